@@ -1,0 +1,84 @@
+# `make help` lists the tasks. Everything that is made goes under $(BUILD).
+
+BUILD ?= build
+RECORD ?= 1
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
+PYTHON ?= /usr/bin/python3
+
+# One job per core, unless the command line says otherwise.
+CORES := $(shell getconf _NPROCESSORS_ONLN)
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(CORES)
+endif
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+
+PROGRAM := $(BUILD)/perfport
+GENERATED := $(BUILD)/generated
+
+PACKAGES := libdw libelf libprotobuf-c libzstd liblzma zlib jansson libxxhash
+LIBRARIES := -liberty -lm -pthread
+SOURCE_FOLDERS := cmd converter symbolize lib
+GENERATED_HEADERS := $(GENERATED)/profile.pb-c.h
+GENERATED_SOURCES := $(GENERATED)/profile.pb-c.c
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wwrite-strings -Wimplicit-fallthrough \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+HARDENING := -fstack-protector-strong -fPIE
+OWN_CPPFLAGS = -iquote . -isystem $(GENERATED) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-DWITH_RECORD=$(RECORD) $(PACKAGE_CFLAGS)
+OWN_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(HARDENING) $(VARIANT_FLAGS)
+OWN_LDFLAGS = -pie -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(VARIANT_FLAGS)
+
+# Each is asked once, and only when needed: `make deps` runs before pkg-config exists.
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))$(PACKAGE_CFLAGS)
+PACKAGE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+
+.PHONY: all help deps clean
+.DELETE_ON_ERROR:
+
+all: $(PROGRAM) $(BUILD)/perf_to_profile ## build the program
+
+# A folder's build.mk adds to the lists above, and brings its own tasks.
+include $(wildcard */build.mk)
+
+sources_in = $(sort $(foreach folder,$1,$(wildcard $(folder)/*.c $(folder)/*/*.c)))
+SOURCES := $(filter-out $(LEFT_OUT_SOURCES),$(call sources_in,$(SOURCE_FOLDERS)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o) $(GENERATED_SOURCES:.c=.o)
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/objects/cmd/%,$(OBJECTS))
+
+# In `make deps demo`, nothing may start until the packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+$(PROGRAM): $(OBJECTS)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(PACKAGE_LIBS) $(LIBRARIES) $(LDLIBS)
+
+$(BUILD)/perf_to_profile: | $(PROGRAM)
+	ln -sf perfport $@
+
+$(BUILD)/objects/%.o: %.c | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(GENERATED)/%.o: $(GENERATED)/%.c
+	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: lib/profile/%.proto | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+.SECONDARY: $(GENERATED_SOURCES) $(GENERATED_HEADERS)
+
+deps: ## install what building and testing need (Debian; uses sudo unless root)
+	.ci/install-packages
+
+clean: ## remove everything that was made
+	rm -rf $(BUILD)
+
+help: ## show this list
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d)

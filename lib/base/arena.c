@@ -1,0 +1,88 @@
+#include "lib/base/arena.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/limits.h"
+
+#define ALIGNMENT sizeof(uint64_t)
+#define SMALLEST_BLOCK KIB
+#define LARGEST_BLOCK MIB
+
+struct arena_block {
+    struct arena_block *previous;
+    size_t size;
+    uint64_t bytes[];
+};
+
+static void add_block(struct arena *arena, size_t needed)
+{
+    const size_t usual = MIN_OF(arena->total_bytes + SMALLEST_BLOCK, LARGEST_BLOCK);
+    const size_t size = MAX_OF(usual, needed);
+    struct arena_block *block = xmalloc(sizeof *block + size);
+    block->previous = arena->blocks;
+    block->size = size;
+    arena->blocks = block;
+    arena->next = (char *)block->bytes;
+    arena->left = size;
+    arena->total_bytes += size;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    if (size > SIZE_MAX / 2)
+        out_of_memory();
+    size = (size + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
+    if (size > arena->left || !arena->next)
+        add_block(arena, size);
+    void *allocation = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return allocation;
+}
+
+void *arena_zeroed(struct arena *arena, size_t size)
+{
+    return memset(arena_alloc(arena, size), 0, size);
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_alloc(arena, size);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_text(struct arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_alloc(arena, length + 1);
+    if (length)
+        memcpy(copy, text, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+static void free_blocks(struct arena_block *block)
+{
+    while (block) {
+        struct arena_block *previous = block->previous;
+        free(block);
+        block = previous;
+    }
+}
+
+void arena_reset(struct arena *arena)
+{
+    struct arena_block *newest = arena->blocks;
+    if (!newest)
+        return;
+    free_blocks(TAKE(newest->previous));
+    arena->next = (char *)newest->bytes;
+    arena->left = arena->total_bytes = newest->size;
+}
+
+void arena_deinit(struct arena *arena)
+{
+    free_blocks(arena->blocks);
+    *arena = (struct arena){0};
+}

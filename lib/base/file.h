@@ -1,0 +1,34 @@
+/* File descriptors: whole reads and writes, and opening what an untrusted path names. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+
+/* Closes a descriptor when it leaves scope, unless it is negative. */
+void file_close(int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(file_close)))
+
+/* Hands a descriptor over to a new owner. */
+int file_take(int *fd);
+
+/* Opens a regular file to read. A FIFO, device or directory is an error, and is never opened. */
+MUST_CHECK struct error *file_open_regular(const char *path, int *fd, struct stat *status);
+
+/* A file with no name, open to read and write, under $TMPDIR or else the system's directories. */
+MUST_CHECK struct error *file_open_scratch(int *fd);
+
+/* These two give fewer bytes than asked only at the end of the file. They return errno or 0. */
+MUST_CHECK int file_read(int fd, void *bytes, size_t size, size_t *got);
+MUST_CHECK int file_read_at(int fd, uint64_t offset, void *bytes, size_t size, size_t *got);
+
+/* Returns errno or 0. */
+MUST_CHECK int file_write(int fd, const void *bytes, size_t size);
+
+/* Appends a regular file, such as one under /proc. More than `limit` bytes is an error. */
+MUST_CHECK struct error *file_read_all(const char *path, size_t limit, byte_buffer *contents);
+
+/* Whether both paths exist and lead to one file. */
+bool file_is_same(const char *path, const char *other_path);

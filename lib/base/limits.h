@@ -1,0 +1,28 @@
+/* Bounds on untrusted input, set well above real use. perfport(1) states each under LIMITS. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+/* Profiles. */
+#define LIMIT_PROFILE_FIELD_BYTES (16 * MIB)
+#define LIMIT_PROFILE_MEMORY (768 * MIB)
+#define LIMIT_SAMPLE_TYPES 4096
+
+/* Recordings. */
+#define LIMIT_EVENTS 16384
+#define LIMIT_EVENT_IDS (4 * MIB)
+#define LIMIT_FEATURE_BYTES (64 * MIB)
+#define LIMIT_REORDER_BYTES (512 * MIB)
+#define LIMIT_RECORDING_FILES 4096
+#define LIMIT_DECOMPRESSOR_BYTES (256 * MIB)
+#define LIMIT_COMPRESSION_RATIO 10000
+
+/* Stacks. */
+#define LIMIT_UNWIND_FRAMES 1024
+
+/* kallsyms, perf maps and other text. */
+#define LIMIT_TEXT_BYTES (256 * MIB)

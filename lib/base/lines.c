@@ -1,0 +1,66 @@
+#include "lib/base/lines.h"
+
+#include "lib/base/cursor.h"
+
+#define BLANKS " \t"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static void append_utf8(byte_buffer *text, uint32_t code_point)
+{
+    static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
+    const int trailing = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    vec_push(text, (uint8_t)(lead_bits[trailing] | code_point >> (6 * trailing)));
+    for (int i = trailing - 1; i >= 0; i--)
+        vec_push(text, (uint8_t)(0x80 | (code_point >> (6 * i) & 0x3f)));
+}
+
+/* PowerShell's redirection saves a device's output this way. */
+static void convert_from_utf16(byte_buffer *text, bool big_endian)
+{
+    AUTO_VEC byte_buffer wide = *text;
+    *text = (byte_buffer){0};
+    struct cursor units = cursor_over(wide.items, wide.count, big_endian);
+    while (units.left >= 2) {
+        uint32_t code_point = cursor_u16(&units);
+        if (code_point >= 0xd800 && code_point < 0xdc00)
+            code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (cursor_u16(&units) & 0x3ff));
+        append_utf8(text, code_point);
+    }
+}
+
+struct lines lines_over(byte_buffer *text)
+{
+    struct cursor start = cursor_over(text->items, text->count, true);
+    const uint16_t mark = cursor_u16(&start);
+    if (mark == 0xfeff || mark == 0xfffe)
+        convert_from_utf16(text, mark == 0xfeff);
+    buffer_text(text);
+    return (struct lines){(char *)text->items, (char *)text->items + text->count};
+}
+
+char *lines_next(struct lines *lines)
+{
+    while (lines->next < lines->end) {
+        char *line = lines->next;
+        char *stop = line + strcspn(line, "\r\n");
+        lines->next = stop < lines->end ? stop + 1 : stop;
+        while (stop > line && strchr(BLANKS, stop[-1]))
+            stop--;
+        *stop = '\0';
+        if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+            line += strlen(BYTE_ORDER_MARK);
+        line += strspn(line, BLANKS);
+        if (*line)
+            return line;
+    }
+    return NULL;
+}
+
+char *lines_cut_word(char **line)
+{
+    char *word = *line;
+    char *stop = word + strcspn(word, BLANKS);
+    *line = stop + strspn(stop, BLANKS);
+    *stop = '\0';
+    return word;
+}

@@ -1,0 +1,18 @@
+/* Text files as people save them: with LF, CRLF or CR, a byte order mark, UTF-16, blank lines. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+struct lines {
+    char *next;
+    char *end;
+};
+
+/* Reading alters `text`, and the lines point into it. */
+struct lines lines_over(byte_buffer *text);
+
+/* The next line that is not blank, without the spaces around it, or NULL at the end. */
+char *lines_next(struct lines *lines);
+
+/* Cuts the next word off `*line`, which then starts at the word after. "" at the end. */
+char *lines_cut_word(char **line);

@@ -1,0 +1,182 @@
+#include "lib/base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+
+#define BUFFER_BYTES (64 * KIB)
+#define MOST_LINKS 40
+
+struct output {
+    char *name;        /* For messages. */
+    char *destination; /* NULL when written directly. */
+    int fd;
+    int failure; /* The first errno. */
+    byte_buffer pending;
+};
+
+/* Unlike realpath, this follows a link whose target does not exist yet. */
+static char *follow_links(const char *path)
+{
+    char *current = xstrdup(path);
+    for (int i = 0; i < MOST_LINKS; i++) {
+        char target[4096];
+        const ssize_t length = readlink(current, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        AUTO_FREE char *directory = path_directory(current);
+        free(current);
+        current = target[0] == '/' ? xstrdup(target) : xasprintf("%s/%s", directory, target);
+    }
+    return current;
+}
+
+static char *temporary_name(const char *destination)
+{
+    AUTO_FREE char *directory = path_directory(destination);
+    return xasprintf("%s/.perfport-%ld-%llx", directory, (long)getpid(),
+                     (unsigned long long)clock_nanos(CLOCK_MONOTONIC));
+}
+
+static int open_unnamed(const char *destination)
+{
+#ifdef O_TMPFILE
+    AUTO_FREE char *directory = path_directory(destination);
+    const int unnamed = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (unnamed >= 0)
+        return unnamed;
+#endif
+    AUTO_FREE char *path = temporary_name(destination);
+    const int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+struct error *output_open(const char *path, struct output **output)
+{
+    AUTO(output_destroy) struct output *opened = NEW(struct output);
+    const bool is_standard = text_equals(path, "-") || text_equals(path, "/dev/stdout");
+    opened->name = xstrdup(is_standard ? "standard output" : path);
+    struct stat status;
+    if (is_standard) {
+        opened->fd = dup(STDOUT_FILENO);
+    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        opened->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    } else {
+        opened->destination = follow_links(path);
+        opened->fd = open_unnamed(opened->destination);
+    }
+    if (opened->fd < 0)
+        return error_system(errno, "cannot write %s", opened->name);
+    *output = TAKE(opened);
+    return NULL;
+}
+
+static void write_through(struct output *output, const void *bytes, size_t size)
+{
+    if (!output->failure)
+        output->failure = file_write(output->fd, bytes, size);
+}
+
+static void flush(struct output *output)
+{
+    write_through(output, output->pending.items, output->pending.count);
+    output->pending.count = 0;
+}
+
+void output_write(struct output *output, const void *bytes, size_t size)
+{
+    if (output->pending.count + size > BUFFER_BYTES)
+        flush(output);
+    if (size > BUFFER_BYTES)
+        write_through(output, bytes, size);
+    else
+        buffer_append(&output->pending, bytes, size);
+}
+
+void output_print(struct output *output, const char *text)
+{
+    output_write(output, text, strlen(text));
+}
+
+void output_printf(struct output *output, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    output_print(output, text);
+}
+
+static int copy_contents(int from, int to)
+{
+    uint8_t block[BUFFER_BYTES];
+    size_t got = sizeof block;
+    int code = 0;
+    for (uint64_t offset = 0; !code && got == sizeof block; offset += got) {
+        code = file_read_at(from, offset, block, sizeof block, &got);
+        code = code ? code : file_write(to, block, got);
+    }
+    return code;
+}
+
+/* Linux can link a file that never had a name. Elsewhere its contents are copied. */
+static int give_name(int fd, const char *path)
+{
+    char own_link[32];
+    (void)snprintf(own_link, sizeof own_link, "/proc/self/fd/%d", fd);
+    if (linkat(AT_FDCWD, own_link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return 0;
+    const int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (copy < 0)
+        return errno;
+    const int code = copy_contents(fd, copy);
+    return close(copy) != 0 && !code ? errno : code;
+}
+
+static int publish(const struct output *output)
+{
+    AUTO_FREE char *temporary = temporary_name(output->destination);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int code = give_name(output->fd, temporary);
+    struct stat replaced;
+    if (!code && stat(output->destination, &replaced) == 0)
+        (void)chmod(temporary, replaced.st_mode & 0777);
+    if (!code && rename(temporary, output->destination) != 0)
+        code = errno;
+    if (code)
+        unlink(temporary);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return code;
+}
+
+struct error *output_commit(struct output *output)
+{
+    flush(output);
+    if (!output->failure && output->destination)
+        output->failure = publish(output);
+    return output->failure ? error_system(output->failure, "cannot write %s", output->name) : NULL;
+}
+
+void output_destroy(struct output *output)
+{
+    if (!output)
+        return;
+    file_close(&output->fd);
+    vec_free(&output->pending);
+    free(output->name);
+    free(output->destination);
+    free(output);
+}

@@ -1,0 +1,45 @@
+#include "lib/base/table.h"
+
+#include <stdlib.h>
+
+#include "lib/base/memory.h"
+
+#define FIRST_SIZE 16U
+
+static void place(struct table *table, struct table_slot slot)
+{
+    uint32_t position = slot.hash & table->mask;
+    while (table->slots[position].index_plus_one)
+        position = (position + 1) & table->mask;
+    table->slots[position] = slot;
+}
+
+static void grow(struct table *table)
+{
+    AUTO_FREE struct table_slot *old_slots = table->slots;
+    const uint32_t old_size = old_slots ? table->mask + 1 : 0;
+    if (old_size > UINT32_MAX / 2)
+        out_of_memory();
+    const uint32_t size = old_size ? old_size * 2 : FIRST_SIZE;
+    table->slots = xcalloc(size, sizeof *table->slots);
+    table->mask = size - 1;
+    for (uint32_t i = 0; i < old_size; i++)
+        if (old_slots[i].index_plus_one)
+            place(table, old_slots[i]);
+}
+
+void table_add(struct table *table, uint32_t hash, size_t index)
+{
+    if (index >= UINT32_MAX)
+        out_of_memory();
+    if (!table->slots || table->count >= table->mask - table->mask / 4)
+        grow(table);
+    place(table, (struct table_slot){hash, (uint32_t)index + 1});
+    table->count++;
+}
+
+void table_deinit(struct table *table)
+{
+    free(table->slots);
+    *table = (struct table){0};
+}
