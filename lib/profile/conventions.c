@@ -1,0 +1,107 @@
+#include "lib/profile/conventions.h"
+
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+
+#define COMMENT_FALLBACK_ID "binary-id"
+
+void profile_add_comment(struct profile *profile, const char *key, const char *value)
+{
+    if (!value || !*value)
+        return;
+    AUTO_FREE char *text = xasprintf("%s:%s", key, value);
+    const string_id id = profile_string(profile, text);
+    vec_each (comment, &profile->comments)
+        if (*comment == id)
+            return;
+    vec_push(&profile->comments, id);
+}
+
+static const char *value_for_key(const char *comment, const char *key)
+{
+    const size_t length = strlen(key);
+    return strncmp(comment, key, length) == 0 && comment[length] == ':' ? comment + length + 1
+                                                                        : NULL;
+}
+
+const char *profile_comment(const struct profile *profile, const char *key)
+{
+    vec_each (comment, &profile->comments) {
+        const char *value = value_for_key(profile_text(profile, *comment), key);
+        if (value)
+            return value;
+    }
+    return NULL;
+}
+
+bool comment_is_fallback_id(const char *comment)
+{
+    return value_for_key(comment, COMMENT_FALLBACK_ID);
+}
+
+static char *mapping_tie(const struct profile *profile, const struct mapping *mapping)
+{
+    return xasprintf(" 0x%" PRIx64 " %s", mapping->start, profile_text(profile, mapping->file));
+}
+
+void profile_set_fallback_id(struct profile *profile, const struct mapping *mapping, const char *id)
+{
+    AUTO_FREE char *tie = mapping_tie(profile, mapping);
+    AUTO_FREE char *value = xasprintf("%s%s", id, tie);
+    profile_add_comment(profile, COMMENT_FALLBACK_ID, value);
+}
+
+char *profile_fallback_id(const struct profile *profile, const struct mapping *mapping)
+{
+    AUTO_FREE char *tie = mapping_tie(profile, mapping);
+    AUTO_FREE char *found = NULL;
+    vec_each (comment, &profile->comments) {
+        const char *value = value_for_key(profile_text(profile, *comment), COMMENT_FALLBACK_ID);
+        const size_t id_length = value ? strcspn(value, " ") : 0;
+        if (!id_length || !text_equals(value + id_length, tie))
+            continue;
+        AUTO_FREE char *id = xstrndup(value, id_length);
+        if (!found)
+            found = TAKE(id);
+        else if (!text_equals(found, id))
+            return xstrdup(FALLBACK_ID_CONFLICT);
+    }
+    return TAKE(found);
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (text_starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
+static bool is_module_file(const char *path)
+{
+    return text_ends_with(path, ".ko") || text_ends_with(path, ".ko.xz") ||
+           text_ends_with(path, ".ko.zst") || text_ends_with(path, ".ko.gz");
+}
+
+enum code_kind code_kind_of(const char *path)
+{
+    static const char *const guest[] = {"[guest.", "[guest]", "[hypervisor]", NULL};
+    static const char *const generated_by_kernel[] = {"[bpf]", "[kernel]", NULL};
+    static const char *const lent[] = {"[vdso",     "[vsyscall]", "[vectors]",
+                                       "[sigpage]", "[uprobes",   NULL};
+    static const char *const anonymous[] = {"//anon",     "[anon",     "[heap]",   "[stack",
+                                            "[jit]",      "/dev/zero", "/memfd:",  "/anon_hugepage",
+                                            "/SYSV00000", "//toolong", "//enomem", NULL};
+    if (text_starts_with(path, KERNEL_MAPPING_PREFIX))
+        return CODE_KERNEL;
+    if (starts_with_any(path, guest))
+        return CODE_GUEST;
+    if (starts_with_any(path, generated_by_kernel))
+        return CODE_KERNEL_OTHER;
+    if (starts_with_any(path, lent))
+        return CODE_VDSO;
+    if (starts_with_any(path, anonymous))
+        return CODE_ANONYMOUS;
+    return path[0] == '[' || is_module_file(path) ? CODE_KERNEL_MODULE : CODE_FILE;
+}

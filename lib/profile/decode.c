@@ -1,0 +1,333 @@
+/*
+ * Elements are unpacked one at a time and stored with the file's own numbers, since they may refer
+ * forward. link.c then checks and replaces those numbers.
+ */
+#include "lib/profile/decode.h"
+
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/profile/link.h"
+#include "lib/profile/wire.h"
+
+#define WINDOW_BYTES (256 * KIB)
+#define LONGEST_FIELD_PREFIX 20
+#define HIGHEST_KNOWN_FIELD 15
+
+struct field {
+    uint64_t number;
+    struct cursor payload; /* Empty unless `is_delimited`. */
+    bool is_delimited;
+};
+
+struct decoder {
+    struct source *source;
+    byte_buffer window;
+    struct cursor unread;
+    bool at_end;
+
+    struct profile *profile;
+    struct file_numbers numbers;
+    byte_buffer head; /* The fields that are not elements, joined. */
+    size_t values_per_sample;
+    struct arena scratch;
+    bool is_too_large;
+};
+
+static void decoder_deinit(struct decoder *decoder)
+{
+    vec_free(&decoder->window);
+    vec_free(&decoder->head);
+    file_numbers_deinit(&decoder->numbers);
+    arena_deinit(&decoder->scratch);
+    profile_destroy(decoder->profile);
+}
+
+static struct error *damaged(const char *how)
+{
+    return error_new(ERROR_INPUT, "%s", how);
+}
+
+/* Steps over a field's tag and number or length, and gives the size of what follows. */
+static bool read_field_prefix(struct cursor *cursor, struct field *field, uint64_t *size)
+{
+    const uint64_t tag = cursor_varint(cursor);
+    *field = (struct field){.number = tag >> 3};
+    *size = 0;
+    switch (tag & 7) {
+    case PROTOBUF_C_WIRE_TYPE_VARINT:
+        cursor_varint(cursor);
+        break;
+    case PROTOBUF_C_WIRE_TYPE_64BIT:
+        *size = sizeof(uint64_t);
+        break;
+    case PROTOBUF_C_WIRE_TYPE_32BIT:
+        *size = sizeof(uint32_t);
+        break;
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+        *size = cursor_varint(cursor);
+        field->is_delimited = true;
+        break;
+    default:
+        return false;
+    }
+    return field->number != 0;
+}
+
+static bool has_known_shape(const struct field *field, uint64_t size)
+{
+    const ProtobufCFieldDescriptor *known = protobuf_c_message_descriptor_get_field(
+        &pprof__profile__descriptor, (unsigned)MIN_OF(field->number, UINT16_MAX));
+    if (!known)
+        return false;
+    if (known->type != PROTOBUF_C_TYPE_INT64)
+        return field->is_delimited;
+    return field->is_delimited ? known->label == PROTOBUF_C_LABEL_REPEATED : size == 0;
+}
+
+bool profile_starts_plausibly(struct cursor start)
+{
+    /* Text often passes for one field, and hardly ever for three. */
+    for (int i = 0; i < 3 && (i == 0 || start.left); i++) {
+        struct field field;
+        uint64_t size;
+        const bool is_field = read_field_prefix(&start, &field, &size);
+        if (start.overrun)
+            return i > 0;
+        if (!is_field || !has_known_shape(&field, size))
+            return false;
+        cursor_skip(&start, size);
+    }
+    return true;
+}
+
+static struct error *fill_window(struct decoder *decoder, size_t wanted)
+{
+    if (decoder->unread.left >= wanted || decoder->at_end)
+        return NULL;
+    byte_buffer *window = &decoder->window;
+    if (decoder->unread.left)
+        memmove(window->items, decoder->unread.next, decoder->unread.left);
+    window->count = decoder->unread.left;
+    const size_t size = MAX_OF(wanted, WINDOW_BYTES);
+    vec_reserve(window, size);
+    size_t got;
+    TRY(source_read(decoder->source, window->items + window->count, size, &got));
+    decoder->at_end = got < size;
+    decoder->unread = cursor_over(window->items, window->count + got, false);
+    return NULL;
+}
+
+static void *allocate_scratch(void *context, size_t size)
+{
+    struct decoder *decoder = context;
+    /* An empty message takes two bytes in the file, and dozens once unpacked. */
+    decoder->is_too_large |= size > 8 * LIMIT_PROFILE_FIELD_BYTES ||
+                             decoder->scratch.total_bytes > 8 * LIMIT_PROFILE_FIELD_BYTES;
+    return decoder->is_too_large ? NULL : arena_alloc(&decoder->scratch, size);
+}
+
+static void keep_scratch(void *context, void *allocation)
+{
+    (void)context;
+    (void)allocation;
+}
+
+/* The message lasts until the next call. */
+static void *unpack(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
+                    struct cursor bytes)
+{
+    ProtobufCAllocator allocator = {allocate_scratch, keep_scratch, decoder};
+    arena_reset(&decoder->scratch);
+    return protobuf_c_message_unpack(descriptor, &allocator, bytes.left, bytes.next);
+}
+
+/* Out of range becomes a number that link.c refuses. */
+static string_id file_string(int64_t index)
+{
+    return index < 0 || index > UINT32_MAX ? UINT32_MAX : (string_id)index;
+}
+
+static label_set_id store_labels(struct decoder *decoder, const Pprof__Sample *wire)
+{
+    struct label *labels = arena_alloc(&decoder->scratch, wire->n_label * sizeof *labels);
+    for (size_t i = 0; i < wire->n_label; i++) {
+        const Pprof__Label *label = wire->label[i];
+        labels[i] = (struct label){file_string(label->key), file_string(label->str),
+                                   file_string(label->num_unit), label->num};
+    }
+    return profile_intern_labels(decoder->profile, labels, wire->n_label);
+}
+
+static struct error *store_sample(struct decoder *decoder, const Pprof__Sample *wire)
+{
+    if (!wire)
+        return damaged("a sample cannot be read");
+    struct profile *profile = decoder->profile;
+    if (profile->samples.count && wire->n_value != decoder->values_per_sample)
+        return damaged("its samples have different numbers of values");
+    decoder->values_per_sample = wire->n_value;
+    location_id *stack = arena_alloc(&profile->arena, wire->n_location_id * sizeof *stack);
+    for (size_t i = 0; i < wire->n_location_id; i++)
+        stack[i] = file_numbers_narrow(&decoder->numbers, wire->location_id[i]);
+    vec_push(&profile->samples,
+             (struct sample){stack, (uint32_t)wire->n_location_id, store_labels(decoder, wire)});
+    vec_append(&profile->values, wire->value, wire->n_value);
+    return NULL;
+}
+
+static struct error *store_mapping(struct decoder *decoder, const Pprof__Mapping *wire)
+{
+    if (!wire)
+        return damaged("a mapping cannot be read");
+    vec_push(&decoder->numbers.mappings, file_numbers_narrow(&decoder->numbers, wire->id));
+    profile_add_mapping(decoder->profile,
+                        (struct mapping){wire->memory_start, wire->memory_limit, wire->file_offset,
+                                         file_string(wire->filename), file_string(wire->build_id),
+                                         wire->has_functions, wire->has_filenames,
+                                         wire->has_line_numbers, wire->has_inline_frames});
+    return NULL;
+}
+
+static struct error *store_location(struct decoder *decoder, const Pprof__Location *wire)
+{
+    if (!wire)
+        return damaged("a location cannot be read");
+    struct file_numbers *numbers = &decoder->numbers;
+    struct line *lines = arena_alloc(&decoder->profile->arena, wire->n_line * sizeof *lines);
+    for (size_t i = 0; i < wire->n_line; i++)
+        lines[i] = (struct line){file_numbers_narrow(numbers, wire->line[i]->function_id),
+                                 wire->line[i]->line, wire->line[i]->column};
+    vec_push(&numbers->locations, file_numbers_narrow(numbers, wire->id));
+    vec_push(&decoder->profile->locations,
+             (struct location){wire->address, lines, (uint32_t)wire->n_line,
+                               file_numbers_narrow(numbers, wire->mapping_id), wire->is_folded});
+    return NULL;
+}
+
+static struct error *store_function(struct decoder *decoder, const Pprof__Function *wire)
+{
+    if (!wire)
+        return damaged("a function cannot be read");
+    vec_push(&decoder->numbers.functions, file_numbers_narrow(&decoder->numbers, wire->id));
+    vec_push(&decoder->profile->functions,
+             (struct function){file_string(wire->name), file_string(wire->system_name),
+                               file_string(wire->filename), wire->start_line});
+    return NULL;
+}
+
+static struct error *store_field(struct decoder *decoder, const struct field *field,
+                                 struct cursor whole)
+{
+    const struct cursor bytes = field->payload;
+    switch (field->is_delimited ? field->number : 0) {
+    case FIELD_SAMPLE:
+        return store_sample(decoder, unpack(decoder, &pprof__sample__descriptor, bytes));
+    case FIELD_MAPPING:
+        return store_mapping(decoder, unpack(decoder, &pprof__mapping__descriptor, bytes));
+    case FIELD_LOCATION:
+        return store_location(decoder, unpack(decoder, &pprof__location__descriptor, bytes));
+    case FIELD_FUNCTION:
+        return store_function(decoder, unpack(decoder, &pprof__function__descriptor, bytes));
+    case FIELD_STRING_TABLE:
+        vec_push(
+            &decoder->numbers.strings,
+            pool_intern_bytes(&decoder->profile->strings, (const char *)bytes.next, bytes.left));
+        return NULL;
+    default:
+        if (field->number <= HIGHEST_KNOWN_FIELD)
+            buffer_append(&decoder->head, whole.next, whole.left);
+        return NULL;
+    }
+}
+
+static struct error *read_field(struct decoder *decoder)
+{
+    struct cursor ahead = decoder->unread;
+    struct field field;
+    uint64_t size;
+    if (!read_field_prefix(&ahead, &field, &size) && !ahead.overrun)
+        return damaged("a field cannot be read");
+    if (size > LIMIT_PROFILE_FIELD_BYTES || decoder->head.count > LIMIT_PROFILE_FIELD_BYTES)
+        return error_new(ERROR_LIMIT, "a field is over %s",
+                         text_size(LIMIT_PROFILE_FIELD_BYTES).text);
+    const size_t prefix_size = decoder->unread.left - ahead.left;
+    TRY(fill_window(decoder, prefix_size + (size_t)size));
+    const struct cursor whole = cursor_take(&decoder->unread, prefix_size + size);
+    if (ahead.overrun || whole.overrun)
+        return damaged("it is cut short");
+    field.payload = cursor_at(whole, prefix_size);
+    return store_field(decoder, &field, whole);
+}
+
+static struct value_type file_value_type(const Pprof__ValueType *wire)
+{
+    return wire ? (struct value_type){file_string(wire->type), file_string(wire->unit)}
+                : (struct value_type){0};
+}
+
+static struct error *store_head(struct decoder *decoder)
+{
+    const Pprof__Profile *wire =
+        unpack(decoder, &pprof__profile__descriptor,
+               cursor_over(decoder->head.items, decoder->head.count, false));
+    if (!wire)
+        return damaged("its header fields cannot be read");
+    if (wire->n_sample_type > LIMIT_SAMPLE_TYPES)
+        return error_new(ERROR_LIMIT, "it has over %d sample types", LIMIT_SAMPLE_TYPES);
+    struct profile *profile = decoder->profile;
+    if (profile->samples.count &&
+        (!wire->n_sample_type || wire->n_sample_type != decoder->values_per_sample))
+        return damaged("its samples do not have one value for each sample type");
+    for (size_t i = 0; i < wire->n_sample_type; i++)
+        vec_push(&profile->sample_types, file_value_type(wire->sample_type[i]));
+    for (size_t i = 0; i < wire->n_comment; i++)
+        vec_push(&profile->comments, file_string(wire->comment[i]));
+    profile->period_type = file_value_type(wire->period_type);
+    profile->period = wire->period;
+    profile->time_nanos = wire->time_nanos;
+    profile->duration_nanos = wire->duration_nanos;
+    profile->drop_frames = file_string(wire->drop_frames);
+    profile->keep_frames = file_string(wire->keep_frames);
+    profile->default_sample_type = file_string(wire->default_sample_type);
+    profile->doc_url = file_string(wire->doc_url);
+    return NULL;
+}
+
+/* Each item is counted with its share of the indexes that reading and linking it need. */
+static uint64_t memory_in_use(const struct decoder *decoder)
+{
+    const struct profile *profile = decoder->profile;
+    const uint64_t numbered = profile->mappings.count + profile->locations.count +
+                              profile->functions.count + decoder->numbers.wide.count;
+    const uint64_t interned = profile->label_sets.count + pool_count(&profile->strings);
+    return (uint64_t)profile->arena.total_bytes + profile->strings.arena.total_bytes +
+           (uint64_t)profile->samples.count * sizeof(struct sample) +
+           (uint64_t)profile->values.count * sizeof(int64_t) +
+           (uint64_t)decoder->numbers.strings.count * sizeof(string_id) + numbered * 128 +
+           interned * 48;
+}
+
+static struct error *decode(struct decoder *decoder)
+{
+    for (;;) {
+        TRY(fill_window(decoder, LONGEST_FIELD_PREFIX));
+        if (!decoder->unread.left)
+            break;
+        TRY(read_field(decoder));
+        if (memory_in_use(decoder) > LIMIT_PROFILE_MEMORY)
+            return error_new(ERROR_LIMIT, "it needs over %s of memory",
+                             text_size(LIMIT_PROFILE_MEMORY).text);
+    }
+    if (source_was_cut(decoder->source))
+        return damaged("it is cut short");
+    TRY(store_head(decoder));
+    return profile_link(decoder->profile, &decoder->numbers);
+}
+
+struct error *profile_decode(struct source *source, struct profile **profile)
+{
+    SCOPED(decoder_deinit) struct decoder decoder = {.source = source, .profile = profile_create()};
+    TRY(error_prefix(decode(&decoder), "cannot read the profile %s", source_name(source)));
+    *profile = TAKE(decoder.profile);
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* Reading anyone's profile. */
+#pragma once
+
+#include "lib/base/source.h"
+#include "lib/profile/profile.h"
+
+/* Whether bytes that start so could be a profile, once any compression is off. */
+bool profile_starts_plausibly(struct cursor start);
+
+/* Streams the source to its end. The profile's elements keep their order but are renumbered. */
+MUST_CHECK struct error *profile_decode(struct source *source, struct profile **profile);

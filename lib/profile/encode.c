@@ -1,0 +1,301 @@
+/*
+ * The profile is cut into slices, each encoded an element at a time and deflated on its own, so
+ * that threads can share the work and the whole message never exists in memory.
+ */
+#include "lib/profile/encode.h"
+
+#include "lib/base/gzip.h"
+#include "lib/base/parallel.h"
+#include "lib/profile/wire.h"
+
+/* Big enough that restarting the compressor costs under 1% of the size. */
+#define SLICE_COST 200000
+#define SLICES_PER_JOB 8
+
+struct scratch {
+    byte_buffer encoded;
+    struct arena arena; /* The element being encoded. */
+};
+
+struct section {
+    size_t (*count)(const struct profile *profile);
+    /* Roughly, the numbers in an element. */
+    size_t (*cost)(const struct profile *profile, size_t index);
+    void (*encode)(const struct profile *profile, size_t index, struct scratch *scratch);
+};
+
+struct slice {
+    const struct section *section;
+    size_t begin, end;
+    struct gzip_piece piece;
+};
+
+typedef VEC(struct slice) slice_list;
+
+struct batch {
+    const struct profile *profile;
+    struct slice *slices;
+    struct scratch *scratches;
+};
+
+#define LONGEST_PREFIX 11
+
+static size_t put_prefix(uint8_t *bytes, enum profile_field field, uint64_t length)
+{
+    size_t size = 0;
+    bytes[size++] = (uint8_t)(field << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    for (; length >= 0x80; length >>= 7)
+        bytes[size++] = (uint8_t)(length | 0x80);
+    bytes[size++] = (uint8_t)length;
+    return size;
+}
+
+/* Packs first and then moves into place, because asking for the size costs as much as packing. */
+static void put_element(struct scratch *scratch, enum profile_field field,
+                        const ProtobufCMessage *message, size_t most_numbers)
+{
+    byte_buffer *encoded = &scratch->encoded;
+    vec_reserve(encoded, (most_numbers + 1) * LONGEST_PREFIX);
+    uint8_t *start = encoded->items + encoded->count;
+    const size_t size = protobuf_c_message_pack(message, start + LONGEST_PREFIX);
+    const size_t prefix_size = put_prefix(start, field, size);
+    memmove(start + prefix_size, start + LONGEST_PREFIX, size);
+    encoded->count += prefix_size + size;
+}
+
+/* Bounds on the varints in a message, its own length among them. */
+#define LABEL_NUMBERS 5
+#define LINE_NUMBERS 4
+#define FIXED_NUMBERS 10
+
+static size_t sample_count(const struct profile *profile)
+{
+    return profile->samples.count;
+}
+
+static size_t sample_cost(const struct profile *profile, size_t index)
+{
+    const struct sample *sample = &profile->samples.items[index];
+    return FIXED_NUMBERS + sample->depth + profile->sample_types.count +
+           (size_t)LABEL_NUMBERS * profile_labels(profile, sample->labels).count;
+}
+
+static Pprof__Label **wire_labels(struct label_set set, struct arena *arena)
+{
+    Pprof__Label **pointers = arena_alloc(arena, set.count * sizeof(Pprof__Label *));
+    Pprof__Label *labels = arena_alloc(arena, set.count * sizeof *labels);
+    for (uint32_t i = 0; i < set.count; i++) {
+        labels[i] = (Pprof__Label)PPROF__LABEL__INIT;
+        labels[i].key = set.labels[i].key;
+        labels[i].str = set.labels[i].text;
+        labels[i].num = set.labels[i].number;
+        labels[i].num_unit = set.labels[i].unit;
+        pointers[i] = &labels[i];
+    }
+    return pointers;
+}
+
+static void encode_sample(const struct profile *profile, size_t index, struct scratch *scratch)
+{
+    const struct sample *sample = &profile->samples.items[index];
+    const struct label_set labels = profile_labels(profile, sample->labels);
+    Pprof__Sample wire = PPROF__SAMPLE__INIT;
+    wire.n_location_id = sample->depth;
+    wire.location_id = arena_alloc(&scratch->arena, sample->depth * sizeof(uint64_t));
+    for (uint32_t i = 0; i < sample->depth; i++)
+        wire.location_id[i] = sample->stack[i];
+    wire.n_value = profile->sample_types.count;
+    wire.value = profile_values(profile, sample);
+    wire.n_label = labels.count;
+    wire.label = wire_labels(labels, &scratch->arena);
+    put_element(scratch, FIELD_SAMPLE, &wire.base, sample_cost(profile, index));
+}
+
+static size_t fixed_cost(const struct profile *profile, size_t index)
+{
+    (void)profile;
+    (void)index;
+    return FIXED_NUMBERS;
+}
+
+static size_t mapping_count(const struct profile *profile)
+{
+    return profile->mappings.count;
+}
+
+static void encode_mapping(const struct profile *profile, size_t index, struct scratch *scratch)
+{
+    const struct mapping *mapping = &profile->mappings.items[index];
+    Pprof__Mapping wire = PPROF__MAPPING__INIT;
+    wire.id = index + 1;
+    wire.memory_start = mapping->start;
+    wire.memory_limit = mapping->limit;
+    wire.file_offset = mapping->file_offset;
+    wire.filename = mapping->file;
+    wire.build_id = mapping->build_id;
+    wire.has_functions = mapping->has_functions;
+    wire.has_filenames = mapping->has_filenames;
+    wire.has_line_numbers = mapping->has_line_numbers;
+    wire.has_inline_frames = mapping->has_inline_frames;
+    put_element(scratch, FIELD_MAPPING, &wire.base, FIXED_NUMBERS);
+}
+
+static size_t location_count(const struct profile *profile)
+{
+    return profile->locations.count;
+}
+
+static size_t location_cost(const struct profile *profile, size_t index)
+{
+    return FIXED_NUMBERS + (size_t)LINE_NUMBERS * profile->locations.items[index].line_count;
+}
+
+static void encode_location(const struct profile *profile, size_t index, struct scratch *scratch)
+{
+    const struct location *location = &profile->locations.items[index];
+    Pprof__Location wire = PPROF__LOCATION__INIT;
+    wire.id = index + 1;
+    wire.mapping_id = location->mapping;
+    wire.address = location->address;
+    wire.is_folded = location->is_folded;
+    wire.n_line = location->line_count;
+    wire.line = arena_alloc(&scratch->arena, wire.n_line * sizeof(Pprof__Line *));
+    for (size_t i = 0; i < wire.n_line; i++) {
+        Pprof__Line *line = wire.line[i] = arena_alloc(&scratch->arena, sizeof *line);
+        *line = (Pprof__Line)PPROF__LINE__INIT;
+        line->function_id = location->lines[i].function;
+        line->line = location->lines[i].line;
+        line->column = location->lines[i].column;
+    }
+    put_element(scratch, FIELD_LOCATION, &wire.base, location_cost(profile, index));
+}
+
+static size_t function_count(const struct profile *profile)
+{
+    return profile->functions.count;
+}
+
+static void encode_function(const struct profile *profile, size_t index, struct scratch *scratch)
+{
+    const struct function *function = &profile->functions.items[index];
+    Pprof__Function wire = PPROF__FUNCTION__INIT;
+    wire.id = index + 1;
+    wire.name = function->name;
+    wire.system_name = function->system_name;
+    wire.filename = function->file;
+    wire.start_line = function->start_line;
+    put_element(scratch, FIELD_FUNCTION, &wire.base, FIXED_NUMBERS);
+}
+
+static size_t string_count(const struct profile *profile)
+{
+    return pool_count(&profile->strings);
+}
+
+static size_t string_cost(const struct profile *profile, size_t index)
+{
+    return 1 + pool_length(&profile->strings, (string_id)index) / 2;
+}
+
+static void encode_string(const struct profile *profile, size_t index, struct scratch *scratch)
+{
+    const size_t length = pool_length(&profile->strings, (string_id)index);
+    uint8_t prefix[LONGEST_PREFIX];
+    buffer_append(&scratch->encoded, prefix, put_prefix(prefix, FIELD_STRING_TABLE, length));
+    buffer_append(&scratch->encoded, profile_text(profile, (string_id)index), length);
+}
+
+static size_t only_one(const struct profile *profile)
+{
+    (void)profile;
+    return 1;
+}
+
+static Pprof__ValueType *wire_value_type(struct value_type type, struct arena *arena)
+{
+    Pprof__ValueType wire = PPROF__VALUE_TYPE__INIT;
+    wire.type = type.type;
+    wire.unit = type.unit;
+    return arena_copy(arena, &wire, sizeof wire);
+}
+
+/* Every field that the other sections leave out. */
+static void encode_head(const struct profile *profile, size_t index, struct scratch *scratch)
+{
+    (void)index;
+    struct arena *arena = &scratch->arena;
+    Pprof__Profile wire = PPROF__PROFILE__INIT;
+    wire.sample_type = arena_alloc(arena, profile->sample_types.count * sizeof(Pprof__ValueType *));
+    vec_each (type, &profile->sample_types)
+        wire.sample_type[wire.n_sample_type++] = wire_value_type(*type, arena);
+    wire.comment = arena_alloc(arena, profile->comments.count * sizeof *wire.comment);
+    vec_each (comment, &profile->comments)
+        wire.comment[wire.n_comment++] = *comment;
+    if (profile->period_type.type || profile->period_type.unit)
+        wire.period_type = wire_value_type(profile->period_type, arena);
+    wire.period = profile->period;
+    wire.time_nanos = profile->time_nanos;
+    wire.duration_nanos = profile->duration_nanos;
+    wire.drop_frames = profile->drop_frames;
+    wire.keep_frames = profile->keep_frames;
+    wire.default_sample_type = profile->default_sample_type;
+    wire.doc_url = profile->doc_url;
+    byte_buffer *encoded = &scratch->encoded;
+    vec_reserve(encoded, pprof__profile__get_packed_size(&wire));
+    encoded->count += pprof__profile__pack(&wire, encoded->items + encoded->count);
+}
+
+static const struct section sections[] = {
+    {only_one, fixed_cost, encode_head},           {sample_count, sample_cost, encode_sample},
+    {mapping_count, fixed_cost, encode_mapping},   {location_count, location_cost, encode_location},
+    {function_count, fixed_cost, encode_function}, {string_count, string_cost, encode_string},
+};
+
+static void cut_slices(const struct profile *profile, const struct section *section,
+                       slice_list *slices)
+{
+    const size_t count = section->count(profile);
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        for (size_t cost = 0; end < count && cost < SLICE_COST; end++)
+            cost += section->cost(profile, end);
+        vec_push(slices, (struct slice){.section = section, .begin = begin, .end = end});
+    }
+}
+
+static void encode_slice(void *context, size_t index, unsigned worker)
+{
+    const struct batch *batch = context;
+    struct slice *slice = &batch->slices[index];
+    /* A local copy, so that neighbouring workers do not write to one cache line. */
+    struct scratch scratch = batch->scratches[worker];
+    scratch.encoded.count = 0;
+    for (size_t i = slice->begin; i < slice->end; i++) {
+        arena_reset(&scratch.arena);
+        slice->section->encode(batch->profile, i, &scratch);
+    }
+    slice->piece = gzip_piece_create(scratch.encoded.items, scratch.encoded.count);
+    batch->scratches[worker] = scratch;
+}
+
+void profile_encode(const struct profile *profile, unsigned jobs, struct output *output)
+{
+    AUTO_VEC slice_list slices = {0};
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        cut_slices(profile, &sections[i], &slices);
+    jobs = slices.count > COUNT_OF(sections) ? MAX_OF(jobs, 1) : 1;
+    AUTO_FREE struct scratch *scratches = xcalloc(jobs, sizeof *scratches);
+    struct gzip_writer gzip = gzip_begin(output);
+    const size_t batch_size = (size_t)jobs * SLICES_PER_JOB;
+    for (size_t first = 0; first < slices.count; first += batch_size) {
+        struct batch batch = {profile, slices.items + first, scratches};
+        const size_t count = MIN_OF(batch_size, slices.count - first);
+        parallel_for(jobs, count, encode_slice, &batch);
+        for (size_t i = 0; i < count; i++)
+            gzip_append(&gzip, &batch.slices[i].piece);
+    }
+    gzip_end(&gzip);
+    for (unsigned i = 0; i < jobs; i++) {
+        vec_free(&scratches[i].encoded);
+        arena_deinit(&scratches[i].arena);
+    }
+}
