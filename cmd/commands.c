@@ -1,0 +1,5 @@
+#include "cmd/commands.h"
+
+const struct command *const all_commands[] = {
+    NULL,
+};
