@@ -1,0 +1,20 @@
+/* A file's functions by link-time address, from its symbol tables and its PLT. */
+#pragma once
+
+#include "lib/elf/file.h"
+
+struct elf_symbol {
+    uint64_t start, end;
+    const char *name; /* As linked, not demangled. It lasts as long as the table. */
+};
+
+struct elf_symbols;
+
+/* Reads whichever of the two files are not NULL, and retains them. */
+struct elf_symbols *elf_symbols_create(struct elf_file *code, struct elf_file *debug);
+
+/* The function that covers the address, or NULL. */
+const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uint64_t address);
+
+void elf_symbols_destroy(struct elf_symbols *symbols);
+DEFINE_AUTO(struct elf_symbols *, elf_symbols_destroy)

@@ -1,0 +1,58 @@
+/*
+ * What `perfport record` adds to perf's format. perfport-internals(7) describes it for other tools.
+ *
+ * A note must survive a kill, so it goes in the stream, and perf stops at a record type that it
+ * does not know. Every perf skips the obsolete RECORD_HEADER_EVENT_TYPE, so a note is one of those,
+ * in the file's byte order and padded to 8 bytes:
+ *
+ *     record header; u64 NOTE_MAGIC; u32 kind; u32 pid; u64 time; u64 first; u64 second;
+ *     char text[]; char second_text[]        (each terminated, and perhaps empty)
+ *
+ * Notes take effect in time order with the other records. A reader skips an unknown kind.
+ *
+ * In a call chain that the recorder unwound, CONTEXT_USER may come again. Before an address it
+ * says that the address was interrupted by a signal and is no return address. As the last entry it
+ * says that the stack stops short of its root.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define NOTE_MAGIC UINT64_C(0x74726f7066726570)
+
+enum note_kind {
+    /* A fact about the recording: `text` is one of the NOTE_FACT keys, `second_text` its value. */
+    NOTE_FACT = 1,
+    /*
+     * The function `text` takes `second` bytes from address `first` in process `pid`, or in the
+     * kernel or a module for KERNEL_PID; a module's name is `second_text`. It replaces what was
+     * there, and also names earlier frames that had no name. For code that no file holds: the
+     * kernel's, the vDSO's and a JIT's.
+     */
+    NOTE_SYMBOL = 2,
+    /*
+     * The file of the next RECORD_MMAP2 with path `second_text` in process `pid`, which carries no
+     * build ID, has the identity `text`: a fallback ID (lib/elf/identity.h), or in hex a GNU build
+     * ID too long for that record.
+     */
+    NOTE_BINARY_ID = 3,
+    /* Process `pid`, and its children from now on, are in the container `text`. */
+    NOTE_CONTAINER = 4,
+};
+
+#define NOTE_FACT_RECORDER "recorder"         /* Its name and version. */
+#define NOTE_FACT_UNWIND "unwind"             /* auto, fp or later. */
+#define NOTE_FACT_BACKEND "backend"           /* bpf or perf. */
+#define NOTE_FACT_ARCHITECTURE "architecture" /* uname -m */
+#define NOTE_FACT_KERNEL "kernel"             /* uname -r */
+#define NOTE_FACT_HOSTNAME "hostname"
+#define NOTE_FACT_COMMAND "command"
+/* The wall clock at this note's time, in decimal nanoseconds since 1970. */
+#define NOTE_FACT_WALL_CLOCK "wall-clock"
+
+struct note {
+    enum note_kind kind;
+    uint32_t pid;
+    uint64_t time, first, second;
+    const char *text, *second_text;
+};

@@ -1,0 +1,74 @@
+/*
+ * The unwinder: registers and a copy of the stack in, addresses out. It knows nothing of where they
+ * came from. One thread uses a module at a time.
+ */
+#pragma once
+
+#include "lib/base/limits.h"
+#include "lib/elf/file.h"
+
+struct arch;
+
+/*
+ * The architecture of a process, from its kernel's `uname -m` and whether the process is 32-bit.
+ * NULL for one that we cannot unwind.
+ */
+const struct arch *arch_find(const char *machine, bool is_32_bit);
+
+/* The registers that unwinding uses, as a `sample_regs_user` mask. */
+uint64_t arch_register_mask(const struct arch *arch);
+
+/* A binary's unwind tables, and the rules already worked out from them. */
+struct unwind_module;
+
+/*
+ * Either file may be NULL; both are retained. Tables are read on first use. With neither, the
+ * module stands for a binary that is missing.
+ */
+struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_file *debug);
+void unwind_module_destroy(struct unwind_module *module);
+DEFINE_AUTO(struct unwind_module *, unwind_module_destroy)
+
+/* What is mapped at an address. */
+struct unwind_place {
+    struct unwind_module *module; /* NULL for generated code, which has no tables. */
+    uint64_t file_offset;         /* Of the address. */
+};
+
+/* Returns false if the address is in no executable mapping. */
+typedef bool unwind_locator(void *context, uint64_t address, struct unwind_place *place);
+
+struct unwind_sample {
+    const struct arch *arch;
+    /* As in a perf sample: a 64-bit value for each bit of the mask, in perf's numbering. */
+    uint64_t register_mask;
+    struct cursor registers;
+    struct cursor stack; /* From the stack pointer up, in the target's byte order. */
+    unwind_locator *locate;
+    void *context;
+};
+
+/* Why a stack ends where it does. All but the first stop short, in the last frame's binary. */
+enum unwind_end {
+    UNWIND_ROOT,
+    UNWIND_COPY_TOO_SMALL,
+    UNWIND_BINARY_MISSING,
+    UNWIND_NO_TABLES,
+    UNWIND_CORRUPT, /* The stack or the tables lead nowhere. */
+    UNWIND_TOO_DEEP,
+};
+#define UNWIND_END_COUNT (UNWIND_TOO_DEEP + 1)
+
+struct unwind_frame {
+    uint64_t address;    /* Unadjusted, but without authentication bits. */
+    bool is_interrupted; /* The leaf, or a frame under a signal handler; else a return address. */
+};
+
+struct unwind_result {
+    struct unwind_frame frames[LIMIT_UNWIND_FRAMES]; /* Leaf first. */
+    size_t count;
+    enum unwind_end end;
+};
+
+/* Takes bounded time whatever the input, and allocates only for an address new to its module. */
+void unwind_stack(const struct unwind_sample *sample, struct unwind_result *result);
