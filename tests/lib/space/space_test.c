@@ -1,0 +1,45 @@
+#include "lib/space/space.h"
+
+#include "tests/support/support.h"
+
+enum {
+    SPACE_SIZE = 256
+};
+
+struct cell {
+    void *owner;
+    uint64_t file_offset;
+};
+
+static void assert_agrees(const struct space *space, const struct cell *model)
+{
+    for (uint64_t address = 0; address < SPACE_SIZE; address++) {
+        const struct region *region = space_find(space, address);
+        const bool agrees =
+            region ? region->owner == model[address].owner &&
+                         region->file_offset + address - region->start == model[address].file_offset
+                   : !model[address].owner;
+        if (!agrees)
+            cr_assert_fail("address %u differs", (unsigned)address);
+    }
+}
+
+Test(space, agrees_with_a_naive_model)
+{
+    char owners[8];
+    struct cell model[SPACE_SIZE] = {0};
+    SCOPED(space_deinit) struct space space = {0};
+    uint64_t state = 1;
+    for (int step = 0; step < 5000; step++) {
+        struct region region = {.start = random_below(&state, SPACE_SIZE)};
+        const uint64_t end = region.start + random_below(&state, step % 10 ? 12 : 120);
+        region.end = MIN_OF(end, SPACE_SIZE);
+        region.file_offset = random_below(&state, 1000);
+        region.owner = step % 5 ? &owners[random_below(&state, sizeof owners)] : NULL;
+        space_map(&space, region);
+        for (uint64_t address = region.start; address < region.end; address++)
+            model[address] =
+                (struct cell){region.owner, region.file_offset + address - region.start};
+        assert_agrees(&space, model);
+    }
+}

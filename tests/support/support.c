@@ -1,0 +1,14 @@
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+_Noreturn void out_of_memory(void)
+{
+    abort();
+}
+
+uint64_t random_below(uint64_t *state, uint64_t limit)
+{
+    *state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
+    return (*state >> 24) % limit;
+}

@@ -1,0 +1,62 @@
+# Tests and linters.
+
+UNIT_TESTS := $(BUILD)/unit-tests
+UNIT_SOURCES := $(filter-out $(LEFT_OUT_SOURCES), \
+	$(call sources_in,tests/support $(addprefix tests/,$(SOURCE_FOLDERS))))
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/objects/%.o)
+
+# Criterion's macros do not pass the source's warnings.
+$(UNIT_OBJECTS): WARNINGS := -Wall $(if $(WERROR),-Werror)
+
+$(UNIT_TESTS): $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $^ $(PACKAGE_LIBS) $(LIBRARIES) \
+		-lcriterion -Wl,--no-gc-sections
+
+.PHONY: test test-unit test-sanitized strict lint lint-format lint-scripts lint-tidy format
+
+test-unit: $(UNIT_TESTS)
+	$(UNIT_TESTS)
+
+test: all test-unit ## run the unit and end-to-end tests; K=WORD picks end-to-end tests by name
+	PERFPORT=$(abspath $(PROGRAM)) PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) -m pytest -n $(CORES) $(if $(K),-k '$(K)') tests/e2e
+
+test-sanitized: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	PERFPORT_SANITIZED=1 ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+		$(MAKE) test BUILD=$(BUILD)/sanitized CC=clang WERROR=1 CFLAGS='-O1 -g' \
+		VARIANT_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+strict: ## build with gcc and with clang, with warnings as errors
+	$(MAKE) all BUILD=$(BUILD)/strict-gcc CC=gcc WERROR=1 CFLAGS=-O2
+	$(MAKE) all BUILD=$(BUILD)/strict-clang CC=clang WERROR=1 CFLAGS=-O0
+
+files_named = $(shell find $(wildcard cmd record bpf converter symbolize lib tests) -name '$1')
+C_FILES = $(call files_named,*.[ch])
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci cmd tests testdata $(wildcard man record))
+# The BPF programs and the programs that tests profile are compiled in ways of their own.
+TIDY_SOURCES = $(filter-out bpf/% tests/e2e/programs/%,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+
+lint: lint-format lint-scripts lint-tidy ## check the format, and lint C, shell and Python
+
+lint-format: | $(AFTER_DEPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts: | $(AFTER_DEPS)
+	shellcheck -x $(SHELL_SCRIPTS)
+	$(PYTHON) -m flake8 --max-line-length 100 tests
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(OWN_CPPFLAGS) -std=gnu11 2>$(@:.ok=.log) || \
+		{ cat $(@:.ok=.log); false; }
+	@clang $(OWN_CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@touch $@
+
+format: ## lay out the C files
+	@clang-format -i $(C_FILES)
+
+-include $(UNIT_OBJECTS:.o=.d) $(TIDY_STAMPS:.ok=.d)
