@@ -1,10 +1,10 @@
 /* The kernel's functions, from /proc/kallsyms or a copy of it. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
-
-#include <stdbool.h>
 
 struct kernel_symbol {
     uint64_t start, end; /* It runs to the next symbol. */
@@ -26,6 +26,11 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 
 /* The address of a symbol of the kernel proper, such as "_text", or 0. */
 uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name);
+
+/* The address of a module's first function, or 0. */
+uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *module);
+
+size_t kallsyms_count(const struct kallsyms *kallsyms);
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_AUTO(struct kallsyms *, kallsyms_destroy)

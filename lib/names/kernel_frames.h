@@ -1,0 +1,16 @@
+/* Naming a profile's kernel and module frames from kallsyms. Named frames are left alone. */
+#pragma once
+
+#include "lib/base/observer.h"
+#include "lib/names/kallsyms.h"
+#include "lib/profile/profile.h"
+
+/*
+ * The list may come from a later boot: KASLR is undone for the kernel, and a module is named only
+ * if it is where it was. A list that is plainly another kernel's names nothing, with a warning.
+ */
+void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms,
+                        const char *list_name, const struct observer *observer);
+
+/* The same from the running kernel, if its build ID is the profile's. */
+void kernel_frames_name_from_host(struct profile *profile, const struct observer *observer);
