@@ -1,0 +1,172 @@
+#include "lib/perfdata/events.h"
+
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/perfdata/event_names.h"
+
+#define SMALLEST_ATTRIBUTE 64
+#define FIELD_SIZE sizeof(uint64_t)
+
+static bool has_bit(uint64_t bits, enum attribute_bit position, bool big_endian)
+{
+    return bits >> (big_endian ? 63 - position : position) & 1;
+}
+
+/* An older, shorter attribute runs out, and its missing fields read as zero. */
+static void parse_attribute(struct cursor fields, struct event *event)
+{
+    event->type = cursor_u32(&fields);
+    cursor_skip(&fields, sizeof(uint32_t)); /* Its size. */
+    event->config = cursor_u64(&fields);
+    event->period_or_frequency = cursor_u64(&fields);
+    event->sample_type = cursor_u64(&fields);
+    event->read_format = cursor_u64(&fields);
+    const uint64_t bits = cursor_u64(&fields);
+    cursor_skip(&fields, 3 * FIELD_SIZE); /* Wake-ups and breakpoints. */
+    event->branch_sample_type = cursor_u64(&fields);
+    event->user_register_mask = cursor_u64(&fields);
+    event->stack_copy_size = cursor_u32(&fields);
+    const int32_t clock = (int32_t)cursor_u32(&fields);
+    event->interrupt_register_mask = cursor_u64(&fields);
+    cursor_skip(&fields, sizeof(uint32_t)); /* The AUX watermark. */
+    event->most_frames = cursor_u16(&fields);
+
+    event->clock = has_bit(bits, ATTRIBUTE_USE_CLOCKID, fields.big_endian) ? clock : -1;
+    event->is_frequency = has_bit(bits, ATTRIBUTE_FREQ, fields.big_endian);
+    event->is_inherited = has_bit(bits, ATTRIBUTE_INHERIT, fields.big_endian);
+    event->has_sample_id_all = has_bit(bits, ATTRIBUTE_SAMPLE_ID_ALL, fields.big_endian);
+}
+
+struct error *events_add_id(struct events *events, uint64_t id, struct event *event)
+{
+    if (events->by_id.count >= LIMIT_EVENT_IDS)
+        return error_new(ERROR_LIMIT, "it has over %zu event IDs", LIMIT_EVENT_IDS);
+    map_put(&events->by_id, id, event);
+    return NULL;
+}
+
+static char *first_name(struct events *events, const struct event *event)
+{
+    vec_each (early, &events->early_names)
+        if (early->index == event->index && early->name)
+            return TAKE(early->name);
+    return event_default_name(event->type, event->config);
+}
+
+struct error *events_add(struct events *events, struct cursor attribute, struct cursor ids)
+{
+    if (attribute.left < SMALLEST_ATTRIBUTE)
+        return error_new(ERROR_INPUT, "an event's description is damaged");
+    if (events->list.count >= LIMIT_EVENTS)
+        return error_new(ERROR_LIMIT, "it has over %d events", LIMIT_EVENTS);
+    struct event *event = NEW(struct event);
+    event->index = events->list.count;
+    parse_attribute(attribute, event);
+    event->name = first_name(events, event);
+    vec_push(&events->list, event);
+    while (ids.left >= FIELD_SIZE)
+        TRY(events_add_id(events, cursor_u64(&ids), event));
+    return NULL;
+}
+
+void events_name(struct events *events, uint64_t id, size_t index, struct text_span name)
+{
+    if (!name.length)
+        return;
+    struct event *event = map_get(&events->by_id, id);
+    if (!event && index < events->list.count)
+        event = events->list.items[index];
+    if (event) {
+        free(event->name);
+        event->name = text_to_utf8(name.text, name.length);
+    } else if (index < LIMIT_EVENTS && events->early_names.count < LIMIT_EVENTS) {
+        vec_push(&events->early_names,
+                 (struct early_name){index, text_to_utf8(name.text, name.length)});
+    }
+}
+
+static uint64_t field_count(uint64_t sample_type, uint64_t fields)
+{
+    uint64_t count = 0;
+    for (uint64_t present = sample_type & fields; present; present &= present - 1)
+        count++;
+    return count;
+}
+
+static uint64_t field_from_start(struct cursor body, uint64_t preceding)
+{
+    cursor_skip(&body, preceding * FIELD_SIZE);
+    return cursor_u64(&body);
+}
+
+static uint64_t field_from_end(struct cursor body, uint64_t following)
+{
+    const uint64_t distance = (following + 1) * FIELD_SIZE;
+    cursor_skip(&body, distance <= body.left ? body.left - distance : UINT64_MAX);
+    return cursor_u64(&body);
+}
+
+/* perf makes sure that the ID is in the same place whatever the event, so any layout finds it. */
+static uint64_t id_of(const struct record *record, uint64_t layout)
+{
+    const bool is_sample = record->type == RECORD_SAMPLE;
+    if (layout & SAMPLE_IDENTIFIER)
+        return is_sample ? field_from_start(record->body, 0) : field_from_end(record->body, 0);
+    if (!(layout & SAMPLE_ID))
+        return 0;
+    if (is_sample)
+        return field_from_start(
+            record->body, field_count(layout, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR));
+    return field_from_end(record->body, field_count(layout, SAMPLE_STREAM_ID | SAMPLE_CPU));
+}
+
+static uint64_t time_of(const struct record *record, uint64_t layout)
+{
+    if (!(layout & SAMPLE_TIME))
+        return 0;
+    if (record->type == RECORD_SAMPLE)
+        return field_from_start(record->body,
+                                field_count(layout, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID));
+    return field_from_end(record->body, field_count(layout, SAMPLE_ID | SAMPLE_STREAM_ID |
+                                                                SAMPLE_CPU | SAMPLE_IDENTIFIER));
+}
+
+void events_identify(const struct events *events, struct record *record)
+{
+    record->event = NULL;
+    record->time = 0;
+    if (record->type >= RECORD_HEADER_ATTR || !events->list.count) {
+        struct note note;
+        record->time = record_parse_note(record, &note) ? note.time : 0;
+        return;
+    }
+    const struct event *first = record->event = events->list.items[0];
+    const bool is_sample = record->type == RECORD_SAMPLE;
+    if (!is_sample && !first->has_sample_id_all)
+        return;
+    /* The records that perf makes up for tasks that were already running have the ID 0. */
+    const uint64_t id = events->list.count > 1 ? id_of(record, first->sample_type) : 0;
+    const struct event *owner = id ? map_get(&events->by_id, id) : first;
+    record->event = owner || is_sample ? owner : first;
+    const uint64_t time = time_of(record, (owner ? owner : first)->sample_type);
+    record->time = time == UINT64_MAX ? 0 : time;
+}
+
+bool event_is_clock(const struct event *event)
+{
+    return event->type == EVENT_SOFTWARE &&
+           (event->config == SOFTWARE_CPU_CLOCK || event->config == SOFTWARE_TASK_CLOCK);
+}
+
+void events_deinit(struct events *events)
+{
+    vec_each (event, &events->list) {
+        free((*event)->name);
+        free(*event);
+    }
+    vec_each (early, &events->early_names)
+        free(early->name);
+    vec_free(&events->list);
+    vec_free(&events->early_names);
+    map_deinit(&events->by_id);
+}

@@ -1,0 +1,50 @@
+/* The events that a recording sampled, and telling which one a record belongs to. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/base/map.h"
+#include "lib/base/vec.h"
+#include "lib/perfdata/record.h"
+
+struct event {
+    size_t index;
+    char *name; /* perf's own if the recording has it, else made from the type and config. */
+    uint32_t type;
+    uint64_t config;
+    uint64_t period_or_frequency;
+    uint64_t sample_type, read_format, branch_sample_type;
+    uint64_t user_register_mask, interrupt_register_mask;
+    uint32_t stack_copy_size;
+    uint16_t most_frames; /* 0 for the kernel's default. */
+    int32_t clock;        /* Linux's number for the clock of its times, or -1 for perf's own. */
+    bool is_frequency, is_inherited, has_sample_id_all;
+};
+
+/* A zeroed one is empty. Events never move. */
+struct events {
+    VEC(struct event *) list;
+    struct map by_id;
+    /* Names that came before their events, as in a pipe from perf 4.14. */
+    VEC(struct early_name) early_names;
+};
+
+struct early_name {
+    size_t index;
+    char *name;
+};
+
+/* An attribute of any size, and the 64-bit IDs that its records carry. */
+MUST_CHECK struct error *events_add(struct events *events, struct cursor attribute,
+                                    struct cursor ids);
+MUST_CHECK struct error *events_add_id(struct events *events, uint64_t id, struct event *event);
+
+/* Names the event with this ID or, if there is none, the one at this position. */
+void events_name(struct events *events, uint64_t id, size_t index, struct text_span name);
+
+/* Sets the record's event and time. */
+void events_identify(const struct events *events, struct record *record);
+
+/* Whether its weights are nanoseconds of CPU time. */
+bool event_is_clock(const struct event *event);
+
+void events_deinit(struct events *events);

@@ -1,0 +1,36 @@
+/* What a recording says about itself: in feature sections, in a pipe's header records, in notes. */
+#pragma once
+
+#include "lib/base/pool.h"
+#include "lib/perfdata/events.h"
+
+/* An entry of perf's table of build IDs. */
+struct listed_build_id {
+    string_id path; /* In `facts.paths`. */
+    enum cpu_mode mode;
+    struct recorded_build_id id;
+};
+
+/* A zeroed one knows nothing: its strings are NULL. They are valid UTF-8. */
+struct facts {
+    struct events events;
+    char *hostname, *kernel_release, *architecture, *perf_version, *command;
+    /* Only `perfport record` sets these. */
+    char *recorder, *unwind_mode, *backend;
+
+    VEC(struct listed_build_id) build_ids;
+    struct string_pool paths;
+
+    /* One moment on both clocks, if `wall_clock` is not 0. */
+    uint64_t wall_clock, wall_clock_sample_time;
+};
+
+bool facts_wants_feature(uint64_t feature);
+
+/* Damage in a section loses that section's facts and no more. */
+void facts_read_feature(struct facts *facts, uint64_t feature, struct cursor section);
+
+/* Learns from one of perf's own records, if it has anything to tell. */
+MUST_CHECK struct error *facts_read_record(struct facts *facts, const struct record *record);
+
+void facts_deinit(struct facts *facts);

@@ -1,0 +1,33 @@
+/*
+ * The records of a recording's streams, in time order, with few of them in memory.
+ *
+ * A record can go once no unread one can be older. perf's FINISHED_ROUND marks promise that: all
+ * that follows one is newer than all that preceded the one before. Where they are missing or far
+ * apart, as in old files and under --threads, a file is scanned once for the same knowledge.
+ */
+#pragma once
+
+#include "lib/perfdata/facts.h"
+#include "lib/perfdata/stream.h"
+
+struct order;
+
+/* `facts` learns from perf's own records as they are read. */
+struct order *order_create(struct facts *facts);
+
+/* All streams are added before the first record is asked for, the header's own first. */
+void order_add_stream(struct order *order, struct stream_origin origin);
+
+/* The record lasts until the next call. */
+MUST_CHECK struct error *order_next(struct order *order, struct record *record, bool *found);
+
+struct order_progress {
+    enum stream_state state; /* The worst of the streams'. */
+    uint64_t position;       /* The sum of the streams'. */
+    uint64_t record_count;
+    bool was_hurried; /* Records went out of order, to stay within memory. */
+};
+
+struct order_progress order_progress(const struct order *order);
+
+void order_destroy(struct order *order);

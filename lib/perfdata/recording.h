@@ -1,0 +1,50 @@
+/* A recording in any of perf's shapes: a file, a pipe or a directory, compressed or not. */
+#pragma once
+
+#include <time.h>
+
+#include "lib/base/source.h"
+#include "lib/perfdata/facts.h"
+
+struct recording;
+
+bool recording_starts_here(struct cursor start);
+
+/* The file that holds the header: `path` itself, or a directory's "data". The caller frees it. */
+char *recording_header_path(const char *path);
+
+/*
+ * The source is unread, and outlives the recording. `path` is what the user named, which leads to
+ * the other files of a directory; it may be NULL.
+ */
+MUST_CHECK struct error *recording_open(struct source *source, const char *path,
+                                        struct recording **recording);
+
+/* A pipe's facts grow as it is read. */
+const struct facts *recording_facts(const struct recording *recording);
+
+/* In time order. The record lasts until the next call. */
+MUST_CHECK struct error *recording_next(struct recording *recording, struct record *record,
+                                        bool *found);
+
+enum recording_ending {
+    ENDING_WHOLE,
+    ENDING_UNFINISHED,   /* Its writer was killed, or is still at work. */
+    ENDING_CUT,          /* Among its records. */
+    ENDING_CUT_FEATURES, /* After its records. */
+    ENDING_DAMAGED,
+};
+
+struct recording_status {
+    enum recording_ending ending; /* Known once every record has been read. */
+    uint64_t bytes_read;
+    uint64_t size; /* 0 for a pipe. */
+    uint64_t record_count;
+    bool is_out_of_order;
+    time_t written; /* When its file last changed; 0 if unknown. */
+};
+
+struct recording_status recording_status(const struct recording *recording);
+
+void recording_destroy(struct recording *recording);
+DEFINE_AUTO(struct recording *, recording_destroy)
