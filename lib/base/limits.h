@@ -23,6 +23,13 @@
 #define LIMIT_DECOMPRESSOR_BYTES (256 * MIB)
 #define LIMIT_COMPRESSION_RATIO 10000
 
+/* Binaries. A compressed part may grow to the free size plus the ratio times its own. */
+#define LIMIT_SECTIONS MIB
+#define LIMIT_BUILD_ID_BYTES 1024
+#define LIMIT_SECTION_FREE_BYTES (32 * MIB)
+#define LIMIT_SECTION_RATIO 40
+#define LIMIT_COMPRESSED_BINARY_BYTES (256 * MIB)
+
 /* Stacks. */
 #define LIMIT_UNWIND_FRAMES 1024
 

@@ -28,10 +28,22 @@ const char *elf_file_name(const struct elf_file *file);
 Elf *elf_file_handle(const struct elf_file *file);
 const GElf_Ehdr *elf_file_header(const struct elf_file *file);
 
+/* The whole file. Like every cursor here, it has the file's byte order. */
+struct cursor elf_file_bytes(const struct elf_file *file);
+
+/* 4 or 8. */
+unsigned elf_file_word_size(const struct elf_file *file);
+
+/* False for a separate debug file. */
+bool elf_file_has_code(const struct elf_file *file);
+
+/* The first damage met so far, such as "it is cut short", or NULL. The rest stays readable. */
+const char *elf_file_damage(const struct elf_file *file);
+
 /* In lower-case hex, or NULL. */
 const char *elf_file_build_id(const struct elf_file *file);
 
-/* See identity.h. Worked out on first use. NULL for a debug file, which holds no code. */
+/* See identity.h. Worked out on first use. NULL for a debug file, unless it has Go's ID. */
 const char *elf_file_fallback_id(struct elf_file *file);
 
 /*
@@ -39,6 +51,25 @@ const char *elf_file_fallback_id(struct elf_file *file);
  * works from a separate debug file too, whose own offsets are no longer the original's.
  */
 bool elf_file_address_of_offset(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/*
+ * Whether a loader would map this part of the original binary as code: the pages of an executable
+ * segment, or of the whole image.
+ */
+bool elf_file_fits_mapping(const struct elf_file *file, uint64_t offset, uint64_t size);
+
+/*
+ * As elf_file_address_of_offset, for an offset in a known mapping. The mapping corrects a debug
+ * file whose linker left more padding than the program headers tell.
+ */
+bool elf_file_address_in_mapping(const struct elf_file *file, uint64_t mapping_offset,
+                                 uint64_t mapping_size, uint64_t offset, uint64_t *address);
+
+/* Whether a link-time address is in an executable section or, without sections, segment. */
+bool elf_file_is_code_address(const struct elf_file *file, uint64_t address);
+
+/* The program headers. In a debug file, loaded segments have the original's offsets and sizes. */
+const GElf_Phdr *elf_file_segments(const struct elf_file *file, size_t *count);
 
 /* The contents from a link-time address to the end of its segment; empty if the file lacks them. */
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
@@ -53,3 +84,22 @@ struct elf_section {
 
 /* False if the section is absent, has no contents or is damaged. Finds .zdebug_* as .debug_*. */
 bool elf_file_section(struct elf_file *file, const char *name, struct elf_section *section);
+
+/* Whether the section is there and has contents. Reads none of them. */
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+
+/* Inflates these sections side by side, so that elf_file_section finds them ready. */
+void elf_file_prepare_sections(struct elf_file *file, const char *const *names, size_t count,
+                               unsigned jobs);
+
+/*
+ * Sections by index. Past the last, the header is NULL, the name "" and the bytes empty. A kernel
+ * module's code has the addresses that it gets when loaded at MODULE_LINK_ADDRESS.
+ */
+size_t elf_file_section_count(const struct elf_file *file);
+const GElf_Shdr *elf_file_section_header(const struct elf_file *file, size_t index);
+const char *elf_file_section_name(const struct elf_file *file, size_t index);
+struct cursor elf_file_section_bytes(struct elf_file *file, size_t index);
+
+/* Not 0, which in DWARF marks code that was dropped. */
+#define MODULE_LINK_ADDRESS UINT64_C(0x1000000)

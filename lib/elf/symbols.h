@@ -3,6 +3,9 @@
 
 #include "lib/elf/file.h"
 
+/* A PLT entry is named after its callee, with this added. */
+#define PLT_SUFFIX "@plt"
+
 struct elf_symbol {
     uint64_t start, end;
     const char *name; /* As linked, not demangled. It lasts as long as the table. */
@@ -15,6 +18,9 @@ struct elf_symbols *elf_symbols_create(struct elf_file *code, struct elf_file *d
 
 /* The function that covers the address, or NULL. */
 const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uint64_t address);
+
+/* The address of any defined symbol in the file's own table, such as the kernel's _text. */
+bool elf_symbol_address(struct elf_file *file, const char *name, uint64_t *address);
 
 void elf_symbols_destroy(struct elf_symbols *symbols);
 DEFINE_AUTO(struct elf_symbols *, elf_symbols_destroy)

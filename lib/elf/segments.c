@@ -1,0 +1,207 @@
+/* Program headers: how file offsets, link-time addresses and mappings relate. */
+#include "lib/base/limits.h"
+#include "lib/elf/file_private.h"
+
+static const uint64_t page_sizes[] = {4 * KIB, 16 * KIB, 64 * KIB};
+
+/* A debug file keeps the headers of its code sections, but as sections with no contents. */
+static bool holds_code(const struct elf_file *file)
+{
+    bool has_hollow_code = false;
+    vec_each (section, &file->sections) {
+        if (!section_is_code(&section->header) || !section->header.sh_size)
+            continue;
+        if (section->header.sh_type != SHT_NOBITS)
+            return true;
+        has_hollow_code = true;
+    }
+    vec_each (segment, &file->segments)
+        if (segment_is_code(segment) && segment->p_filesz)
+            return !has_hollow_code;
+    return false;
+}
+
+static bool a_section_starts_at(const struct elf_file *file, uint64_t address)
+{
+    vec_each (section, &file->sections)
+        if ((section->header.sh_flags & SHF_ALLOC) && section->header.sh_size &&
+            section->header.sh_addr == address)
+            return true;
+    return false;
+}
+
+/*
+ * objcopy empties a debug file's segments and moves them, but keeps their addresses, sizes in
+ * memory and alignments. Linkers put each segment at the first offset after the last one that
+ * agrees with its address modulo the alignment, so doing the same gives the original offsets.
+ */
+static void infer_original_offsets(struct elf_file *file)
+{
+    const GElf_Ehdr *header = &file->header;
+    uint64_t next = 0;
+    bool is_first = true;
+    vec_each (segment, &file->segments) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (is_first && a_section_starts_at(file, segment->p_vaddr))
+            next = header->e_ehsize + (uint64_t)header->e_phnum * header->e_phentsize;
+        is_first = false;
+        const uint64_t alignment = MAX_OF(segment->p_align, page_sizes[0]);
+        segment->p_offset = next + ((segment->p_vaddr - next) & (alignment - 1));
+        segment->p_filesz = segment->p_memsz;
+        next = segment->p_offset + segment->p_filesz;
+    }
+    file->offsets_are_inferred = true;
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+    const struct code_range *one = a, *other = b;
+    return one->start != other->start ? COMPARE(one->start, other->start)
+                                      : COMPARE(one->end, other->end);
+}
+
+static void list_code_ranges(struct elf_file *file)
+{
+    vec_each (section, &file->sections) {
+        const GElf_Shdr *header = &section->header;
+        const bool is_placed = header->sh_addr || file->header.e_type != ET_REL;
+        if (section_is_code(header) && header->sh_size && is_placed)
+            vec_push(&file->code_ranges,
+                     (struct code_range){header->sh_addr, header->sh_addr + header->sh_size});
+    }
+    if (file->code_ranges.count == 0)
+        vec_each (segment, &file->segments)
+            if (segment_is_code(segment))
+                vec_push(&file->code_ranges, (struct code_range){
+                                                 segment->p_vaddr,
+                                                 segment->p_vaddr + segment->p_memsz,
+                                             });
+    vec_sort(&file->code_ranges, compare_ranges);
+}
+
+void segments_read_headers(struct elf_file *file)
+{
+    size_t count;
+    if (elf_getphdrnum(file->handle, &count) != 0)
+        count = 0;
+    GElf_Phdr header;
+    for (int i = 0; (size_t)i < MIN_OF(count, PN_XNUM) && gelf_getphdr(file->handle, i, &header);
+         i++)
+        vec_push(&file->segments, header);
+    file->has_code = holds_code(file);
+
+    bool was_emptied = false;
+    vec_each (segment, &file->segments) {
+        was_emptied |= segment_is_code(segment) && segment->p_filesz < segment->p_memsz;
+        if (file->has_code && segment->p_type == PT_LOAD && segment->p_filesz)
+            file->is_cut_short |= file_part(file, segment->p_offset, segment->p_filesz).overrun;
+    }
+    /* eu-strip, unlike objcopy, leaves the original's program headers as they were. */
+    if (!file->has_code && was_emptied)
+        infer_original_offsets(file);
+    list_code_ranges(file);
+}
+
+const GElf_Phdr *elf_file_segments(const struct elf_file *file, size_t *count)
+{
+    *count = file->segments.count;
+    return file->segments.items;
+}
+
+bool elf_file_address_of_offset(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+    const GElf_Phdr *found = NULL;
+    vec_each (segment, &file->segments)
+        if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz &&
+            (!found || (segment_is_code(segment) && !segment_is_code(found))))
+            found = segment;
+    if (found)
+        *address = offset - found->p_offset + found->p_vaddr;
+    return found;
+}
+
+/* The size of the whole pages that the segment touches. */
+static uint64_t mapped_size(const GElf_Phdr *segment, uint64_t page_size)
+{
+    const uint64_t mask = page_size - 1;
+    return ((segment->p_vaddr & mask) + segment->p_filesz + mask) & ~mask;
+}
+
+static bool segment_fits_mapping(const GElf_Phdr *segment, uint64_t offset, uint64_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(page_sizes); i++)
+        if (offset == (segment->p_offset & ~(page_sizes[i] - 1)) &&
+            size == mapped_size(segment, page_sizes[i]))
+            return true;
+    return false;
+}
+
+/* A loader first maps the whole file with the first segment's rights, and perf records that too. */
+static bool image_fits_mapping(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    GElf_Phdr image = {0};
+    vec_each (segment, &file->segments) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (image.p_type != PT_LOAD)
+            image = *segment;
+        image.p_filesz = segment->p_vaddr + segment->p_memsz - image.p_vaddr;
+    }
+    if (image.p_type != PT_LOAD || segment_fits_mapping(&image, offset, size))
+        return image.p_type == PT_LOAD;
+    /* Other writers merge a file's adjoining mappings into one, which ends with some segment. */
+    vec_each (segment, &file->segments) {
+        image.p_filesz = segment->p_vaddr + segment->p_filesz - image.p_vaddr;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)) &&
+            segment_fits_mapping(&image, offset, size))
+            return true;
+    }
+    return false;
+}
+
+bool elf_file_fits_mapping(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    vec_each (segment, &file->segments)
+        if (segment_is_code(segment) && segment_fits_mapping(segment, offset, size))
+            return true;
+    return image_fits_mapping(file, offset, size);
+}
+
+bool elf_file_address_in_mapping(const struct elf_file *file, uint64_t mapping_offset,
+                                 uint64_t mapping_size, uint64_t offset, uint64_t *address)
+{
+    if (!file->offsets_are_inferred || elf_file_fits_mapping(file, mapping_offset, mapping_size))
+        return elf_file_address_of_offset(file, offset, address);
+    const GElf_Phdr *only = NULL;
+    size_t count = 0;
+    vec_each (segment, &file->segments)
+        if (segment_is_code(segment))
+            only = segment, count++;
+    for (size_t i = 0; count == 1 && i < COUNT_OF(page_sizes); i++) {
+        if (mapping_size == mapped_size(only, page_sizes[i])) {
+            *address = (only->p_vaddr & ~(page_sizes[i] - 1)) + (offset - mapping_offset);
+            return true;
+        }
+    }
+    return elf_file_address_of_offset(file, offset, address);
+}
+
+bool elf_file_is_code_address(const struct elf_file *file, uint64_t address)
+{
+    const size_t count = vec_count_up_to(&file->code_ranges, start, address);
+    return count && address < file->code_ranges.items[count - 1].end;
+}
+
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+    vec_each (segment, &file->segments) {
+        const uint64_t skipped = address - segment->p_vaddr;
+        if (!file->has_code || segment->p_type != PT_LOAD || skipped >= segment->p_filesz)
+            continue;
+        struct cursor bytes = cursor_at(cursor_at(file->bytes, segment->p_offset), skipped);
+        bytes.left = (size_t)MIN_OF(bytes.left, segment->p_filesz - skipped);
+        return bytes;
+    }
+    return file_part(file, 0, 0);
+}
