@@ -17,7 +17,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 PROGRAM := $(BUILD)/perfport
 GENERATED := $(BUILD)/generated
 
-PACKAGES := libdw libelf libdeflate libprotobuf-c libzstd liblzma zlib jansson libxxhash
+PACKAGES := libdw libelf libarchive libdeflate libprotobuf-c libzstd liblzma zlib jansson libxxhash
 LIBRARIES := -liberty -lm -pthread
 SOURCE_FOLDERS := cmd converter symbolize lib
 GENERATED_HEADERS := $(GENERATED)/profile.pb-c.h

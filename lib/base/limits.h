@@ -29,6 +29,14 @@
 #define LIMIT_SECTION_FREE_BYTES (32 * MIB)
 #define LIMIT_SECTION_RATIO 40
 #define LIMIT_COMPRESSED_BINARY_BYTES (256 * MIB)
+#define LIMIT_INLINE_DEPTH 256
+
+/* The search path. An archive's binaries may add up to the free size plus the ratio times its own.
+ */
+#define LIMIT_SCANNED_FILES (4 * MIB)
+#define LIMIT_ARCHIVE_BINARIES (256 * KIB)
+#define LIMIT_ARCHIVE_FREE_BYTES (256 * MIB)
+#define LIMIT_ARCHIVE_RATIO 100
 
 /* Stacks. */
 #define LIMIT_UNWIND_FRAMES 1024

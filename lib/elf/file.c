@@ -1,5 +1,6 @@
 #include "lib/elf/file.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -60,6 +61,9 @@ struct error *elf_file_open_fd(int fd, const char *name, struct elf_file **file)
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return error_new(ERROR_INPUT, "%s is not a regular file", name);
+    /* Files under /proc have no size, and reading some of them has effects. */
+    if (status.st_size == 0)
+        return require_magic("", 0, name);
     char magic[SELFMAG];
     size_t got;
     const int code = file_read_at(fd, 0, magic, sizeof magic, &got);
@@ -71,6 +75,25 @@ struct error *elf_file_open_fd(int fd, const char *name, struct elf_file **file)
     opened->handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     TRY(read_headers(opened));
     elf_cntl(opened->handle, ELF_C_FDDONE);
+    *file = TAKE(opened);
+    return NULL;
+}
+
+struct error *elf_file_open_part(int fd, uint64_t offset, uint64_t size, const char *name,
+                                 struct elf_file **file)
+{
+    if (size > SIZE_MAX / 2)
+        return error_system(EFBIG, "cannot read %s", name);
+    /* libelf takes memory that it is given to be writable. */
+    void *mapping =
+        mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, (off_t)offset);
+    if (mapping == MAP_FAILED)
+        return error_system(errno, "cannot read %s", name);
+    AUTO(elf_file_close) struct elf_file *opened = create(name);
+    opened->own_mapping = mapping;
+    opened->own_mapping_size = (size_t)size;
+    opened->handle = elf_memory(mapping, (size_t)size);
+    TRY(read_headers(opened));
     *file = TAKE(opened);
     return NULL;
 }
@@ -104,6 +127,8 @@ void elf_file_close(struct elf_file *file)
     vec_free(&file->segments);
     vec_free(&file->code_ranges);
     elf_end(file->handle);
+    if (file->own_mapping)
+        munmap(file->own_mapping, file->own_mapping_size);
     free(file->own_image);
     free(file->build_id);
     free(file->fallback_id);

@@ -15,6 +15,10 @@ MUST_CHECK struct error *elf_file_open(const char *path, struct elf_file **file)
 /* The descriptor stays the caller's, and may be closed at once. `name` is for messages. */
 MUST_CHECK struct error *elf_file_open_fd(int fd, const char *name, struct elf_file **file);
 
+/* The same for a file that lies inside another, at an offset that is a multiple of any page. */
+MUST_CHECK struct error *elf_file_open_part(int fd, uint64_t offset, uint64_t size,
+                                            const char *name, struct elf_file **file);
+
 /* Reads a copy of `bytes`. */
 MUST_CHECK struct error *elf_file_open_memory(const void *bytes, size_t size, const char *name,
                                               struct elf_file **file);

@@ -23,7 +23,9 @@ struct elf_file {
     atomic_uint references;
     char *name;
     Elf *handle;
-    char *own_image; /* NULL when the file is mapped. */
+    char *own_image;   /* NULL when the file is mapped. */
+    void *own_mapping; /* NULL when libelf mapped it. */
+    size_t own_mapping_size;
     struct cursor bytes;
     GElf_Ehdr header;
     VEC(struct file_section) sections;
@@ -39,7 +41,7 @@ struct elf_file {
 void sections_read_headers(struct elf_file *file);
 void module_place_sections(struct elf_file *file);
 void segments_read_headers(struct elf_file *file);
-char *identity_read_build_id(const struct elf_file *file);
+char *identity_read_build_id(struct elf_file *file);
 
 /* Applies a module's relocations to a copy of one of its debug sections. False if it cannot. */
 bool module_relocate(const struct elf_file *file, size_t index, uint8_t *bytes, size_t size);

@@ -10,6 +10,7 @@
 #include "lib/elf/file_private.h"
 
 #define PERF_ID_DIGITS 40
+#define LONGEST_KEY_DIGITS 128 /* What libdebuginfod takes. */
 #define NOTE_GO_BUILD_ID 4
 #define HASH_BLOCK_BYTES 4096
 
@@ -22,9 +23,28 @@ bool build_id_matches(const char *recorded, const char *actual)
         return false;
     if (recorded_length == actual_length)
         return true;
-    return recorded_length == PERF_ID_DIGITS &&
-           (actual_length > recorded_length ||
-            strspn(recorded + actual_length, "0") == recorded_length - actual_length);
+    if (recorded_length < actual_length)
+        return recorded_length == PERF_ID_DIGITS;
+    return strspn(recorded + actual_length, "0") == recorded_length - actual_length;
+}
+
+bool build_id_is_valid(const char *id)
+{
+    const size_t length = id ? strspn(id, "0123456789abcdefABCDEF") : 0;
+    return length >= 2 && length <= 2 * LIMIT_BUILD_ID_BYTES && !id[length];
+}
+
+char *identity_key(const char *id)
+{
+    if (build_id_is_valid(id) && strlen(id) <= LONGEST_KEY_DIGITS) {
+        char *key = xstrdup(id);
+        for (char *digit = key; *digit; digit++)
+            *digit = (char)tolower((unsigned char)*digit);
+        return key;
+    }
+    XXH128_canonical_t digest;
+    XXH128_canonicalFromHash(&digest, XXH3_128bits(id, strlen(id)));
+    return text_hex(digest.digest, sizeof digest.digest);
 }
 
 static struct cursor take_padded(struct cursor *notes, const uint8_t *start, uint32_t size,
@@ -75,9 +95,23 @@ static struct cursor find_note(const struct elf_file *file, const char *owner, u
     return found;
 }
 
-char *identity_read_build_id(const struct elf_file *file)
+/* A DWARF 5 supplementary file has no note, and is known by the checksum in .debug_sup. */
+static struct cursor supplement_checksum(struct elf_file *file)
 {
-    const struct cursor id = find_note(file, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    struct elf_section section = {0};
+    elf_file_section(file, ".debug_sup", &section);
+    cursor_skip(&section.bytes, 2);
+    const bool is_supplement = cursor_u8(&section.bytes);
+    cursor_string(&section.bytes);
+    const uint64_t size = cursor_varint(&section.bytes);
+    return cursor_take(&section.bytes, is_supplement && size <= LIMIT_BUILD_ID_BYTES ? size : 0);
+}
+
+char *identity_read_build_id(struct elf_file *file)
+{
+    struct cursor id = find_note(file, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    if (!id.left)
+        id = supplement_checksum(file);
     /* All zeros is a place that was reserved and never filled. */
     for (size_t i = 0; i < id.left; i++)
         if (id.next[i])

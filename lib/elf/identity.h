@@ -12,3 +12,12 @@
  * recorded one may be padded with zeros to that, or cut to it.
  */
 bool build_id_matches(const char *recorded, const char *actual);
+
+/* Whether the text is hex, and of a length that a build ID can have. NULL is not. */
+bool build_id_is_valid(const char *id);
+
+/*
+ * The hex name of a build in a store or on a server: its GNU build ID, or a hash of any other ID,
+ * so that no ID can steer a path or a URL. The caller frees it.
+ */
+char *identity_key(const char *id);

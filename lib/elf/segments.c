@@ -134,7 +134,10 @@ static bool segment_fits_mapping(const GElf_Phdr *segment, uint64_t offset, uint
         if (offset == (segment->p_offset & ~(page_sizes[i] - 1)) &&
             size == mapped_size(segment, page_sizes[i]))
             return true;
-    return false;
+    /* Some writers give the segment's own start or end, and not its page's. */
+    const uint64_t mask = page_sizes[0] - 1, end = segment->p_offset + segment->p_filesz;
+    return (offset | mask) == (segment->p_offset | mask) &&
+           ((offset + size - 1) | mask) == ((end - 1) | mask);
 }
 
 /* A loader first maps the whole file with the first segment's rights, and perf records that too. */

@@ -1,0 +1,117 @@
+#include "lib/elf/contents.h"
+
+#include <libdeflate.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+#include "lib/elf/entries.h"
+#include "lib/golang/tables.h"
+
+/* `uname -m` by its start, with the machines whose programs run there. */
+static const struct {
+    const char *prefix;
+    unsigned machine, other_machine;
+} architectures[] = {
+    {"x86_64", EM_X86_64, EM_386},
+    {"amd64", EM_X86_64, EM_386},
+    {"i386", EM_386},
+    {"i486", EM_386},
+    {"i586", EM_386},
+    {"i686", EM_386},
+    {"aarch64", EM_AARCH64, EM_ARM},
+    {"arm64", EM_AARCH64, EM_ARM},
+    {"armv8", EM_AARCH64, EM_ARM},
+    {"arm", EM_ARM},
+    {"s390", EM_S390},
+    {"riscv", EM_RISCV},
+    {"ppc64", EM_PPC64, EM_PPC},
+    {"ppc", EM_PPC},
+    {"mips", EM_MIPS},
+};
+
+enum name_source elf_file_name_source(struct elf_file *file)
+{
+    if (elf_file_has_section(file, ".debug_info") && elf_file_has_section(file, ".debug_abbrev"))
+        return NAMES_DWARF;
+    AUTO(go_tables_destroy) struct go_tables *tables = go_tables_open(file);
+    if (tables)
+        return NAMES_GO_TABLES;
+    if (elf_file_has_section(file, ".symtab"))
+        return NAMES_SYMBOLS;
+    if (elf_file_has_section(file, ".gnu_debugdata"))
+        return NAMES_MINI_DEBUG;
+    const struct symbol_table table = symbol_table_of(file, SHT_DYNSYM);
+    GElf_Sym symbol;
+    for (size_t i = 1; symbol_table_get(&table, i, &symbol); i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+            return NAMES_DYNAMIC_SYMBOLS;
+    return NAMES_NONE;
+}
+
+const char *name_source_text(enum name_source source)
+{
+    static const char *const texts[] = {
+        [NAMES_NONE] = "no symbols",          [NAMES_DYNAMIC_SYMBOLS] = "dynamic symbols only",
+        [NAMES_MINI_DEBUG] = "MiniDebugInfo", [NAMES_SYMBOLS] = "symbols",
+        [NAMES_GO_TABLES] = "Go's tables",    [NAMES_DWARF] = "DWARF",
+    };
+    return texts[source];
+}
+
+unsigned elf_file_merit(struct elf_file *file)
+{
+    if (!file)
+        return 0;
+    const unsigned source = elf_file_name_source(file);
+    return 1 + 4 * source + 2 * !elf_file_damage(file) + elf_file_has_section(file, ".debug_frame");
+}
+
+bool elf_file_runs_on(const struct elf_file *file, const char *architecture)
+{
+    const unsigned machine = elf_file_header(file)->e_machine;
+    for (size_t i = 0; architecture && i < COUNT_OF(architectures); i++)
+        if (text_starts_with(architecture, architectures[i].prefix))
+            return machine == architectures[i].machine ||
+                   (machine != EM_NONE && machine == architectures[i].other_machine);
+    return true;
+}
+
+bool elf_file_debug_link(struct elf_file *file, struct debug_link *link)
+{
+    struct elf_section section;
+    if (!elf_file_section(file, ".gnu_debuglink", &section))
+        return false;
+    link->name = cursor_string(&section.bytes);
+    cursor_skip(&section.bytes, 3 - strlen(link->name) % 4);
+    link->checksum = cursor_u32(&section.bytes);
+    link->name = path_base_name(link->name);
+    return !section.bytes.overrun && *link->name;
+}
+
+uint32_t elf_file_checksum(const struct elf_file *file)
+{
+    uint32_t checksum = 0;
+    for (struct cursor bytes = elf_file_bytes(file); bytes.left;) {
+        const struct cursor step = cursor_take(&bytes, MIN_OF(bytes.left, 32 * MIB));
+        checksum = libdeflate_crc32(checksum, step.next, step.left);
+        elf_file_release_pages(file);
+    }
+    return checksum;
+}
+
+char *elf_file_supplement(struct elf_file *file, const char **path)
+{
+    struct elf_section section;
+    struct cursor id = {0};
+    if (elf_file_section(file, ".gnu_debugaltlink", &section)) {
+        *path = cursor_string(&section.bytes);
+        id = section.bytes;
+    } else if (elf_file_section(file, ".debug_sup", &section)) {
+        cursor_skip(&section.bytes, 2);
+        const bool is_the_supplement = cursor_u8(&section.bytes);
+        *path = cursor_string(&section.bytes);
+        if (!is_the_supplement)
+            id = cursor_take(&section.bytes, cursor_varint(&section.bytes));
+    }
+    return id.left && id.left <= LIMIT_BUILD_ID_BYTES ? text_hex(id.next, id.left) : NULL;
+}

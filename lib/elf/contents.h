@@ -1,0 +1,41 @@
+/* What a file has to offer, and which other files it points to. */
+#pragma once
+
+#include "lib/elf/file.h"
+
+/* From worst to best. */
+enum name_source {
+    NAMES_NONE,
+    NAMES_DYNAMIC_SYMBOLS,
+    NAMES_MINI_DEBUG,
+    NAMES_SYMBOLS,
+    NAMES_GO_TABLES,
+    NAMES_DWARF,
+};
+
+enum name_source elf_file_name_source(struct elf_file *file);
+
+/* Such as "DWARF" or "dynamic symbols only". */
+const char *name_source_text(enum name_source source);
+
+/* Orders two files of one build: the higher one names more. 0 for NULL. */
+unsigned elf_file_merit(struct elf_file *file);
+
+/* Whether a machine that `uname -m` calls so could run the file. True for an unknown name. */
+bool elf_file_runs_on(const struct elf_file *file, const char *architecture);
+
+/* .gnu_debuglink. The name lasts as long as the file. */
+struct debug_link {
+    const char *name;
+    uint32_t checksum;
+};
+bool elf_file_debug_link(struct elf_file *file, struct debug_link *link);
+
+/* The CRC-32 of the whole file, as a debug link has it. */
+uint32_t elf_file_checksum(const struct elf_file *file);
+
+/*
+ * The file into which dwz moved what several binaries share, from .gnu_debugaltlink or .debug_sup.
+ * Returns its ID, which the caller frees, or NULL.
+ */
+char *elf_file_supplement(struct elf_file *file, const char **path);
