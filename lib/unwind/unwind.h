@@ -26,6 +26,10 @@ struct unwind_module;
  * module stands for a binary that is missing.
  */
 struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_file *debug);
+
+/* For a vDSO of which there is no copy. What all of them have in common gets past it. */
+struct unwind_module *unwind_module_create_missing_vdso(void);
+
 void unwind_module_destroy(struct unwind_module *module);
 DEFINE_AUTO(struct unwind_module *, unwind_module_destroy)
 

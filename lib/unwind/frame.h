@@ -1,0 +1,44 @@
+/* The registers of one frame, and what can be worked out from them and the stack copy. */
+#pragma once
+
+#include "lib/unwind/rule.h"
+
+struct registers {
+    uint64_t values[REGISTER_COUNT];
+    uint64_t known; /* A bit for each. */
+};
+
+struct frame_state {
+    const struct arch *arch;
+    struct registers registers;
+    uint64_t cfa;
+    struct cursor stack;
+    uint64_t stack_address;
+    uint64_t unreadable_address; /* Of the last load that failed. */
+};
+
+static inline bool frame_register(const struct frame_state *frame, uint64_t number, uint64_t *value)
+{
+    if (number >= REGISTER_COUNT || !(frame->registers.known >> number & 1))
+        return false;
+    *value = frame->registers.values[number];
+    return true;
+}
+
+static inline uint64_t frame_wrap(const struct frame_state *frame, uint64_t value)
+{
+    return frame->arch->word_size == 4 ? (uint32_t)value : value;
+}
+
+static inline bool frame_load(struct frame_state *frame, uint64_t address, uint64_t *value)
+{
+    struct cursor word = cursor_at(frame->stack, address - frame->stack_address);
+    *value = cursor_word(&word, frame->arch->word_size);
+    if (word.overrun)
+        frame->unreadable_address = address;
+    return !word.overrun;
+}
+
+/* Runs a DWARF expression, for a bounded number of steps. */
+bool frame_evaluate(struct frame_state *frame, const Dwarf_Op *operations, size_t count,
+                    uint64_t *result);

@@ -1,0 +1,281 @@
+#include "lib/unwind/module.h"
+
+#include "lib/base/arena.h"
+#include "lib/base/map.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "lib/elf/symbols.h"
+#include "lib/unwind/cfi.h"
+#include "lib/unwind/exidx.h"
+#include "lib/unwind/go_frames.h"
+
+/* Start-up and thread start-up code makes its last call within this many bytes. */
+#define START_CODE_SIZE 64
+/* Past this the cache starts afresh, so that a long recording's memory has a bound. */
+#define MOST_CACHED_ADDRESSES (1U << 20)
+
+struct unwind_module {
+    struct elf_file *code, *debug;
+    const struct arch *arch;
+    bool is_vdso;
+
+    /* Each is read on first use. */
+    bool has_read_tables, has_read_debug_frame;
+    struct go_tables *go;
+    struct cfi eh_frame, debug_frame;
+    struct elf_section exidx;
+    struct elf_symbols *symbols;
+
+    struct map rules_by_address;
+    /* Thousands of addresses share a few hundred rules. */
+    VEC(struct rule *) rules;
+    struct table rule_index;
+    struct arena arena;
+};
+
+static struct elf_file *any_file(const struct unwind_module *module)
+{
+    return module->code ? module->code : module->debug;
+}
+
+struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_file *debug)
+{
+    struct unwind_module *module = NEW(struct unwind_module);
+    module->code = code ? elf_file_retain(code) : NULL;
+    module->debug = debug ? elf_file_retain(debug) : NULL;
+    if (any_file(module)) {
+        const GElf_Ehdr *header = elf_file_header(any_file(module));
+        module->arch = arch_of_elf(header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS32);
+    }
+    return module;
+}
+
+struct unwind_module *unwind_module_create_missing_vdso(void)
+{
+    struct unwind_module *module = NEW(struct unwind_module);
+    module->is_vdso = true;
+    return module;
+}
+
+void unwind_module_destroy(struct unwind_module *module)
+{
+    if (!module)
+        return;
+    go_tables_destroy(module->go);
+    cfi_deinit(&module->eh_frame);
+    cfi_deinit(&module->debug_frame);
+    elf_symbols_destroy(module->symbols);
+    elf_file_close(module->code);
+    elf_file_close(module->debug);
+    map_deinit(&module->rules_by_address);
+    vec_free(&module->rules);
+    table_deinit(&module->rule_index);
+    arena_deinit(&module->arena);
+    free(module);
+}
+
+enum module_state module_state(const struct unwind_module *module)
+{
+    return any_file(module)  ? MODULE_PRESENT
+           : module->is_vdso ? MODULE_MISSING_VDSO
+                             : MODULE_MISSING;
+}
+
+bool module_has_code(const struct unwind_module *module)
+{
+    return module->code;
+}
+
+const struct arch *module_arch(const struct unwind_module *module)
+{
+    return module->arch;
+}
+
+static void read_tables(struct unwind_module *module)
+{
+    if (module->has_read_tables || !module->code)
+        return;
+    module->has_read_tables = true;
+    module->go = go_tables_open(module->code);
+    cfi_open_eh_frame(&module->eh_frame, module->code);
+    module->exidx = exidx_find(module->code);
+}
+
+static const struct cfi *debug_frame_of(struct unwind_module *module)
+{
+    if (!module->has_read_debug_frame && module->debug)
+        cfi_open_debug_frame(&module->debug_frame, module->debug);
+    if (!module->has_read_debug_frame && module->code && !module->debug_frame.table)
+        cfi_open_debug_frame(&module->debug_frame, module->code);
+    module->has_read_debug_frame = true;
+    return &module->debug_frame;
+}
+
+static bool find_go_frame(struct unwind_module *module, uint64_t address, struct go_frame *frame)
+{
+    read_tables(module);
+    return module->go && go_tables_frame(module->go, address, frame);
+}
+
+static const struct signal_return *signal_return_at(const struct unwind_module *module,
+                                                    uint64_t address)
+{
+    const struct cursor code =
+        module->code ? elf_file_bytes_at(module->code, address) : (struct cursor){0};
+    for (const struct signal_return *known = module->arch->signal_returns; known->code; known++)
+        if (code.left >= known->code_size && memcmp(code.next, known->code, known->code_size) == 0)
+            return known;
+    return NULL;
+}
+
+static bool is_in_plt(const struct unwind_module *module, uint64_t address)
+{
+    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    for (size_t i = 0; module->code && i < COUNT_OF(names); i++) {
+        struct elf_section section;
+        if (elf_file_section(module->code, names[i], &section) &&
+            address - section.address < section.bytes.left)
+            return true;
+    }
+    return false;
+}
+
+static const char *symbol_at(struct unwind_module *module, uint64_t address)
+{
+    if (!module->symbols)
+        module->symbols = elf_symbols_create(module->code, module->debug);
+    const struct elf_symbol *symbol = elf_symbols_find(module->symbols, address);
+    return symbol ? symbol->name : NULL;
+}
+
+/* A new thread's first code is at the end of clone, or just past where its symbol stops. */
+static bool is_thread_start(struct unwind_module *module, uint64_t address)
+{
+    const char *name = NULL;
+    for (uint64_t back = 0; !name && back <= START_CODE_SIZE; back += 2)
+        name = symbol_at(module, address - back);
+    name = name ? name + strspn(name, "_") : "";
+    return text_equals(name, "clone") || text_equals(name, "clone3") ||
+           text_equals(name, "thread_start");
+}
+
+static bool is_program_start(const struct unwind_module *module, uint64_t address)
+{
+    const uint64_t entry =
+        arch_code_address(module->arch, elf_file_header(any_file(module))->e_entry);
+    return entry && address - entry < START_CODE_SIZE;
+}
+
+static bool find_in_tables(struct unwind_module *module, uint64_t address, bool is_interrupted,
+                           struct rule *rule)
+{
+    struct go_frame go_frame;
+    if (find_go_frame(module, address, &go_frame)) {
+        go_frame_rule(&go_frame, module->arch, rule);
+        return true;
+    }
+    if (cfi_rule(&module->eh_frame, module->arch, address, rule) ||
+        cfi_rule(debug_frame_of(module), module->arch, address, rule))
+        return true;
+    /* An exidx entry runs on to the next, over whatever lies between, so the PLT goes first. */
+    if (is_interrupted && is_in_plt(module, address)) {
+        rule_for_entry(module->arch, rule);
+        rule->is_inexact = true;
+        return true;
+    }
+    return exidx_rule(module->code, module->exidx, address, is_interrupted, rule);
+}
+
+static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted,
+                          struct rule *rule)
+{
+    uint64_t address;
+    const uint64_t into_call = !is_interrupted;
+    if (!module->arch ||
+        !elf_file_address_of_offset(any_file(module), offset - into_call, &address)) {
+        rule->kind = RULE_DEAD_END;
+        return;
+    }
+    const struct signal_return *signal_return = signal_return_at(module, address + into_call);
+    if (signal_return) {
+        rule_for_signal_return(module->arch, signal_return, rule);
+        return;
+    }
+    if (!find_in_tables(module, address, is_interrupted, rule))
+        rule->kind = RULE_NO_TABLE;
+    /* Start-up code may have a table that wrongly leaves the return address in a register. */
+    const bool leads_nowhere =
+        rule->kind == RULE_NO_TABLE || (rule->kind == RULE_STEP && !rule->return_address.loads);
+    if (leads_nowhere && !is_interrupted &&
+        (is_program_start(module, address) || is_thread_start(module, address)))
+        rule->kind = RULE_ROOT;
+}
+
+static struct rule *intern_rule(struct unwind_module *module, const struct rule *rule)
+{
+    const size_t size = offsetof(struct rule, saved) + rule->saved_count * sizeof(struct recipe);
+    const uint32_t hash = hash_bytes(rule, size, 0);
+    table_each_match (index, &module->rule_index, hash) {
+        struct rule *known = module->rules.items[index];
+        if (known->saved_count == rule->saved_count &&
+            memcmp((const uint8_t *)known, (const uint8_t *)rule, size) == 0)
+            return known;
+    }
+    table_add(&module->rule_index, hash, module->rules.count);
+    vec_push(&module->rules, arena_copy(&module->arena, rule, size));
+    return *vec_last(&module->rules);
+}
+
+const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted)
+{
+    const uint64_t key = offset << 1 | is_interrupted;
+    struct rule *cached = map_get(&module->rules_by_address, key);
+    if (cached)
+        return cached;
+    struct rule rule;
+    memset(&rule, 0, sizeof rule);
+    work_out_rule(module, offset, is_interrupted, &rule);
+    if (module->rules_by_address.count >= MOST_CACHED_ADDRESSES)
+        map_deinit(&module->rules_by_address);
+    cached = intern_rule(module, &rule);
+    map_put(&module->rules_by_address, key, cached);
+    return cached;
+}
+
+static bool follows_call(const struct unwind_module *module, uint64_t address, bool is_thumb)
+{
+    /* A call can be the very first instruction of a segment. */
+    uint8_t before[LONGEST_CALL] = {0};
+    for (size_t size = LONGEST_CALL; size > 0; size--) {
+        struct cursor code = elf_file_bytes_at(module->code, address - size);
+        const uint8_t *bytes = cursor_bytes(&code, size);
+        if (bytes) {
+            memcpy(before + LONGEST_CALL - size, bytes, size);
+            break;
+        }
+    }
+    return module->arch->ends_in_call(before, is_thumb);
+}
+
+enum return_site module_return_site(struct unwind_module *module, uint64_t offset, bool is_thumb)
+{
+    uint64_t last_byte;
+    if (!module->code || !module->arch)
+        return SITE_UNKNOWN;
+    if (!elf_file_address_of_offset(module->code, offset - 1, &last_byte))
+        return SITE_IMPOSSIBLE;
+    if (follows_call(module, last_byte + 1, is_thumb))
+        return SITE_AFTER_CALL;
+    if (signal_return_at(module, last_byte + 1))
+        return SITE_TRAMPOLINE;
+    struct go_frame go_frame;
+    if (find_go_frame(module, last_byte, &go_frame) && go_frame_is_never_a_caller(&go_frame))
+        return SITE_AFTER_CALL;
+    return SITE_IMPOSSIBLE;
+}
+
+bool module_is_injected_call(struct unwind_module *module, uint64_t offset)
+{
+    read_tables(module);
+    return module->go && module_rule(module, offset, true)->caller_is_interrupted;
+}

@@ -1,0 +1,34 @@
+/* What the unwinder asks of a binary. Offsets are in the file, and have no Thumb bit. */
+#pragma once
+
+#include "lib/unwind/rule.h"
+#include "lib/unwind/unwind.h"
+
+enum module_state {
+    MODULE_PRESENT,
+    MODULE_MISSING,
+    MODULE_MISSING_VDSO,
+};
+
+enum module_state module_state(const struct unwind_module *module);
+
+/* False if only a debug file is at hand. */
+bool module_has_code(const struct unwind_module *module);
+
+/* Of its files; NULL if it is missing, or of an architecture that we cannot unwind. */
+const struct arch *module_arch(const struct unwind_module *module);
+
+/* The rule at an interrupted address, or at the call before a return address. Cached. */
+const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted);
+
+enum return_site {
+    SITE_UNKNOWN, /* The code is not at hand. */
+    SITE_AFTER_CALL,
+    SITE_TRAMPOLINE, /* Returned to by design, with no call before it. */
+    SITE_IMPOSSIBLE,
+};
+
+enum return_site module_return_site(struct unwind_module *module, uint64_t offset, bool is_thumb);
+
+/* Whether the offset is in a function that Go's runtime calls on behalf of interrupted code. */
+bool module_is_injected_call(struct unwind_module *module, uint64_t offset);

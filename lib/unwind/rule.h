@@ -1,0 +1,59 @@
+/* How to get from a frame to its caller at one address, whichever table said so. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "lib/unwind/arch.h"
+
+/* Beyond the registers, what a recipe can start from. */
+enum {
+    BASE_CFA = REGISTER_COUNT,
+    BASE_EXPRESSION,
+};
+
+/* A value is its base plus an offset or, if `loads`, the word at that address. */
+struct recipe {
+    const Dwarf_Op *operations; /* For BASE_EXPRESSION. They last as long as the module. */
+    uint32_t operation_count;
+    int32_t offset;
+    uint8_t target; /* The register that it restores. */
+    uint8_t base;
+    bool loads;
+};
+
+enum rule_kind {
+    RULE_STEP,
+    RULE_ROOT,
+    RULE_NO_TABLE,
+    RULE_DEAD_END, /* The table is damaged, or says that the caller is on another stack. */
+};
+
+/* Rules are compared and hashed as bytes, so one is zeroed before it is filled in. */
+struct rule {
+    enum rule_kind kind;
+    bool is_signal_return;      /* Its own address follows no call. */
+    bool caller_is_interrupted; /* By a signal, or by a call that Go's runtime faked. */
+    bool is_inexact;            /* The return address needs checking. */
+    uint8_t saved_count;
+    /* The caller's stack pointer is the CFA, less the bias, unless it is among the saved. */
+    struct recipe cfa, return_address;
+    struct recipe saved[REGISTER_COUNT]; /* A cached rule has room only for `saved_count`. */
+};
+
+static inline void recipe_set(struct recipe *recipe, uint8_t base, int32_t offset, bool loads)
+{
+    recipe->base = base;
+    recipe->offset = offset;
+    recipe->loads = loads;
+}
+
+/* Sets the register's recipe, replacing any that it had. */
+struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_t offset,
+                         bool loads);
+
+/* For a function that has not touched the stack or the link register. */
+void rule_for_entry(const struct arch *arch, struct rule *rule);
+
+void rule_for_frame_pointer(const struct arch *arch, struct rule *rule);
+void rule_for_signal_return(const struct arch *arch, const struct signal_return *layout,
+                            struct rule *rule);

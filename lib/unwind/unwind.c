@@ -1,0 +1,260 @@
+#include "lib/unwind/unwind.h"
+
+#include "lib/unwind/frame.h"
+#include "lib/unwind/module.h"
+
+/* A load further than this above the copy is a wild one, and no sign of a deep stack. */
+#define LARGEST_STACK (64 * MIB)
+
+struct walk {
+    const struct unwind_sample *sample;
+    struct frame_state frame;
+    struct unwind_frame *current;
+    struct unwind_place place; /* Of the current address, without its Thumb bit. */
+    /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
+    bool sp_is_guess;
+    bool came_from_vdso;
+};
+
+static void set_register(struct registers *registers, uint8_t number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= UINT64_C(1) << number;
+}
+
+static void load_registers(const struct unwind_sample *sample, struct frame_state *frame)
+{
+    const struct register_order order = sample->arch->perf_order;
+    struct cursor values = sample->registers;
+    for (uint64_t mask = sample->register_mask; mask && values.left; mask &= mask - 1) {
+        const int position = __builtin_ctzll(mask);
+        const uint64_t value = frame_wrap(frame, cursor_u64(&values));
+        if (position < order.count && order.numbers[position] != NO_REGISTER)
+            set_register(&frame->registers, order.numbers[position], value);
+    }
+}
+
+static inline bool follow(struct frame_state *frame, const struct recipe *recipe, uint64_t *value)
+{
+    uint64_t base = frame->cfa;
+    if (recipe->base == BASE_EXPRESSION
+            ? !frame_evaluate(frame, recipe->operations, recipe->operation_count, &base)
+            : recipe->base != BASE_CFA && !frame_register(frame, recipe->base, &base))
+        return false;
+    *value = frame_wrap(frame, base + (uint64_t)(int64_t)recipe->offset);
+    return !recipe->loads || frame_load(frame, *value, value);
+}
+
+static bool find_cfa(struct walk *walk, const struct rule *rule)
+{
+    struct frame_state *frame = &walk->frame;
+    const struct arch *arch = frame->arch;
+    /* The frame pointer is exact, and the rule says how far below the CFA its record is. */
+    for (uint8_t i = 0; walk->sp_is_guess && rule->cfa.base == arch->sp && i < rule->saved_count;
+         i++) {
+        const struct recipe *saved = &rule->saved[i];
+        if (saved->target == arch->fp && saved->base == BASE_CFA && !rule->is_signal_return &&
+            frame_register(frame, arch->fp, &frame->cfa)) {
+            frame->cfa -= (uint64_t)(int64_t)saved->offset;
+            return true;
+        }
+    }
+    return follow(frame, &rule->cfa, &frame->cfa);
+}
+
+static void restore_registers(struct frame_state *frame, const struct rule *rule)
+{
+    uint64_t values[REGISTER_COUNT];
+    uint64_t restored = 0, lost = 0;
+    const uint64_t sp = frame->registers.values[frame->arch->sp];
+    for (uint8_t i = 0; i < rule->saved_count; i++) {
+        frame->unreadable_address = UINT64_MAX;
+        if (follow(frame, &rule->saved[i], &values[i]))
+            restored |= UINT64_C(1) << i;
+        /* In an epilogue, a slot below the stack pointer has been popped into its register. */
+        else if (frame->unreadable_address >= sp)
+            lost |= UINT64_C(1) << rule->saved[i].target;
+    }
+    frame->registers.known &= ~lost;
+    set_register(&frame->registers, frame->arch->sp, frame->cfa - frame->arch->cfa_bias);
+    for (uint8_t i = 0; i < rule->saved_count; i++)
+        if (restored >> i & 1)
+            set_register(&frame->registers, rule->saved[i].target, values[i]);
+}
+
+static bool locate(const struct walk *walk, struct unwind_frame frame, struct unwind_place *place)
+{
+    /* A call that does not return can be the last instruction of its mapping. */
+    const uint64_t into_call = !frame.is_interrupted;
+    const uint64_t address = arch_code_address(walk->frame.arch, frame.address);
+    if (!walk->sample->locate(walk->sample->context, address - into_call, place))
+        return false;
+    place->file_offset += into_call;
+    return true;
+}
+
+/* A signature fills the bits above the address, and a sample does not say how wide that is. */
+static bool locate_caller(const struct walk *walk, struct unwind_frame *caller,
+                          struct unwind_place *place)
+{
+    const uint64_t signed_address = caller->address;
+    for (unsigned attempt = 0; !locate(walk, *caller, place); attempt++)
+        if (!arch_strip_signature(walk->frame.arch, signed_address, attempt, &caller->address))
+            return false;
+    return true;
+}
+
+static enum unwind_end end_for_failed_load(const struct frame_state *frame)
+{
+    const uint64_t distance = frame->unreadable_address - frame->stack_address;
+    return distance < LARGEST_STACK ? UNWIND_COPY_TOO_SMALL : UNWIND_CORRUPT;
+}
+
+static bool is_plausible_return(const struct walk *walk, struct unwind_frame caller,
+                                struct unwind_place place)
+{
+    const bool is_thumb = caller.address != arch_code_address(walk->frame.arch, caller.address);
+    return caller.is_interrupted || !place.module ||
+           module_return_site(place.module, place.file_offset, is_thumb) != SITE_IMPOSSIBLE;
+}
+
+/* Only an interrupted function can be without a frame, and only a signal can change stacks. */
+static bool makes_progress(const struct walk *walk, const struct rule *rule)
+{
+    const struct frame_state *frame = &walk->frame;
+    const uint64_t sp = frame->registers.values[frame->arch->sp];
+    const uint64_t caller_sp = frame->cfa - frame->arch->cfa_bias;
+    if (rule->is_signal_return)
+        return true;
+    if (walk->current->is_interrupted)
+        return caller_sp >= sp;
+    return caller_sp > sp &&
+           (rule->return_address.loads || rule->return_address.base != frame->arch->link);
+}
+
+/* Moves to the caller, whose frame it returns in `caller`, or else says why it cannot. */
+static bool step(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+                 enum unwind_end *end)
+{
+    struct frame_state *frame = &walk->frame;
+    *caller = (struct unwind_frame){.is_interrupted = rule->caller_is_interrupted};
+    *end = UNWIND_CORRUPT;
+    frame->unreadable_address = UINT64_MAX;
+    if (!find_cfa(walk, rule) || !follow(frame, &rule->return_address, &caller->address)) {
+        *end = end_for_failed_load(frame);
+        return false;
+    }
+    if (!caller->address && !rule->is_inexact && !caller->is_interrupted) {
+        *end = UNWIND_ROOT;
+        return false;
+    }
+    struct unwind_place place;
+    if (!makes_progress(walk, rule) || !locate_caller(walk, caller, &place) ||
+        (rule->is_inexact && !is_plausible_return(walk, *caller, place)))
+        return false;
+    restore_registers(frame, rule);
+    set_register(&frame->registers, frame->arch->pc, caller->address);
+    walk->current->is_interrupted |= rule->is_signal_return;
+    walk->came_from_vdso =
+        walk->place.module && module_state(walk->place.module) == MODULE_MISSING_VDSO;
+    walk->place = place;
+    walk->sp_is_guess = false;
+    return true;
+}
+
+static bool step_by_frame_pointer(struct walk *walk, enum unwind_end failure,
+                                  struct unwind_frame *caller, enum unwind_end *end)
+{
+    const struct arch *arch = walk->frame.arch;
+    struct rule rule = {0};
+    uint64_t fp;
+    if (frame_register(&walk->frame, arch->fp, &fp) && fp % arch->word_size == 0) {
+        rule_for_frame_pointer(arch, &rule);
+        if (step(walk, &rule, caller, end)) {
+            walk->sp_is_guess = !arch->record_tops_frame;
+            return true;
+        }
+        if (*end == UNWIND_COPY_TOO_SMALL && !walk->place.module)
+            return false;
+    }
+    *end = failure;
+    return false;
+}
+
+/* Whether the frame record at hand is the current function's own: it holds the link register. */
+static bool has_pushed_link(struct frame_state *frame)
+{
+    uint64_t fp, link, pushed;
+    const struct arch *arch = frame->arch;
+    return frame_register(frame, arch->fp, &fp) && frame_register(frame, arch->link, &link) &&
+           frame_load(frame, fp + (uint64_t)(arch->record_offset + arch->word_size), &pushed) &&
+           pushed == link;
+}
+
+/*
+ * No file holds the vDSO, so away from the device it is always missing. But it keeps frame
+ * pointers, and it calls nothing outside itself, so a return into it is a signal handler's.
+ */
+static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+{
+    const struct arch *arch = walk->frame.arch;
+    struct rule rule = {0};
+    if (!walk->current->is_interrupted && !walk->came_from_vdso) {
+        for (const struct signal_return *layout = arch->signal_returns; layout->code; layout++) {
+            rule_for_signal_return(arch, layout, &rule);
+            if (step(walk, &rule, caller, end))
+                return true;
+        }
+    } else if (walk->current->is_interrupted && arch == &arch_arm64 &&
+               !has_pushed_link(&walk->frame)) {
+        rule_for_entry(arch, &rule);
+        rule.is_inexact = true;
+        if (step(walk, &rule, caller, end))
+            return walk->sp_is_guess = true;
+    }
+    return step_by_frame_pointer(walk, UNWIND_BINARY_MISSING, caller, end);
+}
+
+static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+{
+    struct unwind_module *module = walk->place.module;
+    if (!module)
+        return step_by_frame_pointer(walk, UNWIND_NO_TABLES, caller, end);
+    if (module_state(module) == MODULE_MISSING_VDSO)
+        return step_out_of_vdso(walk, caller, end);
+    /* The frame pointer may be some far ancestor's, and only the binary could tell. */
+    *end = module_state(module) == MODULE_MISSING ? UNWIND_BINARY_MISSING : UNWIND_CORRUPT;
+    if (module_arch(module) != walk->frame.arch)
+        return false;
+    const struct rule *rule =
+        module_rule(module, walk->place.file_offset, walk->current->is_interrupted);
+    if (rule->kind == RULE_STEP)
+        return step(walk, rule, caller, end);
+    if (rule->kind == RULE_NO_TABLE)
+        return step_by_frame_pointer(
+            walk, module_has_code(module) ? UNWIND_NO_TABLES : UNWIND_BINARY_MISSING, caller, end);
+    *end = rule->kind == RULE_ROOT ? UNWIND_ROOT : UNWIND_CORRUPT;
+    return false;
+}
+
+void unwind_stack(const struct unwind_sample *sample, struct unwind_result *result)
+{
+    const struct arch *arch = sample->arch;
+    struct walk walk = {.sample = sample, .frame = {.arch = arch, .stack = sample->stack}};
+    load_registers(sample, &walk.frame);
+    struct unwind_frame next = {.is_interrupted = true};
+    result->count = 0;
+    result->end = UNWIND_CORRUPT;
+    if (!frame_register(&walk.frame, arch->pc, &next.address))
+        return;
+    const bool can_walk = frame_register(&walk.frame, arch->sp, &walk.frame.stack_address) &&
+                          locate(&walk, next, &walk.place);
+    do {
+        if (result->count == LIMIT_UNWIND_FRAMES) {
+            result->end = UNWIND_TOO_DEEP;
+            return;
+        }
+        walk.current = &result->frames[result->count++];
+        *walk.current = next;
+    } while (can_walk && step_any_way(&walk, &next, &result->end));
+}
