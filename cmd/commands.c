@@ -1,5 +1,6 @@
 #include "cmd/commands.h"
 
 const struct command *const all_commands[] = {
+    &command_convert,
     NULL,
 };

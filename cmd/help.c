@@ -1,9 +1,17 @@
 #include "cmd/help.h"
 
 #include "cmd/flags.h"
+#include "cmd/perf_to_profile.h"
 
 #define HELP_COLUMN 27
 #define LINE_WIDTH 80
+
+char *help_call_of(const struct command *command)
+{
+    if (command == &command_perf_to_profile)
+        return xstrdup(command->name);
+    return command ? xasprintf("perfport %s", command->name) : xstrdup("perfport");
+}
 
 void help_for_program(byte_buffer *text)
 {
@@ -45,7 +53,8 @@ static void print_flag(byte_buffer *text, const struct flag *flag)
 
 void help_for_command(const struct command *command, byte_buffer *text)
 {
-    buffer_printf(text, "Usage: perfport %s [FLAGS]%s%s\n\n%s\nFlags:\n", command->name,
+    AUTO_FREE char *call = help_call_of(command);
+    buffer_printf(text, "Usage: %s [FLAGS]%s%s\n\n%s\nFlags:\n", call,
                   *command->operands ? " " : "", command->operands, command->description);
     AUTO_VEC flag_list flags = flags_of(command);
     vec_each (flag, &flags)

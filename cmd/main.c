@@ -2,6 +2,7 @@
 #include "cmd/fatal.h"
 #include "cmd/flags.h"
 #include "cmd/help.h"
+#include "cmd/perf_to_profile.h"
 #include "lib/base/output.h"
 
 static struct error *print(const char *text)
@@ -48,6 +49,10 @@ static struct error *run_command(struct invocation *invocation, char **words)
 
 static struct error *dispatch(struct invocation *invocation, char **argv)
 {
+    if (argv[0] && text_equals(path_base_name(argv[0]), command_perf_to_profile.name)) {
+        invocation->command = &command_perf_to_profile;
+        return run_command(invocation, argv + 1);
+    }
     const char *first = argv[0] ? argv[1] : NULL;
     if (!first)
         return error_new(ERROR_USAGE, "a command is needed, such as record, convert or symbolize");
@@ -73,10 +78,9 @@ int main(int argc, char **argv)
     console_end_progress(&console);
     if (!error)
         return invocation.status;
+    AUTO_FREE char *call = help_call_of(invocation.command);
     if (error->kind == ERROR_USAGE && !error->hint)
-        error_hint(error, "see 'perfport %s%s--help'",
-                   invocation.command ? invocation.command->name : "",
-                   invocation.command ? " " : "");
+        error_hint(error, "see '%s --help'", call);
     console_error(&console, error);
     return error->kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
 }

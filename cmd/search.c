@@ -10,14 +10,20 @@ static const struct flag flag_offline = {"offline", 0, NULL,
 
 const struct flag *const search_flags[] = {&flag_binary_path, &flag_offline, NULL};
 
+void search_read_path(const struct invocation *invocation, text_list *path)
+{
+    flag_split(invocation, &flag_binary_path, ':', path);
+    const char *inherited = getenv("PPROF_BINARY_PATH");
+    if (inherited)
+        text_list_split(path, inherited, ':');
+}
+
 struct error *search_open(const struct invocation *invocation, enum search_reach reach,
                           struct finder **finder)
 {
     SCOPED(text_list_deinit) text_list path = {0};
-    flag_split(invocation, &flag_binary_path, ':', &path);
+    search_read_path(invocation, &path);
     const char *inherited = getenv("PPROF_BINARY_PATH");
-    if (inherited)
-        text_list_split(&path, inherited, ':');
     *finder = finder_create(&(struct finder_options){
         .path = &path,
         .home = getenv("HOME"),

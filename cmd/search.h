@@ -9,6 +9,9 @@ extern const struct flag flag_binary_path;
 /* --binary-path and the flags that go with it. */
 extern const struct flag *const search_flags[];
 
+/* Appends the entries of --binary-path, and then of PPROF_BINARY_PATH. */
+void search_read_path(const struct invocation *invocation, text_list *path);
+
 enum search_reach {
     SEARCH_LOCAL,   /* Never fetches. */
     SEARCH_NETWORK, /* Fetches if DEBUGINFOD_URLS is set, unless --offline. */

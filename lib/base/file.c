@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 
@@ -120,6 +121,21 @@ struct error *file_read_all(const char *path, size_t limit, byte_buffer *content
             return error_new(ERROR_LIMIT, "%s is over %s", path, text_size(limit).text);
     }
     return NULL;
+}
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
+#endif
+
+uint64_t file_modified(const struct stat *status)
+{
+    return clock_nanos_of(status->st_mtim);
+}
+
+uint64_t file_changed(const struct stat *status)
+{
+    return clock_nanos_of(status->st_ctim);
 }
 
 bool file_is_same(const char *path, const char *other_path)

@@ -30,5 +30,9 @@ MUST_CHECK int file_write(int fd, const void *bytes, size_t size);
 /* Appends a regular file, such as one under /proc. More than `limit` bytes is an error. */
 MUST_CHECK struct error *file_read_all(const char *path, size_t limit, byte_buffer *contents);
 
+/* In nanoseconds since 1970: when its contents last changed, and when anything about it did. */
+uint64_t file_modified(const struct stat *status);
+uint64_t file_changed(const struct stat *status);
+
 /* Whether both paths exist and lead to one file. */
 bool file_is_same(const char *path, const char *other_path);

@@ -44,6 +44,7 @@ void search_log_deinit(struct search_log *log);
 enum binary_purpose {
     PURPOSE_NAMES,      /* Keeps looking until it has DWARF. */
     PURPOSE_UNWIND,     /* The same, but fetches only for the code and call frame information. */
+    PURPOSE_CODE,       /* Any file with the code will do. Never fetches. */
     PURPOSE_SUPPLEMENT, /* Any file with the ID will do. */
 };
 

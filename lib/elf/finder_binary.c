@@ -74,7 +74,7 @@ static bool is_satisfied(const struct search *search)
 {
     if (search->query.purpose == PURPOSE_SUPPLEMENT)
         return search->found.debug;
-    return search->has_dwarf && search->found.code;
+    return search->found.code && (search->has_dwarf || search->query.purpose == PURPOSE_CODE);
 }
 
 static void keep_if_better(struct elf_file **best, unsigned *best_merit, struct elf_file *file,
@@ -289,7 +289,8 @@ static void run(struct search *search)
         try_catalog(search, scanned);
         follow_debug_link(search, scanned);
     }
-    if (!is_satisfied(search) && search->keys.count && search->finder->fetcher)
+    if (!is_satisfied(search) && search->keys.count && search->finder->fetcher &&
+        search->query.purpose != PURPOSE_CODE)
         fetch_what_is_missing(search);
 }
 

@@ -17,7 +17,8 @@ void perf_map_parse(byte_buffer *text, jit_visitor *visit, void *context);
 
 /* Follows a jitdump file, which may still be growing. Start it zeroed. */
 struct jitdump {
-    uint64_t offset; /* Of the first record not yet visited. */
+    uint64_t offset;  /* Of the first record not yet visited. */
+    uint64_t created; /* On the same clock as its functions. */
     bool big_endian, has_usable_times;
     struct jitdump_names *names; /* For code that is moved. */
 };

@@ -8,7 +8,7 @@
 
 #define MAGIC UINT32_C(0x4a695444)
 #define FILE_HEADER_SIZE 40
-#define FLAGS_OFFSET 32
+#define TIME_OFFSET 24
 #define FLAG_CYCLE_COUNTER_TIMES 1
 #define RECORD_PREFIX_SIZE 16
 /* Code follows a record's name and is never read. */
@@ -35,12 +35,13 @@ static bool read_file_header(struct jitdump *dump, int fd)
 {
     uint8_t bytes[FILE_HEADER_SIZE];
     struct cursor header = read_at(fd, 0, bytes, sizeof bytes, false);
-    struct cursor flags = cursor_at(header, FLAGS_OFFSET);
+    struct cursor tail = cursor_at(header, TIME_OFFSET);
     const uint32_t magic = cursor_u32(&header);
-    dump->big_endian = header.big_endian = flags.big_endian = magic == __builtin_bswap32(MAGIC);
+    dump->big_endian = header.big_endian = tail.big_endian = magic == __builtin_bswap32(MAGIC);
     cursor_skip(&header, sizeof(uint32_t)); /* The version. */
     const uint32_t size = cursor_u32(&header);
-    dump->has_usable_times = !(cursor_u64(&flags) & FLAG_CYCLE_COUNTER_TIMES);
+    dump->created = cursor_u64(&tail);
+    dump->has_usable_times = !(cursor_u64(&tail) & FLAG_CYCLE_COUNTER_TIMES);
     if ((magic != MAGIC && !dump->big_endian) || size < FILE_HEADER_SIZE)
         return false;
     dump->offset = size;

@@ -168,3 +168,12 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
     vec_free(&kallsyms->entries);
     free(kallsyms);
 }
+
+char *kernel_module_name(const char *path)
+{
+    const char *base = path_base_name(path) + (path[0] == '[');
+    char *name = xstrndup(base, strcspn(base, ".]"));
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}

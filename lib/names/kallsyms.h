@@ -34,3 +34,6 @@ size_t kallsyms_count(const struct kallsyms *kallsyms);
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_AUTO(struct kallsyms *, kallsyms_destroy)
+
+/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both "snd_pcm". The caller frees it. */
+char *kernel_module_name(const char *path);

@@ -18,6 +18,7 @@ struct naming {
     const char *list_name;
     const struct observer *observer;
     bool is_host;
+    bool has_same_build_id;
 };
 
 /* How a mapping's addresses are looked up. */
@@ -30,7 +31,7 @@ struct plan {
 /* perf ends the kernel's mapping at one of these, so its size is a fingerprint of the build. */
 static bool extent_fits(const struct naming *naming, const struct mapping *mapping, uint64_t shift)
 {
-    if (naming->is_host || mapping->limit - mapping->file_offset > LARGEST_KERNEL ||
+    if (naming->has_same_build_id || mapping->limit - mapping->file_offset > LARGEST_KERNEL ||
         kallsyms_count(naming->kallsyms) < FEWEST_SYMBOLS_OF_A_KERNEL)
         return true;
     const uint64_t text_end = kallsyms_address_of(naming->kallsyms, "_etext");
@@ -51,7 +52,11 @@ static struct plan plan_kernel(const struct naming *naming, const struct mapping
         return (struct plan){.is_usable = true};
     }
     const uint64_t shift = listed - mapping->file_offset;
-    if (!listed || !mapping->file_offset || !extent_fits(naming, mapping, shift)) {
+    /* Without a build ID, only its being in the same place shows the running kernel to be it. */
+    const bool can_shift = !naming->is_host || naming->has_same_build_id;
+    const bool is_comparable = listed && mapping->file_offset && shift % PAGE_BYTES == 0 &&
+                               listed >> 63 == mapping->file_offset >> 63 && (can_shift || !shift);
+    if (!is_comparable || !extent_fits(naming, mapping, shift)) {
         observer_tell(naming->observer, NOTICE_WARNING,
                       "%s cannot be matched to the recorded kernel, so it names nothing; %s",
                       naming->list_name,
@@ -62,19 +67,9 @@ static struct plan plan_kernel(const struct naming *naming, const struct mapping
     return (struct plan){.is_usable = true, .shift = shift};
 }
 
-/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both "snd_pcm" to the kernel. */
-static char *module_name(const char *path)
-{
-    const char *base = path_base_name(path) + (path[0] == '[');
-    char *name = xstrndup(base, strcspn(base, ".]"));
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    return name;
-}
-
 static struct plan plan_module(const struct naming *naming, const struct mapping *mapping)
 {
-    struct plan plan = {.module = module_name(profile_text(naming->profile, mapping->file))};
+    struct plan plan = {.module = kernel_module_name(profile_text(naming->profile, mapping->file))};
     const uint64_t listed = kallsyms_module_start(naming->kallsyms, plan.module);
     plan.is_usable = listed >= mapping->start && listed - mapping->start < PAGE_BYTES;
     if (plan.is_usable && naming->is_host && mapping->build_id) {
@@ -134,19 +129,23 @@ void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms
     name_frames(&(struct naming){profile, kallsyms, list_name, observer, false});
 }
 
-static bool ran_on_host_kernel(const struct profile *profile)
+static const struct mapping *unnamed_kernel_mapping(const struct profile *profile)
 {
-    AUTO_FREE char *running = host_kernel_build_id();
     vec_each (mapping, &profile->mappings)
-        if (running && !mapping->has_functions && mapping->build_id &&
+        if (!mapping->has_functions &&
             code_kind_of(profile_text(profile, mapping->file)) == CODE_KERNEL)
-            return build_id_matches(profile_text(profile, mapping->build_id), running);
-    return false;
+            return mapping;
+    return NULL;
 }
 
-void kernel_frames_name_from_host(struct profile *profile, const struct observer *observer)
+void kernel_frames_name_from_host(struct profile *profile, bool is_from_this_machine,
+                                  const struct observer *observer)
 {
-    if (!ran_on_host_kernel(profile))
+    const struct mapping *kernel = unnamed_kernel_mapping(profile);
+    AUTO_FREE char *running = kernel && kernel->build_id ? host_kernel_build_id() : NULL;
+    const bool has_same_build_id =
+        running && build_id_matches(profile_text(profile, kernel->build_id), running);
+    if (!kernel || (running ? !has_same_build_id : !is_from_this_machine))
         return;
     AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
     AUTO(error_destroy) struct error *error = kallsyms_load(HOST_LIST, &kallsyms);
@@ -154,5 +153,6 @@ void kernel_frames_name_from_host(struct profile *profile, const struct observer
         observer_tell(observer, NOTICE_WARNING, "kernel frames are not named: %s%s%s",
                       error->message, error->hint ? "; " : "", error->hint ? error->hint : "");
     else
-        name_frames(&(struct naming){profile, kallsyms, HOST_LIST, observer, true});
+        name_frames(
+            &(struct naming){profile, kallsyms, HOST_LIST, observer, true, has_same_build_id});
 }

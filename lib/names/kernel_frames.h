@@ -12,5 +12,9 @@
 void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms,
                         const char *list_name, const struct observer *observer);
 
-/* The same from the running kernel, if its build ID is the profile's. */
-void kernel_frames_name_from_host(struct profile *profile, const struct observer *observer);
+/*
+ * The same from the running kernel, if its build ID is the profile's. Where there is no ID, the
+ * profile must be from this machine, and the kernel must still be where it was.
+ */
+void kernel_frames_name_from_host(struct profile *profile, bool is_from_this_machine,
+                                  const struct observer *observer);

@@ -23,10 +23,10 @@ static char *hardware_name(uint32_t config)
 
 static char *software_name(uint64_t config)
 {
-    static const char *const names[] = {"cpu-clock",        "task-clock",       "page-faults",
-                                        "context-switches", "cpu-migrations",   "minor-faults",
-                                        "major-faults",     "alignment-faults", "emulation-faults",
-                                        "dummy",            "bpf-output",       "cgroup-switches"};
+    static const char *const names[] = {
+        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+        "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
     return config < COUNT_OF(names) ? xstrdup(names[config])
                                     : xasprintf("software-%" PRIu64, config);
 }

@@ -33,6 +33,8 @@ static void parse_attribute(struct cursor fields, struct event *event)
 
     event->clock = has_bit(bits, ATTRIBUTE_USE_CLOCKID, fields.big_endian) ? clock : -1;
     event->is_frequency = has_bit(bits, ATTRIBUTE_FREQ, fields.big_endian);
+    event->is_precise = has_bit(bits, ATTRIBUTE_PRECISE, fields.big_endian) ||
+                        has_bit(bits, ATTRIBUTE_PRECISE + 1, fields.big_endian);
     event->is_inherited = has_bit(bits, ATTRIBUTE_INHERIT, fields.big_endian);
     event->has_sample_id_all = has_bit(bits, ATTRIBUTE_SAMPLE_ID_ALL, fields.big_endian);
 }

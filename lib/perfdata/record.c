@@ -32,7 +32,8 @@ static void parse_file_fields(const struct record *record, struct cursor *body,
     if (record->misc & MISC_MMAP_BUILD_ID) {
         const uint8_t size = cursor_u8(body);
         cursor_skip(body, 3);
-        mapping->build_id = recorded_build_id_from(cursor_bytes(body, PERFDATA_BUILD_ID_SIZE), size);
+        mapping->build_id =
+            recorded_build_id_from(cursor_bytes(body, PERFDATA_BUILD_ID_SIZE), size);
     } else {
         mapping->identity.major = cursor_u32(body);
         mapping->identity.minor = cursor_u32(body);

@@ -20,7 +20,7 @@ struct recording {
     struct order *order;
     VEC(int) fds;
     uint64_t size;
-    time_t written;
+    uint64_t written;
 };
 
 bool recording_starts_here(struct cursor start)
@@ -113,7 +113,7 @@ static struct error *open_streams(struct recording *recording, const char *path)
     AUTO_FREE char *header_path = recording_header_path(path);
     struct stat status;
     if (stat(header_path, &status) == 0 && S_ISREG(status.st_mode))
-        recording->written = status.st_mtime;
+        recording->written = file_modified(&status);
     return is_directory(path) ? open_thread_files(recording, header_path) : NULL;
 }
 
@@ -132,6 +132,11 @@ struct error *recording_open(struct source *source, const char *path, struct rec
     return NULL;
 }
 
+const char *recording_name(const struct recording *recording)
+{
+    return source_name(recording->source);
+}
+
 const struct facts *recording_facts(const struct recording *recording)
 {
     return &recording->facts;
@@ -147,15 +152,15 @@ static enum recording_ending ending_of(const struct recording *recording, enum s
 {
     const struct file_layout *layout = &recording->layout;
     /* Our recorder keeps the header's size current, and adds features only when it finishes. */
-    if (layout->is_unfinished || (recording->facts.recorder && recording->format == FORMAT_FILE &&
-                                  !layout->has_features))
+    if (layout->is_unfinished ||
+        (recording->facts.recorder && recording->format == FORMAT_FILE && !layout->has_features))
         return ENDING_UNFINISHED;
     if (state == STREAM_DAMAGED)
         return ENDING_DAMAGED;
     if (state == STREAM_CUT || layout->is_cut)
         return ENDING_CUT;
     return layout->lost_features || source_was_cut(recording->source) ? ENDING_CUT_FEATURES
-                                                                       : ENDING_WHOLE;
+                                                                      : ENDING_WHOLE;
 }
 
 struct recording_status recording_status(const struct recording *recording)

@@ -1,8 +1,6 @@
 /* A recording in any of perf's shapes: a file, a pipe or a directory, compressed or not. */
 #pragma once
 
-#include <time.h>
-
 #include "lib/base/source.h"
 #include "lib/perfdata/facts.h"
 
@@ -19,6 +17,8 @@ char *recording_header_path(const char *path);
  */
 MUST_CHECK struct error *recording_open(struct source *source, const char *path,
                                         struct recording **recording);
+
+const char *recording_name(const struct recording *recording);
 
 /* A pipe's facts grow as it is read. */
 const struct facts *recording_facts(const struct recording *recording);
@@ -41,7 +41,7 @@ struct recording_status {
     uint64_t size; /* 0 for a pipe. */
     uint64_t record_count;
     bool is_out_of_order;
-    time_t written; /* When its file last changed; 0 if unknown. */
+    uint64_t written; /* When its file last changed, in nanoseconds since 1970; 0 if unknown. */
 };
 
 struct recording_status recording_status(const struct recording *recording);

@@ -50,7 +50,9 @@ static struct cursor take_branches(struct cursor *body, uint64_t branch_type)
 static struct cursor take_registers(struct cursor *body, uint64_t mask, enum register_abi *abi)
 {
     const uint64_t recorded = cursor_u64(body);
-    *abi = !recorded ? REGISTER_ABI_NONE : recorded & REGISTER_ABI_32 ? REGISTER_ABI_32 : REGISTER_ABI_64;
+    *abi = !recorded                    ? REGISTER_ABI_NONE
+           : recorded & REGISTER_ABI_32 ? REGISTER_ABI_32
+                                        : REGISTER_ABI_64;
     return cursor_take_array(body, recorded ? (uint64_t)__builtin_popcountll(mask) : 0, FIELD_SIZE);
 }
 

@@ -37,9 +37,9 @@ struct stream *stream_create(struct stream_origin origin, struct chunk_pool *poo
 /* Returns where more bytes can go, right after the unread ones. */
 static uint8_t *framer_make_room(struct framer *framer, struct chunk_pool *pool, size_t *room)
 {
-    size_t used = framer->chunk ? (size_t)(framer->unread.next - framer->chunk->bytes) +
-                                      framer->unread.left
-                                : CHUNK_SIZE;
+    size_t used = framer->chunk
+                      ? (size_t)(framer->unread.next - framer->chunk->bytes) + framer->unread.left
+                      : CHUNK_SIZE;
     if (CHUNK_SIZE - used < RECORD_LARGEST_SIZE) {
         struct chunk *fresh = chunk_create(pool);
         used = framer->unread.left;
@@ -111,8 +111,8 @@ static struct error *read_more(struct stream *stream)
     if (got)
         return NULL;
     const struct stream_origin *origin = &stream->origin;
-    const bool is_all_read = origin->source ? !source_was_cut(origin->source)
-                                            : stream->read_position == origin->end;
+    const bool is_all_read =
+        origin->source ? !source_was_cut(origin->source) : stream->read_position == origin->end;
     stream->state = is_all_read && framer_is_between_records(&stream->outer) &&
                             framer_is_between_records(&stream->inner)
                         ? STREAM_ENDED
@@ -124,7 +124,8 @@ static struct error *inflate_more(struct stream *stream)
 {
     size_t room, made;
     uint8_t *bytes = framer_make_room(&stream->inner, stream->pool, &room);
-    AUTO(error_destroy) struct error *error =
+    AUTO(error_destroy)
+    struct error *error =
         decompressor_run(stream->decompressor, &stream->compressed, bytes, room, &made);
     if (error && error->kind == ERROR_LIMIT)
         return TAKE(error);

@@ -1,0 +1,219 @@
+#include "converter/import/sampler.h"
+
+#include "converter/import/labels.h"
+#include "converter/import/tables.h"
+#include "lib/base/limits.h"
+
+/* perf's --off-cpu gives its samples made-up times from here up, to sort them last. */
+#define FIRST_MADE_UP_TIME (UINT64_MAX << 32)
+#define FILTERED_OUT UINT32_MAX
+/* Each new frame may bring a few pages of its binary into memory. */
+#define NEW_FRAMES_BETWEEN_RELEASES 16384
+
+_Static_assert(LIMIT_EVENTS <= UINT16_MAX, "an event's index is kept in 16 bits");
+
+void sampler_init(struct sampler *sampler, struct machine *machine,
+                  const struct convert_options *options, struct profile *profile)
+{
+    sampler->machine = sampler->stacks.machine = machine;
+    sampler->filter = &options->filter;
+    sampler->profile = profile;
+    sampler->totals.events = &machine->facts->events;
+}
+
+const struct event_plan *sampler_plan(struct sampler *sampler, const struct event *event)
+{
+    while (sampler->plans.count <= event->index)
+        vec_push(&sampler->plans, (struct event_plan){0});
+    struct event_plan *plan = &sampler->plans.items[event->index];
+    if (plan->is_ready)
+        return plan;
+    const struct events *events = sampler->totals.events;
+    const char *wanted = sampler->filter->event;
+    *plan = (struct event_plan){true, !wanted || event_is_called(events, event, wanted),
+                                event_identity_of(events, event)};
+    return plan;
+}
+
+static struct time_range as_timestamps(struct time_range range, uint64_t first_time)
+{
+    const uint64_t latest_given = range.to == UINT64_MAX ? range.from : range.to;
+    if (!range.is_relative && latest_given >= first_time)
+        return range;
+    const uint64_t room = UINT64_MAX - first_time;
+    return (struct time_range){range.from ? first_time + MIN_OF(range.from, room) : 0,
+                               first_time + MIN_OF(range.to, room)};
+}
+
+static void note_time(uint64_t time, uint64_t *first, uint64_t *last)
+{
+    if (!time || time >= FIRST_MADE_UP_TIME)
+        return;
+    *first = *first ? MIN_OF(*first, time) : time;
+    *last = MAX_OF(*last, time);
+}
+
+static bool is_in_time(struct sampler *sampler, uint64_t time)
+{
+    if (!sampler->first_time)
+        sampler->wanted_times = as_timestamps(sampler->filter->time, time);
+    note_time(time, &sampler->first_time, &sampler->last_time);
+    sampler->machine->identifier.duration = sampler->last_time - sampler->first_time;
+    return time >= sampler->wanted_times.from && time <= sampler->wanted_times.to;
+}
+
+static bool is_wanted_task(const struct sample_filter *filter, const struct thread *thread)
+{
+    bool has_pid = !filter->pids.count;
+    vec_each (pid, &filter->pids)
+        has_pid |= *pid == thread->process->pid;
+    return has_pid && (!filter->names.count || text_list_contains(&filter->names, thread->name) ||
+                       text_list_contains(&filter->names, thread->process->name));
+}
+
+/* FILTERED_OUT, or the labels. The thread remembers them until any name changes. */
+static label_set_id labels_of(struct sampler *sampler, struct thread *thread,
+                              const struct label_source *source)
+{
+    const struct machine *machine = sampler->machine;
+    const uint64_t key = machine->tasks.name_changes << 16 | source->event->index;
+    if (thread->cache[0] == key && !labels_vary(machine->options->labels, source->event))
+        return (label_set_id)thread->cache[1];
+    thread->cache[0] = key;
+    thread->cache[1] = is_wanted_task(sampler->filter, thread)
+                           ? labels_make(machine, source, sampler->profile)
+                           : FILTERED_OUT;
+    return (label_set_id)thread->cache[1];
+}
+
+static int64_t *find_values(struct sampler *sampler, const struct event *event, label_set_id labels,
+                            const frame_id *stack, size_t depth)
+{
+    struct profile *profile = sampler->profile;
+    const size_t size = depth * sizeof *stack;
+    const uint32_t hash = hash_bytes(stack, size, (uint64_t)event->index << 32 | labels);
+    table_each_match (index, &sampler->index, hash) {
+        const struct sample *known = &profile->samples.items[index];
+        if (known->labels == labels && known->depth == depth &&
+            sampler->sample_events.items[index] == event->index &&
+            (!size || memcmp(known->stack, stack, size) == 0))
+            return &profile->values.items[2 * (size_t)index];
+    }
+    table_add(&sampler->index, hash, profile->samples.count);
+    vec_push(&profile->samples,
+             (struct sample){arena_copy(&profile->arena, stack, size), (uint32_t)depth, labels});
+    vec_push(&sampler->sample_events, (uint16_t)event->index);
+    vec_append(&profile->values, ((const int64_t[]){0, 0}), 2);
+    return &profile->values.items[profile->values.count - 2];
+}
+
+static void add_values(int64_t *values, uint64_t count, uint64_t weight)
+{
+    values[0] = value_add(values[0], (int64_t)MIN_OF(count, INT64_MAX));
+    values[1] = value_add(values[1], (int64_t)MIN_OF(weight, INT64_MAX));
+}
+
+void sampler_add_lost(struct sampler *sampler, const struct event *event, uint64_t count,
+                      uint64_t weight)
+{
+    const frame_id lost = stack_marker(&sampler->stacks, FRAME_LOST);
+    add_values(find_values(sampler, event, 0, &lost, 1), count, weight);
+}
+
+/* One record, which for a group is a sample of several events with one stack. */
+struct occasion {
+    const struct event *leader;
+    const struct perf_sample *sample;
+    struct thread *thread;
+    bool is_in_time, has_stack;
+};
+
+static void build_stack(struct sampler *sampler, struct occasion *occasion)
+{
+    struct process *process = occasion->thread->process;
+    struct binary *program = machine_state(process)->program;
+    if (program)
+        program->samples_as_program++;
+    stack_build(&sampler->stacks, process, occasion->leader, occasion->sample);
+    occasion->has_stack = true;
+    note_time(occasion->sample->time, &sampler->first_kept_time, &sampler->last_kept_time);
+    const size_t frame_count = sampler->machine->store.frames.list.count;
+    if (frame_count - sampler->frames_at_last_release > NEW_FRAMES_BETWEEN_RELEASES) {
+        tables_release_pages(sampler->machine);
+        sampler->frames_at_last_release = frame_count;
+    }
+}
+
+static void add_for_event(struct sampler *sampler, struct occasion *occasion,
+                          const struct event *event, uint64_t weight)
+{
+    struct event_counts *counts = totals_of(&sampler->totals, event);
+    const struct event_plan *plan = sampler_plan(sampler, event);
+    counts->seen++;
+    if (!occasion->is_in_time || !plan->is_wanted)
+        return;
+    const struct label_source source = {event, plan->identity.pmu, occasion->thread,
+                                        occasion->sample};
+    const label_set_id labels = labels_of(sampler, occasion->thread, &source);
+    if (labels == FILTERED_OUT)
+        return;
+    if (!occasion->has_stack)
+        build_stack(sampler, occasion);
+    counts->kept++;
+    counts->kept_weight += weight;
+    add_values(find_values(sampler, event, labels, sampler->stacks.stack.items,
+                           sampler->stacks.stack.count),
+               1, weight);
+}
+
+static void add_for_group(struct sampler *sampler, struct occasion *occasion)
+{
+    struct cursor counters = occasion->sample->counters;
+    for (struct counter_value value;
+         perf_sample_next_counter(occasion->leader, &counters, &value);) {
+        const struct event *member = map_get(&sampler->totals.events->by_id, value.id);
+        const uint64_t growth =
+            member ? totals_growth(&sampler->totals, member, occasion->sample->tid, value) : 0;
+        if (growth)
+            add_for_event(sampler, occasion, member, growth);
+    }
+}
+
+void sampler_add(struct sampler *sampler, const struct event *event,
+                 const struct perf_sample *sample)
+{
+    struct machine *machine = sampler->machine;
+    const bool has_task = event->sample_type & SAMPLE_TID;
+    struct occasion occasion = {event, sample,
+                                tasks_thread(&machine->tasks,
+                                             has_task ? sample->pid : machine->latest_pid,
+                                             has_task ? sample->tid : machine->latest_pid),
+                                is_in_time(sampler, sample->time)};
+    if (sample->counters.left && event->read_format & READ_ID && machine->facts->events.by_id.count)
+        add_for_group(sampler, &occasion);
+    else
+        add_for_event(sampler, &occasion, event,
+                      event->sample_type & SAMPLE_PERIOD ? sample->period
+                                                         : totals_usual_period(event));
+}
+
+uint64_t sampler_memory(const struct sampler *sampler)
+{
+    const struct profile *profile = sampler->profile;
+    const uint64_t per_item =
+        sizeof(struct sample) + 2 * sizeof(int64_t) + 2 * sizeof(struct table_slot);
+    return (uint64_t)profile->arena.total_bytes + profile->strings.arena.total_bytes +
+           per_item * (profile->samples.count + profile->label_sets.count +
+                       sampler->totals.readings.count);
+}
+
+void sampler_deinit(struct sampler *sampler)
+{
+    stack_builder_deinit(&sampler->stacks);
+    totals_deinit(&sampler->totals);
+    vec_each (plan, &sampler->plans)
+        event_identity_deinit(&plan->identity);
+    vec_free(&sampler->plans);
+    vec_free(&sampler->sample_events);
+    table_deinit(&sampler->index);
+}
