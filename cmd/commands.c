@@ -1,6 +1,8 @@
 #include "cmd/commands.h"
 
 const struct command *const all_commands[] = {
+    &command_record,
     &command_convert,
+    &command_doctor,
     NULL,
 };

@@ -1,0 +1,194 @@
+/*
+ * Runs at each tick of the sampling clock, and copies out what the recorder needs to unwind. A
+ * sample that it cannot describe goes back to the perf event, which writes it to its own ring.
+ */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/sampler.h"
+
+/* The kernel keeps the helpers that read memory and stacks for programs under the GPL. */
+const char licence[] SEC("license") = "Dual BSD/GPL";
+
+#define PIECE_BYTES 4096
+/* A large buffer that was never written leaves unreadable pages in the middle of a stack. */
+#define USUAL_GAP_BYTES PIECE_BYTES
+#define SPARSE_PROCESSES 1024
+
+enum verdict {
+    SAMPLE_TAKEN = 0,
+    LEFT_TO_PERF = 1,
+};
+
+const volatile struct sampler_settings settings = {0};
+
+struct draft {
+    struct sampler_record record;
+    __u8 user[SAMPLER_STACK_BYTES + PIECE_BYTES];
+};
+
+/* One for each CPU. A per-CPU map cannot hold values this large. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct draft));
+} drafts SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} samples SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u64);
+} losses SEC(".maps");
+
+/* The processes whose stacks have been seen to go on after a wider gap than usual. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, SPARSE_PROCESSES);
+    __type(key, __u32);
+    __type(value, __u8);
+} sparse_stacks SEC(".maps");
+
+/* The helper knows only tasks that are directly in the namespace, and not those nested below. */
+static __always_inline bool identify_task(struct sampler_record *record)
+{
+    struct bpf_pidns_info ids = {0};
+    if (!settings.pid_namespace_inode) {
+        const __u64 both = bpf_get_current_pid_tgid();
+        ids = (struct bpf_pidns_info){.pid = (__u32)both, .tgid = both >> 32};
+    } else if (bpf_get_ns_current_pid_tgid(settings.pid_namespace_device,
+                                           settings.pid_namespace_inode, &ids, sizeof ids)) {
+        return false;
+    }
+    record->pid = ids.tgid;
+    record->tid = ids.pid;
+    return true;
+}
+
+/* The verifier wants each read of the context to be one word, at a constant offset. */
+static __always_inline void read_interrupted_registers(const void *context, __u64 *registers)
+{
+    if (settings.layout.word_size == sizeof(__u64)) {
+#pragma unroll
+        for (__u32 i = 0; i < SAMPLER_REGISTERS; i++)
+            if (i < settings.layout.count)
+                registers[i] = ((const volatile __u64 *)context)[i];
+    } else {
+#pragma unroll
+        for (__u32 i = 0; i < SAMPLER_REGISTERS; i++)
+            if (i < settings.layout.count)
+                registers[i] = ((const volatile __u32 *)context)[i];
+    }
+}
+
+/* What the process had when it entered the kernel. This needs BTF, and a 64-bit kernel. */
+static __always_inline bool read_task_registers(__u64 *registers)
+{
+    const void *saved = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    return !bpf_probe_read_kernel(registers, settings.layout.count * sizeof *registers, saved);
+}
+
+static __always_inline bool are_user_registers(const __u64 *registers)
+{
+    const __u64 status = registers[settings.layout.status];
+    return (status & settings.layout.user_mask) == settings.layout.user_status;
+}
+
+static __always_inline bool are_compat_registers(const __u64 *registers)
+{
+    const __u64 status = registers[settings.layout.status];
+    return settings.layout.compat_mask &&
+           (status & settings.layout.compat_mask) == settings.layout.compat_status;
+}
+
+/* Nothing says where a stack ends, so this reads until the memory does. A failed read is zeros. */
+static __always_inline void copy_stack(struct draft *draft, __u64 sp)
+{
+    struct sampler_record *record = &draft->record;
+    const bool is_sparse = bpf_map_lookup_elem(&sparse_stacks, &record->pid);
+    const __u64 first = PIECE_BYTES - (sp & (PIECE_BYTES - 1));
+    if (!bpf_probe_read_user(draft->user, first, (const void *)sp))
+        record->user_bytes = first;
+    for (__u64 done = 0; done < SAMPLER_STACK_BYTES && done < settings.stack_bytes;
+         done += PIECE_BYTES) {
+        const __u64 offset = first + done;
+        if (!bpf_probe_read_user(draft->user + offset, PIECE_BYTES, (const void *)(sp + offset)))
+            record->user_bytes = offset + PIECE_BYTES;
+        else if (!is_sparse && offset - record->user_bytes >= USUAL_GAP_BYTES)
+            break;
+    }
+    if (record->user_bytes > settings.stack_bytes)
+        record->user_bytes = settings.stack_bytes;
+}
+
+static __always_inline void copy_user_state(struct draft *draft)
+{
+    struct sampler_record *record = &draft->record;
+    /* A kernel thread never was in user space. */
+    if (!are_user_registers(record->registers) || !record->registers[settings.layout.pc])
+        return;
+    record->flags |= SAMPLER_HAS_REGISTERS;
+    __u64 sp = record->registers[settings.layout.sp];
+    if (are_compat_registers(record->registers)) {
+        record->flags |= SAMPLER_IS_COMPAT;
+        sp = (__u32)record->registers[settings.layout.compat_sp];
+    }
+    copy_stack(draft, sp);
+}
+
+static __always_inline __u32 walk_chain(void *context, void *chain, __u64 flags)
+{
+    const int bytes = bpf_get_stack(context, chain, SAMPLER_CHAIN_FRAMES * sizeof(__u64), flags);
+    return bytes > 0 ? bytes : 0;
+}
+
+static __always_inline void submit(struct draft *draft)
+{
+    __u64 size = sizeof draft->record + (__u64)draft->record.user_bytes;
+    if (size > sizeof *draft)
+        size = sizeof *draft;
+    /* A wakeup costs more than a sample, so the recorder takes them in batches. */
+    const __u64 waiting = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA);
+    const __u64 wakeup = waiting >= settings.wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+    if (!bpf_ringbuf_output(&samples, draft, size, wakeup))
+        return;
+    const __u32 only_key = 0;
+    __u64 *lost = bpf_map_lookup_elem(&losses, &only_key);
+    if (lost)
+        ++*lost;
+}
+
+SEC("perf_event")
+int perfport_sample(void *context)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &cpu);
+    if (!draft || !identify_task(&draft->record))
+        return LEFT_TO_PERF;
+    struct sampler_record *record = &draft->record;
+    record->time = bpf_ktime_get_ns();
+    record->cpu = cpu;
+    record->flags = record->kernel_bytes = record->user_bytes = 0;
+    read_interrupted_registers(context, record->registers);
+    record->address = record->registers[settings.layout.pc];
+
+    if (!are_user_registers(record->registers)) {
+        if (settings.stack_bytes &&
+            !(settings.reads_task_registers && read_task_registers(record->registers)))
+            return LEFT_TO_PERF;
+        record->flags |= SAMPLER_IN_KERNEL;
+        record->kernel_bytes = walk_chain(context, record->kernel_chain, 0);
+    }
+    if (settings.stack_bytes)
+        copy_user_state(draft);
+    else
+        record->user_bytes = walk_chain(context, draft->user, BPF_F_USER_STACK);
+    submit(draft);
+    return SAMPLE_TAKEN;
+}

@@ -1,0 +1,147 @@
+#include "cmd/record_summary.h"
+
+#include <inttypes.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+/* A few stacks always stop short; below this share, their cause is only a detail. */
+#define NOTABLE_PERCENT 2.0
+
+static double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static const char *remedy_for_small_copy(const struct record_options *options,
+                                         const struct record_result *result)
+{
+    if (options->stack_bytes && result->stack_bytes == options->stack_bytes)
+        return "raise --stack-size";
+    return result->backend == BACKEND_BPF
+               ? "for deeper stacks, build with frame pointers and use --unwind fp"
+               : "--backend bpf copies up to 128 KiB; plain perf events copy up to 64 KiB, given "
+                 "the --buffer-size and the locked memory";
+}
+
+static char *cause_of(enum unwind_end end, const char *binary, const struct record_result *result)
+{
+    switch (end) {
+    case UNWIND_COPY_TOO_SMALL:
+        return xasprintf("where the copy of the stack ends (%s at most)",
+                         text_size(result->stack_bytes).text);
+    case UNWIND_BINARY_MISSING:
+        return xasprintf("in a binary that could not be opened, mainly %s", binary);
+    case UNWIND_NO_TABLES:
+        return xasprintf("in code with no unwind data, mainly %s", binary);
+    case UNWIND_TOO_DEEP:
+        return xasprintf("at %d frames", LIMIT_UNWIND_FRAMES);
+    default:
+        return xasprintf("where the stack or its unwind data leads nowhere, mainly in %s", binary);
+    }
+}
+
+static const char *remedy_of(enum unwind_end end, const struct record_options *options,
+                             const struct record_result *result)
+{
+    switch (end) {
+    case UNWIND_COPY_TOO_SMALL:
+        return remedy_for_small_copy(options, result);
+    case UNWIND_BINARY_MISSING:
+        return "give a copy with --binary-path, or run as root";
+    case UNWIND_NO_TABLES:
+        return "record with --unwind later and symbolize where the unstripped files are, give "
+               "those here with --binary-path, or build with -funwind-tables";
+    default:
+        return NULL;
+    }
+}
+
+/* Returns how many stop short in all. */
+static uint64_t print_short_stacks(struct console *console, const struct record_options *options,
+                                   const struct record_result *result)
+{
+    uint64_t total = 0;
+    for (enum unwind_end end = 0; end < UNWIND_END_COUNT; end++) {
+        const struct short_stacks *stacks = &result->short_stacks[end];
+        if (!stacks->count)
+            continue;
+        total += stacks->count;
+        const double share = percent_of(stacks->count, result->sample_count);
+        AUTO_FREE char *cause =
+            cause_of(end, stacks->main_binary ? stacks->main_binary : "unmapped code", result);
+        AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, cause);
+        const char *remedy = remedy_of(end, options, result);
+        if (share < NOTABLE_PERCENT) {
+            console_detail(console, "%s", message);
+            continue;
+        }
+        console_warn(console, "%s", message);
+        if (remedy)
+            console_follow_up(console, "%s", remedy);
+    }
+    return total;
+}
+
+static void print_losses(struct console *console, const struct record_result *result)
+{
+    const uint64_t lost = result->lost_count;
+    if (lost) {
+        console_warn(console, "%" PRIu64 " sample%s lost (%.1f%%): the recorder fell behind", lost,
+                     text_plural(lost), percent_of(lost, lost + result->sample_count));
+        console_follow_up(console, "lower -F, raise --buffer-size, or use --unwind fp");
+    }
+    if (result->gap_count) {
+        console_warn(console, "the recorder missed some mappings and new processes, as it fell "
+                              "behind; frames in short-lived ones may have no binary");
+        console_follow_up(console, "lower -F, or raise --buffer-size");
+    }
+    if (result->throttle_count) {
+        console_warn(console, "the kernel paused the sampling %" PRIu64 " time%s for its cost",
+                     result->throttle_count, text_plural(result->throttle_count));
+        console_follow_up(console, "lower -F");
+    }
+}
+
+static void print_unseen(struct console *console, const struct record_options *options,
+                         const struct record_result *result)
+{
+    if (result->outside_count) {
+        console_warn(console, "%" PRIu64 " sample%s from outside this PID namespace left out",
+                     result->outside_count, text_plural(result->outside_count));
+        console_follow_up(console,
+                          "record from the host, or share its PIDs (docker run --pid host)");
+    }
+    if (result->hidden_count) {
+        console_warn(console, "the mappings of %" PRIu64 " process%s could not be read",
+                     result->hidden_count, result->hidden_count == 1 ? "" : "es");
+        console_follow_up(console,
+                          "for other users' processes, run as root or with CAP_SYS_PTRACE");
+    }
+    if (!result->sample_count && !result->lost_count) {
+        console_warn(console, "no samples: the target %s",
+                     options->target.kind == TARGET_COMMAND ? "ran too briefly, or only waited"
+                                                            : "used no CPU time");
+        console_follow_up(console, "record while it is busy, for longer, or with a higher -F");
+    }
+}
+
+void record_summary_print(struct console *console, const struct record_options *options,
+                          const struct record_result *result)
+{
+    const uint64_t count = result->sample_count;
+    const uint64_t short_count = print_short_stacks(console, options, result);
+    print_losses(console, result);
+    print_unseen(console, options, result);
+    AUTO_VEC byte_buffer remark = {0};
+    if (result->unwind == UNWIND_MODE_AUTO && count)
+        buffer_printf(&remark, ", %.1f%% whole stacks", percent_of(count - short_count, count));
+    else if (result->unwind == UNWIND_MODE_LATER)
+        buffer_print(&remark, ", stacks to be unwound later");
+    console_detail(console, "backend %s, unwinding %s, %u Hz", backend_name(result->backend),
+                   unwind_mode_name(result->unwind), options->frequency);
+    console_say(console, "wrote %s (%s): %" PRIu64 " sample%s in %.1f s%s",
+                text_equals(options->path, "-") ? "standard output" : options->path,
+                text_size(result->file_bytes).text, count, text_plural(count),
+                (double)result->duration / (double)NANOS_PER_SECOND, buffer_text(&remark));
+}

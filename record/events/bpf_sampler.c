@@ -1,0 +1,211 @@
+#include "record/events/bpf_sampler.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "lib/base/text.h"
+#include "record/events/bpf_ring.h"
+#include "record/host/refusal.h"
+
+#include <sampler.skel.h>
+
+#define FIRST_LOG_BYTES (4 * KIB)
+#define LARGEST_LOG_BYTES (64 * MIB)
+#define LOG_LINES_SHOWN 20
+
+struct bpf_sampler {
+    const struct platform *platform;
+    struct sampler_settings settings;
+    struct sampler_bpf *skeleton;
+    struct bpf_ring ring;
+    unsigned cpu_count;
+    uint64_t registers[SAMPLER_REGISTERS]; /* Those of the sample last peeked at. */
+};
+
+/* Returns errno or 0. libbpf asks the verifier for a log only after a load has failed. */
+static int load_once(struct bpf_sampler *sampler, size_t ring_bytes, char *log, size_t log_size)
+{
+    LIBBPF_OPTS(bpf_object_open_opts, options, .kernel_log_buf = log, .kernel_log_size = log_size);
+    sampler_bpf__destroy(sampler->skeleton);
+    struct sampler_bpf *skeleton = sampler->skeleton = sampler_bpf__open_opts(&options);
+    if (!skeleton)
+        return errno;
+    skeleton->rodata->settings = sampler->settings;
+    bpf_map__set_max_entries(skeleton->maps.drafts, sampler->cpu_count);
+    bpf_map__set_max_entries(skeleton->maps.samples, (uint32_t)ring_bytes);
+    return -sampler_bpf__load(skeleton);
+}
+
+/* ENOSPC means only that the log did not fit, and hides the real error. */
+static int load(struct bpf_sampler *sampler, size_t ring_bytes, text_list *log_lines)
+{
+    for (size_t size = FIRST_LOG_BYTES;; size *= 8) {
+        AUTO_FREE char *log = xcalloc(size, 1);
+        const int code = load_once(sampler, ring_bytes, log, size);
+        if (code == ENOSPC && size < LARGEST_LOG_BYTES)
+            continue;
+        if (code)
+            text_list_split(log_lines, log, '\n');
+        return code == ENOSPC ? EINVAL : code;
+    }
+}
+
+/* The log's last line counts instructions, and the one before it has the complaint. */
+static struct error *rejection(const text_list *log, const struct observer *observer)
+{
+    for (size_t i = log->count - MIN_OF(log->count, LOG_LINES_SHOWN); i < log->count; i++)
+        observer_tell(observer, NOTICE_DETAIL, "verifier: %s", log->items[i]);
+    return error_hint(error_new(ERROR_SYSTEM, "the kernel's verifier rejects the BPF program: %s",
+                                log->items[log->count - 2]),
+                      "use --backend perf; -v shows more of the verifier's log");
+}
+
+static struct error *load_best(struct bpf_sampler *sampler,
+                               const struct bpf_sampler_options *options)
+{
+    struct sampler_settings *settings = &sampler->settings;
+    settings->reads_task_registers =
+        settings->stack_bytes && settings->layout.word_size == sizeof(uint64_t);
+    if (settings->reads_task_registers && load_once(sampler, options->ring_bytes, NULL, 0) == 0)
+        return NULL;
+    settings->reads_task_registers = false;
+    SCOPED(text_list_deinit) text_list log = {0};
+    const int code = load(sampler, options->ring_bytes, &log);
+    if (!code)
+        return NULL;
+    return log.count >= 2 ? rejection(&log, options->observer)
+                          : refusal_of_bpf(options->access, code);
+}
+
+/* libbpf counts them from /sys, which may not be there. */
+static struct error *count_cpus(unsigned *count)
+{
+    const int possible = libbpf_num_possible_cpus();
+    if (possible <= 0)
+        return error_hint(error_new(ERROR_SYSTEM, "BPF needs /sys/devices/system/cpu/possible"),
+                          "mount /sys, or use --backend perf");
+    *count = (unsigned)possible;
+    return NULL;
+}
+
+struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
+                                 struct bpf_sampler **sampler)
+{
+    const struct platform *platform = options->platform;
+    const struct access *access = options->access;
+    if (!platform->registers)
+        return error_hint(error_new(ERROR_SYSTEM, "the BPF program does not know %s's registers",
+                                    platform->names.machine),
+                          "use --backend perf");
+    if (access->bpf_call == CALL_FILTERED || !access->has_bpf || !access->has_perfmon)
+        return refusal_of_bpf(access, EPERM);
+    libbpf_set_print(NULL);
+    AUTO(bpf_sampler_destroy) struct bpf_sampler *made = NEW(struct bpf_sampler);
+    made->platform = platform;
+    made->settings = (struct sampler_settings){
+        .pid_namespace_device = access->pid_namespace_device,
+        .pid_namespace_inode = access->pid_namespace_inode,
+        .layout = platform->registers->layout,
+        .stack_bytes = (uint32_t)options->stack_bytes,
+        .wakeup_bytes = (uint32_t)(options->ring_bytes / 4),
+    };
+    TRY(count_cpus(&made->cpu_count));
+    TRY(load_best(made, options));
+    const int code = bpf_ring_init(&made->ring, bpf_sampler_ring(made), options->ring_bytes,
+                                   sizeof(struct sampler_record) + SAMPLER_STACK_BYTES,
+                                   made->settings.layout.word_size);
+    if (code)
+        return refusal_of_ring(access, code);
+    *sampler = TAKE(made);
+    return NULL;
+}
+
+void bpf_sampler_destroy(struct bpf_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    bpf_ring_deinit(&sampler->ring);
+    sampler_bpf__destroy(sampler->skeleton);
+    free(sampler);
+}
+
+int bpf_sampler_program(const struct bpf_sampler *sampler)
+{
+    return bpf_program__fd(sampler->skeleton->progs.perfport_sample);
+}
+
+int bpf_sampler_ring(const struct bpf_sampler *sampler)
+{
+    return bpf_map__fd(sampler->skeleton->maps.samples);
+}
+
+bool bpf_sampler_leaves_kernel_samples(const struct bpf_sampler *sampler)
+{
+    return sampler->settings.stack_bytes && !sampler->settings.reads_task_registers;
+}
+
+/* Puts the registers as a perf event would have. */
+static void renumber_registers(struct bpf_sampler *sampler, const struct sampler_record *record,
+                               struct sample *sample)
+{
+    const struct register_map *map = sampler->platform->registers;
+    const bool is_compat = record->flags & SAMPLER_IS_COMPAT;
+    size_t count = 0;
+    for (uint64_t left = sampler->platform->register_mask; left; left &= left - 1) {
+        const int number = __builtin_ctzll(left);
+        const bool is_pc = number == map->pc[is_compat];
+        sampler->registers[count++] =
+            record->registers[is_pc ? map->layout.pc : map->positions[number]];
+    }
+    const bool is_32_bit = is_compat || map->layout.word_size == sizeof(uint32_t);
+    sample->abi = is_32_bit ? REGISTER_ABI_32 : REGISTER_ABI_64;
+    sample->registers = sampler->registers;
+}
+
+bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample)
+{
+    struct cursor bytes;
+    if (!bpf_ring_peek(&sampler->ring, &bytes))
+        return false;
+    const struct sampler_record *record = (const void *)cursor_bytes(&bytes, sizeof *record);
+    *sample = (struct sample){
+        .origin = {record->pid, record->tid, record->time, record->cpu},
+        .address = record->address,
+        .in_kernel = record->flags & SAMPLER_IN_KERNEL,
+        .kernel_chain = {(const void *)record->kernel_chain,
+                         record->kernel_bytes / sizeof(uint64_t)},
+    };
+    if (!sampler->settings.stack_bytes) {
+        sample->user_chain =
+            (struct chain){(const void *)bytes.next, bytes.left / sizeof(uint64_t)};
+    } else if (record->flags & SAMPLER_HAS_REGISTERS) {
+        renumber_registers(sampler, record, sample);
+        sample->stack = bytes;
+    }
+    return true;
+}
+
+void bpf_sampler_advance(struct bpf_sampler *sampler)
+{
+    bpf_ring_advance(&sampler->ring);
+}
+
+uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler)
+{
+    const uint32_t only_key = 0;
+    AUTO_FREE uint64_t *by_cpu = xcalloc(sampler->cpu_count, sizeof *by_cpu);
+    bpf_map__lookup_elem(sampler->skeleton->maps.losses, &only_key, sizeof only_key, by_cpu,
+                         sampler->cpu_count * sizeof *by_cpu, 0);
+    uint64_t total = 0;
+    for (unsigned cpu = 0; cpu < sampler->cpu_count; cpu++)
+        total += by_cpu[cpu];
+    return total;
+}
+
+void bpf_sampler_expect_gaps(struct bpf_sampler *sampler, uint32_t pid)
+{
+    const uint8_t present = 1;
+    bpf_map__update_elem(sampler->skeleton->maps.sparse_stacks, &pid, sizeof pid, &present,
+                         sizeof present, BPF_ANY);
+}

@@ -1,0 +1,42 @@
+/* The BPF backend: the loaded program, and the samples that it takes. */
+#pragma once
+
+#include "lib/base/observer.h"
+#include "record/events/sample.h"
+#include "record/host/access.h"
+#include "record/host/platform.h"
+
+struct bpf_sampler_options {
+    const struct platform *platform; /* Must outlive the sampler. */
+    const struct access *access;
+    size_t stack_bytes; /* 0 walks frame pointers. */
+    size_t ring_bytes;  /* A power of two. */
+    const struct observer *observer;
+};
+
+struct bpf_sampler;
+
+/* A failure names its cause. The verifier's log goes to the observer, as a detail. */
+MUST_CHECK struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
+                                            struct bpf_sampler **sampler);
+void bpf_sampler_destroy(struct bpf_sampler *sampler);
+DEFINE_AUTO(struct bpf_sampler *, bpf_sampler_destroy)
+
+/* To attach to perf events. */
+int bpf_sampler_program(const struct bpf_sampler *sampler);
+
+/* To poll. */
+int bpf_sampler_ring(const struct bpf_sampler *sampler);
+
+/* Whether samples that land in the kernel are left to the perf event, for want of BTF. */
+bool bpf_sampler_leaves_kernel_samples(const struct bpf_sampler *sampler);
+
+/* The oldest sample, if there is one. It stays until bpf_sampler_advance. */
+bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample);
+void bpf_sampler_advance(struct bpf_sampler *sampler);
+
+/* How many samples have found the ring full. */
+uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler);
+
+/* From now on, copies this process's stacks past any unreadable pages. */
+void bpf_sampler_expect_gaps(struct bpf_sampler *sampler, uint32_t pid);

@@ -1,0 +1,176 @@
+#include "record/events/capture.h"
+
+#include <poll.h>
+
+#include "lib/base/clock.h"
+
+/* By default, buffers grow with the number of CPUs from the first size to the second. */
+#define SMALLEST_DEFAULT_BUFFER (4 * MIB)
+#define LARGEST_DEFAULT_BUFFER (16 * MIB)
+#define BPF_BYTES_PER_CPU (512 * KIB)
+/* A perf event takes the room of a whole copy for each sample, however little is in use. */
+#define PERF_BYTES_PER_CPU (4 * MIB)
+#define SMALLEST_DEFAULT_PERF_RING (256 * KIB)
+#define SMALLEST_BPF_RING (256 * KIB)
+#define FRAME_POINTER_RING (256 * KIB)
+
+static size_t power_of_two_below(size_t size)
+{
+    return size ? (size_t)1 << (63 - __builtin_clzll(size)) : 0;
+}
+
+static size_t default_buffer_bytes(const struct platform *platform, size_t bytes_per_cpu)
+{
+    const size_t cpus = MIN_OF(platform->online_cpus.count, LARGEST_DEFAULT_BUFFER / bytes_per_cpu);
+    return MAX_OF(cpus * bytes_per_cpu, SMALLEST_DEFAULT_BUFFER);
+}
+
+static size_t bpf_ring_bytes(const struct platform *platform, const struct record_options *options)
+{
+    const size_t wanted = options->buffer_bytes ? options->buffer_bytes
+                                                : default_buffer_bytes(platform, BPF_BYTES_PER_CPU);
+    return power_of_two_below(MAX_OF(wanted, SMALLEST_BPF_RING));
+}
+
+static size_t perf_ring_bytes(const struct capture *capture, const struct platform *platform,
+                              const struct access *access, const struct record_options *options)
+{
+    const bool is_unused = capture->sampler && !access->pid_namespace_inode &&
+                           !bpf_sampler_leaves_kernel_samples(capture->sampler);
+    if (is_unused)
+        return 0;
+    const size_t cpus = platform->online_cpus.count;
+    if (options->buffer_bytes)
+        return power_of_two_below(options->buffer_bytes / cpus);
+    if (!capture->stack_bytes)
+        return FRAME_POINTER_RING;
+    const size_t total = default_buffer_bytes(platform, PERF_BYTES_PER_CPU);
+    const size_t share = power_of_two_below(total / cpus / (capture->sampler ? 2 : 1));
+    return MAX_OF(share, SMALLEST_DEFAULT_PERF_RING);
+}
+
+struct error *capture_init(struct capture *capture, const struct platform *platform,
+                           const struct access *access, const struct record_options *options)
+{
+    *capture = (struct capture){0};
+    if (options->unwind != UNWIND_MODE_FP)
+        capture->stack_bytes = options->stack_bytes ? options->stack_bytes : SAMPLER_STACK_BYTES;
+    if (options->unwind == UNWIND_MODE_LATER)
+        capture->stack_bytes = MIN_OF(capture->stack_bytes, LARGEST_STACK_COPY);
+    if (options->backend != BACKEND_PERF) {
+        const struct bpf_sampler_options wanted = {platform, access, capture->stack_bytes,
+                                                   bpf_ring_bytes(platform, options),
+                                                   options->observer};
+        capture->why_not_bpf = bpf_sampler_create(&wanted, &capture->sampler);
+        if (capture->why_not_bpf && options->backend == BACKEND_BPF)
+            return TAKE(capture->why_not_bpf);
+    }
+    const struct event_settings settings = {
+        .frequency = options->frequency,
+        .stack_bytes = capture->stack_bytes,
+        .ring_bytes = perf_ring_bytes(capture, platform, access, options),
+        .program = capture->sampler ? bpf_sampler_program(capture->sampler) : -1,
+    };
+    TRY(perf_events_init(&capture->events, platform, access, settings));
+    if (!capture->sampler)
+        capture->stack_bytes = capture->events.settings.stack_bytes;
+    return NULL;
+}
+
+void capture_deinit(struct capture *capture)
+{
+    perf_events_deinit(&capture->events);
+    bpf_sampler_destroy(TAKE(capture->sampler));
+    error_destroy(TAKE(capture->why_not_bpf));
+}
+
+void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_nanos)
+{
+    AUTO_VEC VEC(struct pollfd) feeds = {0};
+    vec_push(&feeds, (struct pollfd){other_fd, POLLIN});
+    if (capture->sampler)
+        vec_push(&feeds, (struct pollfd){bpf_sampler_ring(capture->sampler), POLLIN});
+    vec_each (rings, &capture->events.cpus) {
+        vec_push(&feeds, (struct pollfd){rings->samples.fd, POLLIN});
+        vec_push(&feeds, (struct pollfd){rings->changes.fd, POLLIN});
+    }
+    const uint64_t millis = (timeout_nanos + NANOS_PER_MILLI - 1) / NANOS_PER_MILLI;
+    poll(feeds.items, feeds.count, (int)millis);
+}
+
+void capture_read_changes(struct capture *capture, change_visitor *visit, void *context)
+{
+    vec_each (rings, &capture->events.cpus) {
+        for (struct raw_record record; perf_ring_peek(&rings->changes, &record);) {
+            struct change change;
+            if (change_decode(&record, &change))
+                visit(context, &change);
+            perf_ring_advance(&rings->changes);
+        }
+    }
+}
+
+/* Counts the records that are no samples on the way to the next that is. */
+static bool peek_perf_sample(struct capture *capture, struct perf_ring *ring, struct sample *sample)
+{
+    const uint64_t mask = capture->stack_bytes ? capture->events.platform->register_mask : 0;
+    for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
+        if (record.type == RECORD_SAMPLE &&
+            sample_decode(&record, (size_t)__builtin_popcountll(mask), sample))
+            return true;
+        if (record.type == RECORD_LOST) {
+            cursor_skip(&record.body, sizeof(uint64_t)); /* The event's ID. */
+            capture->lost_in_rings += cursor_u64(&record.body);
+        }
+        capture->throttle_count += record.type == RECORD_THROTTLE;
+    }
+    return false;
+}
+
+/* A ring with a sample that is due. */
+struct feed {
+    struct perf_ring *ring; /* NULL for the BPF program's. */
+    struct sample next;
+};
+
+static bool peek(struct capture *capture, struct feed *feed, uint64_t time)
+{
+    const bool has_sample = feed->ring ? peek_perf_sample(capture, feed->ring, &feed->next)
+                                       : bpf_sampler_peek(capture->sampler, &feed->next);
+    return has_sample && feed->next.origin.time <= time;
+}
+
+void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor *visit,
+                          void *context)
+{
+    AUTO_VEC VEC(struct feed) feeds = {0};
+    struct feed feed = {0};
+    if (capture->sampler && peek(capture, &feed, time))
+        vec_push(&feeds, feed);
+    vec_each (rings, &capture->events.cpus) {
+        feed.ring = &rings->samples;
+        if (peek(capture, &feed, time))
+            vec_push(&feeds, feed);
+    }
+    while (feeds.count) {
+        struct feed *oldest = feeds.items;
+        vec_each (other, &feeds)
+            if (other->next.origin.time < oldest->next.origin.time)
+                oldest = other;
+        visit(context, &oldest->next);
+        if (oldest->ring)
+            perf_ring_advance(oldest->ring);
+        else
+            bpf_sampler_advance(capture->sampler);
+        if (!peek(capture, oldest, time))
+            *oldest = feeds.items[--feeds.count];
+    }
+}
+
+uint64_t capture_losses(const struct capture *capture, bool is_final)
+{
+    /* A ring tells of a loss only with the next record that fits, and none may follow. */
+    const uint64_t counted = is_final ? perf_events_losses(&capture->events) : 0;
+    return MAX_OF(counted, capture->lost_in_rings) +
+           (capture->sampler ? bpf_sampler_losses(capture->sampler) : 0);
+}

@@ -1,0 +1,39 @@
+/* Samples and changes from the kernel, through whichever backend it allows. */
+#pragma once
+
+#include "lib/base/observer.h"
+#include "record/events/bpf_sampler.h"
+#include "record/events/change.h"
+#include "record/events/perf_events.h"
+#include "record/options.h"
+
+struct capture {
+    struct perf_events events;
+    struct bpf_sampler *sampler; /* NULL in the perf backend. */
+    struct error *why_not_bpf;   /* If BACKEND_AUTO fell back. */
+    size_t stack_bytes;          /* The most that a sample copies. */
+
+    uint64_t lost_in_rings;  /* As their own records say. */
+    uint64_t throttle_count; /* How often the kernel has paused the clock for taking too long. */
+};
+
+/* Nothing is sampled until events are attached. Deinitialize it even on failure. */
+MUST_CHECK struct error *capture_init(struct capture *capture, const struct platform *platform,
+                                      const struct access *access,
+                                      const struct record_options *options);
+void capture_deinit(struct capture *capture);
+
+/* Sleeps until there is a change, a batch of samples, or something to read from `other_fd`. */
+void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_nanos);
+
+/* Visits every change so far. Those of different CPUs are not in time order. */
+void capture_read_changes(struct capture *capture, change_visitor *visit, void *context);
+
+typedef void sample_visitor(void *context, const struct sample *sample);
+
+/* Visits the samples that were taken up to `time`, oldest first. */
+void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor *visit,
+                          void *context);
+
+/* The samples lost so far. `is_final` also asks each event, which is slow but misses none. */
+uint64_t capture_losses(const struct capture *capture, bool is_final);

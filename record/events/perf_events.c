@@ -1,0 +1,258 @@
+#include "record/events/perf_events.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "record/host/refusal.h"
+
+#define CHANGE_RING_BYTES (256 * KIB)
+#define SMALLEST_RING_BYTES (64 * KIB)
+#define SMALLEST_STACK_COPY (8 * KIB)
+#define FEWEST_SAMPLES_IN_RING 16
+#define OURSELVES 0
+
+/* Returns a descriptor, or the negative of errno. */
+static int open_event(struct perf_event_attr attributes, int id, int cpu, unsigned long flags)
+{
+    const long fd =
+        syscall(SYS_perf_event_open, &attributes, id, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+static struct perf_event_attr plain_event(enum perf_sw_ids kind)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        /* All that we use, in a size that old kernels and old perf know. */
+        .size = PERF_ATTR_SIZE_VER5,
+        .config = kind,
+        .sample_type = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .sample_id_all = 1,
+        /* BPF programs and jitdump files use this clock too. */
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+struct perf_event_attr perf_events_clock(const struct perf_events *events)
+{
+    struct perf_event_attr clock = plain_event(PERF_COUNT_SW_CPU_CLOCK);
+    clock.freq = 1;
+    clock.sample_freq = events->settings.frequency;
+    clock.sample_type = SAMPLE_FIELDS;
+    clock.read_format = events->counts_losses ? READ_LOST : 0;
+    clock.exclude_kernel = !events->samples_kernel;
+    clock.exclude_idle = 1;
+    if (events->settings.stack_bytes) {
+        clock.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
+        clock.sample_regs_user = events->platform->register_mask;
+        clock.sample_stack_user = (uint32_t)events->settings.stack_bytes;
+        clock.exclude_callchain_user = 1;
+    }
+    return clock;
+}
+
+static struct perf_event_attr watcher_event(const struct perf_events *events)
+{
+    struct perf_event_attr watcher = plain_event(PERF_COUNT_SW_DUMMY);
+    watcher.mmap = watcher.mmap2 = watcher.comm = watcher.comm_exec = watcher.task = 1;
+    watcher.build_id = events->gives_build_ids;
+    return watcher;
+}
+
+/* Returns errno or 0. */
+static int try_on_ourselves(struct perf_event_attr attributes)
+{
+    AUTO_CLOSE int fd = open_event(attributes, OURSELVES, -1, 0);
+    return fd < 0 ? -fd : 0;
+}
+
+static struct error *probe(struct perf_events *events)
+{
+    if (events->access->perf_call == CALL_FILTERED)
+        return refusal_of_event(events->access, REACH_OWN_PROCESS, EPERM);
+    TRY(refusal_of_rate(events->access, events->settings.frequency));
+    const int code = try_on_ourselves(perf_events_clock(events));
+    if (code)
+        return refusal_of_event(events->access, REACH_OWN_PROCESS, code);
+    /* Each is turned on, and stays so if the kernel takes it. */
+    events->samples_kernel = true;
+    events->samples_kernel = !try_on_ourselves(perf_events_clock(events));
+    events->counts_losses = true;
+    events->counts_losses = !try_on_ourselves(perf_events_clock(events));
+    events->gives_build_ids = true;
+    events->gives_build_ids = !try_on_ourselves(watcher_event(events));
+    return NULL;
+}
+
+/* A ring belongs to an idle event of our own, as one on the subject would end when that does. */
+static int make_ring(int cpu, size_t size, size_t wakeup_bytes, struct perf_ring *ring)
+{
+    struct perf_event_attr owner = plain_event(PERF_COUNT_SW_DUMMY);
+    owner.watermark = 1;
+    owner.wakeup_watermark = (uint32_t)wakeup_bytes;
+    const int fd = open_event(owner, OURSELVES, cpu, 0);
+    return fd < 0 ? -fd : perf_ring_init(ring, fd, size);
+}
+
+static void release_rings(struct perf_events *events)
+{
+    vec_each (rings, &events->cpus) {
+        perf_ring_deinit(&rings->samples);
+        perf_ring_deinit(&rings->changes);
+    }
+    events->cpus.count = 0;
+}
+
+static int make_rings(struct perf_events *events)
+{
+    const size_t size = events->settings.ring_bytes;
+    const size_t change_size = MIN_OF(size, CHANGE_RING_BYTES);
+    vec_each (cpu, &events->platform->online_cpus) {
+        struct cpu_rings rings = {.cpu = *cpu, .samples.fd = -1, .changes.fd = -1};
+        int code = make_ring(*cpu, size, size / 4, &rings.samples);
+        if (!code)
+            code = make_ring(*cpu, change_size, 1, &rings.changes);
+        vec_push(&events->cpus, rings);
+        if (code)
+            return code;
+    }
+    return 0;
+}
+
+static struct error *make_largest_rings(struct perf_events *events)
+{
+    struct event_settings *settings = &events->settings;
+    for (int code; (code = make_rings(events)); settings->ring_bytes /= 2) {
+        release_rings(events);
+        if (code != EPERM && code != ENOMEM)
+            return refusal_of_event(events->access, REACH_OWN_PROCESS, code);
+        if (settings->ring_bytes <= SMALLEST_RING_BYTES)
+            return refusal_of_ring(events->access, code);
+        events->has_shrunk = true;
+    }
+    const size_t share = MAX_OF(settings->ring_bytes / FEWEST_SAMPLES_IN_RING, SMALLEST_STACK_COPY);
+    settings->stack_bytes = MIN_OF(settings->stack_bytes, share);
+    return NULL;
+}
+
+struct error *perf_events_init(struct perf_events *events, const struct platform *platform,
+                               const struct access *access, struct event_settings settings)
+{
+    settings.stack_bytes = MIN_OF(settings.stack_bytes, LARGEST_STACK_COPY);
+    settings.ring_bytes = MAX_OF(settings.ring_bytes, SMALLEST_RING_BYTES);
+    *events = (struct perf_events){.platform = platform, .access = access, .settings = settings};
+    TRY(probe(events));
+    return make_largest_rings(events);
+}
+
+void perf_events_deinit(struct perf_events *events)
+{
+    vec_each (fd, &events->clocks)
+        file_close(fd);
+    vec_each (fd, &events->watchers)
+        file_close(fd);
+    release_rings(events);
+    vec_free(&events->clocks);
+    vec_free(&events->watchers);
+    vec_free(&events->cpus);
+}
+
+/* Returns a descriptor, or the negative of errno. */
+static int open_on(struct perf_event_attr attributes, struct subject subject, int cpu,
+                   const struct perf_ring *ring)
+{
+    attributes.inherit = subject.kind == SUBJECT_COMMAND || subject.kind == SUBJECT_THREAD;
+    attributes.enable_on_exec = subject.kind == SUBJECT_COMMAND;
+    AUTO_CLOSE int fd = open_event(attributes, subject.kind == SUBJECT_SYSTEM ? -1 : subject.id,
+                                   cpu, subject.kind == SUBJECT_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
+    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
+        return -errno;
+    return file_take(&fd);
+}
+
+static struct error *refusal_of_subject(const struct perf_events *events, struct subject subject,
+                                        int code)
+{
+    const bool has_vanished = code == ESRCH && subject.kind == SUBJECT_THREAD;
+    const bool is_offline = code == ENODEV;
+    if (has_vanished || is_offline)
+        return NULL;
+    if (subject.kind == SUBJECT_CGROUP && (code == EBADF || code == ENOENT || code == EINVAL))
+        return error_hint(error_new(ERROR_SYSTEM, "perf events cannot follow it"),
+                          "give a directory of cgroup v2, or of v1's perf_event hierarchy where "
+                          "that is mounted; the kernel needs CONFIG_CGROUP_PERF");
+    const enum event_reach reach = subject.kind == SUBJECT_COMMAND  ? REACH_OWN_PROCESS
+                                   : subject.kind == SUBJECT_THREAD ? REACH_OTHER_PROCESS
+                                                                    : REACH_WHOLE_CPU;
+    return refusal_of_event(events->access, reach, code);
+}
+
+static struct error *attach_clock(struct perf_events *events, struct subject subject,
+                                  const struct cpu_rings *rings)
+{
+    const int fd = open_on(perf_events_clock(events), subject, rings->cpu, &rings->samples);
+    if (fd < 0)
+        return refusal_of_subject(events, subject, -fd);
+    vec_push(&events->clocks, fd);
+    const int program = events->settings.program;
+    if (program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0)
+        return refusal_of_bpf(events->access, errno);
+    return NULL;
+}
+
+static struct error *attach_watcher(struct perf_events *events, struct subject subject,
+                                    const struct cpu_rings *rings)
+{
+    struct perf_event_attr watcher = watcher_event(events);
+    watcher.disabled = subject.kind == SUBJECT_COMMAND;
+    const int fd = open_on(watcher, subject, rings->cpu, &rings->changes);
+    if (fd < 0)
+        return refusal_of_subject(events, subject, -fd);
+    vec_push(&events->watchers, fd);
+    return NULL;
+}
+
+struct error *perf_events_attach(struct perf_events *events, struct subject subject)
+{
+    /* In this order, a thread whose birth is reported has inherited the clocks. */
+    vec_each (rings, &events->cpus)
+        TRY(attach_clock(events, subject, rings));
+    vec_each (rings, &events->cpus)
+        TRY(attach_watcher(events, subject, rings));
+    return NULL;
+}
+
+void perf_events_start(const struct perf_events *events)
+{
+    vec_each (fd, &events->clocks)
+        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void perf_events_stop(const struct perf_events *events)
+{
+    vec_each (fd, &events->clocks)
+        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+    vec_each (fd, &events->watchers)
+        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_events_losses(const struct perf_events *events)
+{
+    uint64_t total = 0;
+    vec_each (fd, &events->clocks) {
+        struct {
+            uint64_t value, lost;
+        } counts;
+        if (read(*fd, &counts, sizeof counts) == sizeof counts)
+            total += counts.lost;
+    }
+    return total;
+}

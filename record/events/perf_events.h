@@ -1,0 +1,73 @@
+/*
+ * The perf events behind both backends. Whatever is watched gets two on each CPU: the clock that
+ * samples, and one that reports changes. Each kind has its own rings, so that a change wakes the
+ * recorder at once and a flood of samples cannot push one out.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "lib/base/error.h"
+#include "record/events/perf_ring.h"
+#include "record/host/access.h"
+#include "record/host/platform.h"
+
+/* A record's size has 16 bits, and the kernel fits the copy to what the other fields leave. */
+#define LARGEST_STACK_COPY ((size_t)65528)
+
+struct event_settings {
+    uint32_t frequency;
+    size_t stack_bytes; /* 0 walks frame pointers. It shrinks with the rings. */
+    size_t ring_bytes;  /* For one CPU's samples. It shrinks to fit the limit on locked memory. */
+    int program;        /* A BPF program to run on each sample, or -1. */
+};
+
+struct cpu_rings {
+    int cpu;
+    struct perf_ring samples, changes;
+};
+
+/* What events attach to. */
+struct subject {
+    enum subject_kind {
+        SUBJECT_COMMAND, /* A child that has yet to call exec, which starts the sampling. */
+        SUBJECT_THREAD,
+        SUBJECT_CGROUP,
+        SUBJECT_SYSTEM,
+    } kind;
+    int id; /* A thread's ID, or a cgroup's descriptor. */
+};
+
+struct perf_events {
+    const struct platform *platform;
+    const struct access *access;
+    struct event_settings settings;
+    /* What this kernel allows. */
+    bool samples_kernel, counts_losses, gives_build_ids;
+    bool has_shrunk; /* The rings are smaller than was asked. */
+
+    VEC(struct cpu_rings) cpus;
+    VEC(int) clocks, watchers;
+};
+
+/* Finds out what the kernel allows, and makes the rings. Deinitialize it even on failure. */
+MUST_CHECK struct error *perf_events_init(struct perf_events *events,
+                                          const struct platform *platform,
+                                          const struct access *access,
+                                          struct event_settings settings);
+void perf_events_deinit(struct perf_events *events);
+
+/*
+ * Changes are reported from now on, also for the tasks that the subject goes on to make. A thread
+ * that has ended is no error.
+ */
+MUST_CHECK struct error *perf_events_attach(struct perf_events *events, struct subject subject);
+
+void perf_events_start(const struct perf_events *events);
+void perf_events_stop(const struct perf_events *events);
+
+/* How many samples have found a ring full, or 0 if the kernel keeps no count. */
+uint64_t perf_events_losses(const struct perf_events *events);
+
+/* The sampling event as the kernel is given it. */
+struct perf_event_attr perf_events_clock(const struct perf_events *events);

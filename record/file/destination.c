@@ -1,0 +1,94 @@
+#include "record/file/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+static struct error *cannot_write(const char *name, int code)
+{
+    return error_hint(error_system(code, "cannot write %s", name), "choose another place with -o");
+}
+
+static struct error *accept_stream(struct destination *destination, int fd)
+{
+    if (fd < 0)
+        return cannot_write(destination->name, errno);
+    destination->fd = fd;
+    destination->is_stream = true;
+    if (isatty(fd))
+        return error_hint(error_new(ERROR_USAGE, "a recording is not for a terminal"),
+                          "pipe it to another program, or name a file with -o");
+    return NULL;
+}
+
+struct error *destination_open(struct destination *destination, const char *path)
+{
+    const bool is_standard = text_equals(path, "-");
+    *destination = (struct destination){.fd = -1, .name = is_standard ? "standard output" : path};
+    if (is_standard)
+        return accept_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (!exists && (errno != ENOENT || !*path))
+        return cannot_write(path, errno);
+    if (exists && !S_ISREG(status.st_mode))
+        return accept_stream(destination, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
+
+    destination->path = exists ? realpath(path, NULL) : xstrdup(path);
+    if (!destination->path)
+        return cannot_write(path, errno);
+    AUTO_FREE char *directory = path_directory(destination->path);
+    AUTO_FREE char *temporary_path = xasprintf("%s/.perfport-XXXXXX", directory);
+    /* Its mode is 0600. */
+    destination->fd = mkostemp(temporary_path, O_CLOEXEC);
+    if (destination->fd < 0)
+        return cannot_write(path, errno);
+    destination->temporary_path = TAKE(temporary_path);
+    return NULL;
+}
+
+bool destination_is_standard_output(const struct destination *destination)
+{
+    struct stat ours, standard;
+    return fstat(destination->fd, &ours) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+           !S_ISCHR(ours.st_mode) && ours.st_dev == standard.st_dev &&
+           ours.st_ino == standard.st_ino;
+}
+
+struct error *destination_publish(struct destination *destination)
+{
+    if (destination->is_stream)
+        return NULL;
+    const char *path = destination->path;
+    AUTO_FREE char *old_path = xasprintf("%s.old", path);
+    struct stat status;
+    /* An empty file, such as mktemp makes, is no earlier recording. */
+    if (stat(path, &status) == 0 && status.st_size && rename(path, old_path) != 0)
+        return error_hint(error_system(errno, "cannot keep the earlier %s as %s", path, old_path),
+                          "choose another name with -o");
+    if (rename(destination->temporary_path, path) != 0)
+        return cannot_write(destination->name, errno);
+    free(TAKE(destination->temporary_path));
+    return NULL;
+}
+
+void destination_sync_name(const struct destination *destination)
+{
+    AUTO_FREE char *directory = path_directory(destination->path);
+    AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        fsync(fd);
+}
+
+void destination_deinit(struct destination *destination)
+{
+    if (destination->temporary_path)
+        unlink(destination->temporary_path);
+    free(TAKE(destination->temporary_path));
+    free(TAKE(destination->path));
+    file_close(&destination->fd);
+}

@@ -1,0 +1,32 @@
+/*
+ * Where a recording goes. Unlike other outputs it has its name while it grows, so that it survives
+ * a kill; but it takes the name, and moves an earlier recording aside, only once sampling works.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/base/error.h"
+
+struct destination {
+    int fd;
+    const char *name;     /* For messages. */
+    bool is_stream;       /* Standard output, a FIFO or a device: written straight through. */
+    char *path;           /* With links followed. */
+    char *temporary_path; /* Until it is published. */
+};
+
+/* "-" is standard output. Deinitialize it even on failure. */
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
+
+/* Under that name or another, such as /dev/stdout. */
+bool destination_is_standard_output(const struct destination *destination);
+
+/* Gives the file its name. What had that name becomes NAME.old. */
+MUST_CHECK struct error *destination_publish(struct destination *destination);
+
+/* Makes the name last through a power cut. It may block, and any thread may call it. */
+void destination_sync_name(const struct destination *destination);
+
+/* Removes the file unless it was published. */
+void destination_deinit(struct destination *destination);

@@ -1,0 +1,35 @@
+/* The sections after a recording's data, which perf's tools and others expect. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "lib/base/buffer.h"
+#include "record/events/change.h"
+#include "record/host/platform.h"
+
+struct listed_binary {
+    const char *path;
+    struct short_build_id build_id;
+    bool is_kernel;
+};
+
+typedef VEC(struct listed_binary) binary_listing;
+
+struct description {
+    struct perf_event_attr event;
+    const struct platform *platform;
+    const char *recorder_name;
+    uint64_t start_time, start_wall_time;
+    bool is_compressed;
+
+    /* Known only at the end. */
+    uint64_t first_sample_time, last_sample_time;
+    binary_listing binaries;
+};
+
+/* The most that one compressed record holds, which then fits in a record whatever it is. */
+#define COMPRESSED_PIECE_BYTES (60 * KIB)
+#define COMPRESSION_LEVEL 1
+
+/* Appends the feature's contents, or nothing if the recording does not have it. */
+void feature_emit(byte_buffer *out, enum feature feature, const struct description *description);

@@ -1,0 +1,36 @@
+/* The running kernel and its CPUs. */
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "bpf/sampler.h"
+#include "lib/base/vec.h"
+#include "lib/unwind/unwind.h"
+
+/* How one architecture's kernel keeps registers. */
+struct register_map {
+    struct register_layout layout;
+    /* For each of perf's register numbers, its position in the layout. */
+    uint8_t positions[SAMPLER_REGISTERS];
+    /* perf's numbers for these two, in a native process and then in a 32-bit one. */
+    uint8_t sp[2], pc[2];
+};
+
+typedef VEC(int) cpu_list;
+
+struct platform {
+    struct utsname names;                 /* `machine` is the kernel's, whatever our personality. */
+    const struct register_map *registers; /* NULL where we know only frame pointers. */
+    uint64_t register_mask;               /* What unwinding needs, in perf's numbering. */
+    cpu_list online_cpus;
+    int64_t clock_offset; /* What our time namespace adds to CLOCK_MONOTONIC. */
+};
+
+void platform_init(struct platform *platform);
+void platform_deinit(struct platform *platform);
+
+/* Now, on the clock that stamps samples. */
+uint64_t platform_time(const struct platform *platform);
+
+/* Appends the CPUs of a list such as "0-3,8". False if it is not one. */
+bool cpu_list_parse(const char *text, cpu_list *cpus);

@@ -1,0 +1,64 @@
+/* What to record, and how. */
+#pragma once
+
+#include "lib/base/observer.h"
+#include "lib/elf/finder.h"
+
+enum unwind_mode {
+    UNWIND_MODE_AUTO,  /* Unwinds each copy of the stack at once, and writes addresses. */
+    UNWIND_MODE_FP,    /* The kernel follows frame pointers. */
+    UNWIND_MODE_LATER, /* Writes the copies. */
+};
+
+enum backend {
+    BACKEND_AUTO,
+    BACKEND_BPF,
+    BACKEND_PERF,
+};
+
+struct target {
+    enum target_kind {
+        TARGET_COMMAND,
+        TARGET_PROCESSES,
+        TARGET_CGROUP,
+        TARGET_SYSTEM,
+    } kind;
+    char *const *command; /* Ends with NULL. */
+    const uint32_t *pids;
+    size_t pid_count;
+    const char *cgroup; /* A directory, or a path as /proc/PID/cgroup shows them. */
+};
+
+/* A binary that samples have touched. All of it lasts only for the call. */
+struct sampled_binary {
+    int fd;                  /* Open to read, even if the file has been deleted. Use pread. */
+    int root_fd;             /* The root directory of a process that mapped it (O_PATH), or -1. */
+    const char *path;        /* Below that root. */
+    const char *build_id;    /* In hex, or NULL. */
+    const char *fallback_id; /* Without a build ID (lib/elf/identity.h), or NULL. */
+};
+
+/*
+ * Hears of each distinct binary once. The calls come one at a time on a thread of their own, so
+ * they may be slow, and all have returned when record_run does.
+ */
+struct binary_hook {
+    void (*call)(void *context, const struct sampled_binary *binary);
+    void *context;
+};
+
+struct record_options {
+    struct target target;
+    const char *path; /* "-" is standard output. */
+    bool compresses;
+    uint32_t frequency;
+    uint64_t duration; /* In nanoseconds; 0 for no limit. */
+    enum unwind_mode unwind;
+    enum backend backend;
+    size_t buffer_bytes, stack_bytes; /* 0 for the default. */
+
+    struct finder *finder; /* For unwind tables that a binary lacks, or NULL. */
+    struct binary_hook binary_hook;
+    const char *recorder_name; /* With its version. */
+    const struct observer *observer;
+};

@@ -1,0 +1,238 @@
+#include "record/record.h"
+
+#include <poll.h>
+
+#include "lib/base/clock.h"
+#include "record/child.h"
+#include "record/host/refusal.h"
+#include "record/session.h"
+#include "record/target.h"
+
+/* The longest that a sample waits in a ring. */
+#define ROUND_INTERVAL (100 * NANOS_PER_MILLI)
+/* How long a command has to end, once asked, before the file is finished without it. */
+#define GRACE_SECONDS 5
+
+/* The parts of a run, in the order in which they are set up. */
+struct run {
+    const struct record_options *options;
+    struct platform platform;
+    struct access access;
+    struct signals signals;
+    struct writer writer;
+    struct child child;
+    struct capture capture;
+    struct session *session;
+    id_list processes; /* With TARGET_PROCESSES, those that may still run. */
+    uint64_t start_time;
+    bool is_out_of_time;
+};
+
+const char *backend_name(enum backend backend)
+{
+    return (const char *const[]){"auto", "bpf", "perf"}[backend];
+}
+
+const char *unwind_mode_name(enum unwind_mode mode)
+{
+    return (const char *const[]){"auto", "fp", "later"}[mode];
+}
+
+static void run_deinit(struct run *run)
+{
+    vec_free(&run->processes);
+    session_destroy(run->session);
+    capture_deinit(&run->capture);
+    child_deinit(&run->child);
+    writer_deinit(&run->writer);
+    signals_deinit(&run->signals);
+    platform_deinit(&run->platform);
+}
+
+static void tell_limits(const struct run *run)
+{
+    const struct observer *observer = run->options->observer;
+    const struct capture *capture = &run->capture;
+    const bool samples_kernel = capture->events.samples_kernel;
+    if (capture->why_not_bpf)
+        observer_tell(observer, NOTICE_INFO, "using plain perf events%s: %s",
+                      samples_kernel ? "" : ", without time in the kernel",
+                      capture->why_not_bpf->message);
+    if (!samples_kernel) {
+        AUTO(error_destroy) struct error *why = refusal_of_kernel_samples(&run->access);
+        observer_tell(observer, capture->why_not_bpf ? NOTICE_DETAIL : NOTICE_INFO,
+                      "time in the kernel is left out: %s", why->message);
+    }
+    if (capture->sampler && bpf_sampler_leaves_kernel_samples(capture->sampler))
+        observer_tell(observer, NOTICE_DETAIL,
+                      "samples in the kernel come from the perf event, as BPF cannot read a "
+                      "task's registers here");
+}
+
+static struct error *prepare(struct run *run)
+{
+    const struct record_options *options = run->options;
+    const struct target *target = &options->target;
+    TRY(writer_init(&run->writer, options->path));
+    TRY(signals_init(&run->signals));
+    run->access = access_inspect();
+    /* The command keeps the limits that we were given. */
+    if (target->kind == TARGET_COMMAND)
+        TRY(child_fork(&run->child, target->command, &run->signals,
+                       destination_is_standard_output(&run->writer.destination)));
+    access_raise_limits();
+    mapped_files_survive_truncation();
+    TRY(capture_init(&run->capture, &run->platform, &run->access, options));
+    run->session = session_create(options, &run->capture, &run->writer);
+    if (target->kind == TARGET_COMMAND)
+        return perf_events_attach(&run->capture.events,
+                                  (struct subject){SUBJECT_COMMAND, run->child.pid});
+    return target_attach(target, &run->capture, &run->session->tracker, &run->processes);
+}
+
+static struct error *start(struct run *run)
+{
+    tell_limits(run);
+    TRY(writer_begin(&run->writer));
+    TRY(writer_flush(&run->writer));
+    run->start_time = platform_time(&run->platform);
+    if (run->child.pid)
+        TRY(child_release(&run->child));
+    else
+        perf_events_start(&run->capture.events);
+    return destination_publish(&run->writer.destination);
+}
+
+/* True if there was a request to stop. The command hears of it too. */
+static bool pass_on_signal(const struct run *run)
+{
+    const struct stop_request request = signals_take(&run->signals);
+    if (request.signal_number && !request.is_from_terminal)
+        child_signal(&run->child, request.signal_number);
+    return request.signal_number;
+}
+
+static bool has_target_ended(struct run *run)
+{
+    const enum target_kind kind = run->options->target.kind;
+    if (kind == TARGET_COMMAND)
+        return child_has_ended(&run->child);
+    return kind == TARGET_PROCESSES && target_has_ended(&run->processes);
+}
+
+static uint64_t time_left(const struct run *run)
+{
+    const uint64_t duration = run->options->duration;
+    const uint64_t elapsed = platform_time(&run->platform) - run->start_time;
+    return duration ? duration - MIN_OF(elapsed, duration) : UINT64_MAX;
+}
+
+/* Returns whether a signal stopped it. */
+static bool sample_until_stopped(struct run *run)
+{
+    struct session *session = run->session;
+    for (;;) {
+        session_run_round(session);
+        if (pass_on_signal(run))
+            return true;
+        const uint64_t left = time_left(run);
+        if (has_target_ended(run) || session->write_failure)
+            return false;
+        run->is_out_of_time = !left;
+        if (run->is_out_of_time)
+            return false;
+        /* A command has the terminal to itself. */
+        if (!run->child.pid)
+            observer_progress(run->options->observer, "recording (Ctrl-C ends it)",
+                              run->writer.size, 0);
+        capture_wait(&run->capture, run->signals.fd, MIN_OF(left, ROUND_INTERVAL));
+    }
+}
+
+static void await_child(struct run *run, uint64_t nanos)
+{
+    const uint64_t begin = platform_time(&run->platform);
+    while (!child_has_ended(&run->child) && platform_time(&run->platform) - begin < nanos) {
+        struct pollfd signals = {run->signals.fd, POLLIN};
+        poll(&signals, 1, ROUND_INTERVAL / NANOS_PER_MILLI);
+        pass_on_signal(run);
+    }
+}
+
+/* A command is not ended because its profile could not be written. */
+static void let_child_go_on(struct run *run)
+{
+    if (child_has_ended(&run->child))
+        return;
+    observer_tell(run->options->observer, NOTICE_WARNING, "%s; %s goes on, unrecorded",
+                  run->session->write_failure->message, run->child.name);
+    await_child(run, time_left(run));
+    run->is_out_of_time = !time_left(run);
+}
+
+static void finish(struct run *run, bool was_signalled)
+{
+    session_save(run->session);
+    if (run->session->write_failure && !was_signalled)
+        let_child_go_on(run);
+    if (run->is_out_of_time)
+        child_signal(&run->child, SIGTERM);
+    /* A JVM writes its names as it exits. */
+    await_child(run, GRACE_SECONDS * NANOS_PER_SECOND);
+    session_finish(run->session);
+    if (run->is_out_of_time && !child_has_ended(&run->child)) {
+        observer_tell(run->options->observer, NOTICE_WARNING,
+                      "%s was still running %d s after SIGTERM, and has been killed",
+                      run->child.name, GRACE_SECONDS);
+        child_signal(&run->child, SIGKILL);
+    }
+    await_child(run, UINT64_MAX);
+}
+
+/* Where we do not know the registers, the kernel may still know the frame pointers. */
+static struct error *fit_to_platform(const struct platform *platform,
+                                     struct record_options *options)
+{
+    if (platform->register_mask || options->unwind == UNWIND_MODE_FP)
+        return NULL;
+    if (options->unwind == UNWIND_MODE_LATER)
+        return refusal_of_unwinding(platform->names.machine);
+    observer_tell(options->observer, NOTICE_INFO,
+                  "following frame pointers: stacks cannot be unwound on %s",
+                  platform->names.machine);
+    options->unwind = UNWIND_MODE_FP;
+    return NULL;
+}
+
+struct error *record_run(const struct record_options *options, struct record_result *result)
+{
+    struct record_options fitted = *options;
+    SCOPED(run_deinit)
+    struct run run = {
+        .options = &fitted,
+        .signals.fd = -1,
+        .writer.destination.fd = -1,
+        .child.channel = -1,
+    };
+    platform_init(&run.platform);
+    TRY(fit_to_platform(&run.platform, &fitted));
+    TRY(prepare(&run));
+    TRY(start(&run));
+    const bool was_signalled = sample_until_stopped(&run);
+    perf_events_stop(&run.capture.events);
+    result->duration = platform_time(&run.platform) - run.start_time;
+    finish(&run, was_signalled);
+    session_summarize(run.session, result);
+    result->status = run.is_out_of_time ? 0 : run.child.status;
+    if (run.writer.destination.is_stream)
+        return TAKE(run.session->write_failure);
+    return error_hint(TAKE(run.session->write_failure),
+                      "it holds the samples up to then, and converts; for a smaller file, use -z "
+                      "or a lower -F");
+}
+
+void record_result_deinit(struct record_result *result)
+{
+    for (size_t i = 0; i < UNWIND_END_COUNT; i++)
+        free(TAKE(result->short_stacks[i].main_binary));
+}

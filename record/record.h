@@ -1,0 +1,40 @@
+/* Recording: the one entry to this folder, besides doctor.h. */
+#pragma once
+
+#include "lib/base/vec.h"
+#include "lib/unwind/unwind.h"
+#include "record/options.h"
+
+/* The stacks that stop short for one reason. */
+struct short_stacks {
+    uint64_t count;
+    char *main_binary; /* Where most of them stop, or NULL. */
+};
+
+struct record_result {
+    enum backend backend;
+    enum unwind_mode unwind;
+    size_t stack_bytes; /* The most that a sample copied. */
+    uint64_t duration, file_bytes;
+    uint64_t sample_count, lost_count;
+    uint64_t outside_count;  /* Samples of tasks outside our PID namespace, which are left out. */
+    uint64_t hidden_count;   /* Processes whose mappings could not be read. */
+    uint64_t gap_count;      /* How often the kernel dropped news of mappings and tasks. */
+    uint64_t throttle_count; /* How often it paused the sampling. */
+    struct short_stacks short_stacks[UNWIND_END_COUNT]; /* With UNWIND_MODE_AUTO. */
+    int status; /* The command's, or 0 if there is none or the duration ended it. */
+};
+
+/*
+ * Records until the target ends, the duration runs out, or SIGINT, SIGTERM or SIGHUP comes. It
+ * forks and handles signals, so no other thread may be running. If sampling never starts, no file
+ * is left; after that, the file keeps what was written, and the error says so.
+ */
+MUST_CHECK struct error *record_run(const struct record_options *options,
+                                    struct record_result *result);
+
+void record_result_deinit(struct record_result *result);
+
+/* The words of the flags and of the recording's notes. */
+const char *backend_name(enum backend backend);
+const char *unwind_mode_name(enum unwind_mode mode);

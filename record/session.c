@@ -1,0 +1,218 @@
+#include "record/session.h"
+
+#include <inttypes.h>
+
+#include "lib/base/clock.h"
+
+#define SAVE_INTERVAL (500 * NANOS_PER_MILLI)
+/* These cost more than a save: the disk, and the kernel's list of symbols. */
+#define SAVES_PER_SYNC 2
+#define SAVES_PER_KERNEL_CATCH_UP 3
+#define FLUSH_BYTES (512 * KIB)
+/* A sample has its time a moment before it is in a ring, so changes wait this long for it. */
+#define SAMPLE_LATENCY NANOS_PER_MILLI
+
+static struct perf_event_attr describe_event(const struct session *session)
+{
+    struct perf_event_attr event = perf_events_clock(&session->capture->events);
+    event.sample_type = EMITTED_SAMPLE_FIELDS;
+    event.read_format = 0;
+    event.inherit = session->options->target.kind <= TARGET_PROCESSES;
+    event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.build_id = 1;
+    if (session->options->unwind == UNWIND_MODE_LATER) {
+        event.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
+        event.sample_stack_user =
+            (uint32_t)MIN_OF(session->capture->stack_bytes, LARGEST_STACK_COPY);
+    } else {
+        event.sample_regs_user = event.sample_stack_user = event.exclude_callchain_user = 0;
+    }
+    return event;
+}
+
+static void note_facts(struct session *session)
+{
+    const struct record_options *options = session->options;
+    const struct description *description = &session->writer->description;
+    const struct utsname *names = &session->platform->names;
+    AUTO_VEC byte_buffer command = {0};
+    for (char *const *word = options->target.command; word && *word; word++)
+        buffer_printf(&command, "%s%s", command.count ? " " : "", *word);
+    AUTO_FREE char *wall_time = xasprintf("%" PRIu64, description->start_wall_time);
+    const char *const facts[][2] = {
+        {NOTE_FACT_RECORDER, options->recorder_name},
+        {NOTE_FACT_UNWIND, unwind_mode_name(options->unwind)},
+        {NOTE_FACT_BACKEND, backend_name(session->capture->sampler ? BACKEND_BPF : BACKEND_PERF)},
+        {NOTE_FACT_ARCHITECTURE, names->machine},
+        {NOTE_FACT_KERNEL, names->release},
+        {NOTE_FACT_HOSTNAME, names->nodename},
+        {NOTE_FACT_COMMAND, buffer_text(&command)},
+        {NOTE_FACT_WALL_CLOCK, wall_time},
+    };
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        if (*facts[i][1])
+            emit_note(&session->writer->records,
+                      (struct note){NOTE_FACT, .time = description->start_time, .text = facts[i][0],
+                                    .second_text = facts[i][1]});
+}
+
+static void read_kernel_names(struct session *session)
+{
+    struct writer *writer = session->writer;
+    AUTO(error_destroy)
+    struct error *error =
+        kernel_names_init(&session->kernel_names, &writer->records, &writer->description.binaries);
+    if (error)
+        observer_tell(session->options->observer, NOTICE_WARNING,
+                      "kernel frames will have no names: %s%s%s", error->message,
+                      error->hint ? "; " : "", error->hint ? error->hint : "");
+}
+
+struct session *session_create(const struct record_options *options, struct capture *capture,
+                               struct writer *writer)
+{
+    const struct platform *platform = capture->events.platform;
+    struct session *session = NEW(struct session);
+    session->options = options;
+    session->platform = platform;
+    session->capture = capture;
+    session->writer = writer;
+    writer->description = (struct description){
+        .event = describe_event(session),
+        .platform = platform,
+        .recorder_name = options->recorder_name,
+        .start_time = platform_time(platform),
+        .start_wall_time = clock_nanos(CLOCK_REALTIME),
+        .is_compressed = options->compresses,
+    };
+    binary_set_init(&session->binaries, platform, options, &writer->description.binaries);
+    tracker_init(&session->tracker, &writer->records, &session->binaries,
+                 capture->events.access->has_own_proc);
+    tracker_advance(&session->tracker, writer->description.start_time);
+    stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names);
+    note_facts(session);
+    if (capture->events.samples_kernel)
+        read_kernel_names(session);
+    return session;
+}
+
+void session_destroy(struct session *session)
+{
+    if (!session)
+        return;
+    stacks_deinit(&session->stacks);
+    kernel_names_deinit(&session->kernel_names);
+    tracker_deinit(&session->tracker);
+    binary_set_deinit(&session->binaries);
+    error_destroy(session->write_failure);
+    free(session);
+}
+
+static void flush(struct session *session)
+{
+    if (!session->write_failure)
+        session->write_failure = writer_flush(session->writer);
+    session->writer->records.count = 0;
+}
+
+static void take_sample(void *context, const struct sample *sample)
+{
+    struct session *session = context;
+    if (!sample->origin.pid) {
+        session->outside_count += session->capture->events.access->pid_namespace_inode != 0;
+        return;
+    }
+    tracker_advance(&session->tracker, sample->origin.time);
+    const enum unwind_end end = stacks_write(&session->stacks, sample);
+    struct capture *capture = session->capture;
+    if (end == UNWIND_COPY_TOO_SMALL && sample->stack.left < capture->stack_bytes &&
+        capture->sampler)
+        bpf_sampler_expect_gaps(capture->sampler, sample->origin.pid);
+
+    struct description *description = &session->writer->description;
+    if (!session->sample_count++)
+        description->first_sample_time = session->tracker.time;
+    description->last_sample_time = session->tracker.time;
+    session->last_origin = sample->origin;
+    if (session->writer->records.count >= FLUSH_BYTES)
+        flush(session);
+}
+
+/* Every change that a sample up to `time` depends on was in a ring before that sample was taken. */
+static void take_all(struct session *session, uint64_t time)
+{
+    binary_set_begin_round(&session->binaries);
+    capture_read_changes(session->capture, tracker_queue, &session->tracker);
+    capture_read_samples(session->capture, time, take_sample, session);
+    tracker_advance(&session->tracker, time - SAMPLE_LATENCY);
+}
+
+/* Whose samples they were is not known, so they count as the last sampled task's. */
+static void write_losses(struct session *session, bool is_final)
+{
+    const uint64_t total = capture_losses(session->capture, is_final);
+    if (total <= session->lost_count)
+        return;
+    session->last_origin.time = session->tracker.time;
+    emit_lost(&session->writer->records, session->last_origin, total - session->lost_count);
+    session->lost_count = total;
+}
+
+static void save(struct session *session)
+{
+    write_losses(session, false);
+    tracker_tidy(&session->tracker);
+    if (session->save_count % SAVES_PER_KERNEL_CATCH_UP == 0)
+        kernel_names_catch_up(&session->kernel_names, session->tracker.time);
+    flush(session);
+    if (session->save_count++ % SAVES_PER_SYNC == 0)
+        writer_sync(session->writer);
+}
+
+void session_run_round(struct session *session)
+{
+    const uint64_t now = platform_time(session->platform);
+    take_all(session, now);
+    if (now >= session->next_save_time) {
+        session->next_save_time = now + SAVE_INTERVAL;
+        save(session);
+    }
+}
+
+void session_save(struct session *session)
+{
+    take_all(session, platform_time(session->platform) + SAMPLE_LATENCY);
+    write_losses(session, true);
+    flush(session);
+}
+
+void session_finish(struct session *session)
+{
+    tracker_tidy(&session->tracker);
+    kernel_names_catch_up(&session->kernel_names, session->tracker.time);
+    if (!session->write_failure)
+        session->write_failure = writer_finish(session->writer);
+}
+
+void session_summarize(const struct session *session, struct record_result *result)
+{
+    result->backend = session->capture->sampler ? BACKEND_BPF : BACKEND_PERF;
+    result->unwind = session->options->unwind;
+    result->stack_bytes = session->capture->stack_bytes;
+    result->file_bytes = session->writer->size;
+    result->sample_count = session->sample_count;
+    result->lost_count = session->lost_count;
+    result->outside_count = session->outside_count;
+    result->hidden_count = session->tracker.hidden_count;
+    result->gap_count = session->tracker.gap_count;
+    result->throttle_count = session->capture->throttle_count;
+    uint64_t largest[UNWIND_END_COUNT] = {0};
+    vec_each (shortfall, &session->stacks.shortfalls) {
+        struct short_stacks *total = &result->short_stacks[shortfall->end];
+        total->count += shortfall->count;
+        if (shortfall->count > largest[shortfall->end] && *shortfall->path) {
+            largest[shortfall->end] = shortfall->count;
+            free(total->main_binary);
+            total->main_binary = xstrdup(shortfall->path);
+        }
+    }
+}

@@ -1,0 +1,174 @@
+#include "record/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <sys/vfs.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "record/host/refusal.h"
+
+/* A process that makes threads without pause could otherwise keep us here. */
+#define MOST_THREAD_PASSES 8
+
+static void introduce(struct tracker *tracker, const id_list *pids)
+{
+    vec_each (pid, pids)
+        tracker_thread(tracker, *pid, *pid);
+}
+
+/*
+ * A thread that is born meanwhile inherits the events if its creator had them, and then its birth
+ * is reported. Any other needs its own.
+ */
+static struct error *attach_threads(uint32_t pid, struct capture *capture, struct tracker *tracker)
+{
+    SCOPED(map_deinit) struct map seen = {0};
+    bool found_more = true;
+    for (int pass = 0; found_more && pass < MOST_THREAD_PASSES; pass++) {
+        AUTO_VEC id_list tids = {0};
+        proc_list_threads(pid, &tids);
+        found_more = false;
+        vec_each (tid, &tids) {
+            if (map_put(&seen, *tid, tracker))
+                continue;
+            if (pass > 0)
+                capture_read_changes(capture, tracker_queue, tracker);
+            if (tracker_expects_thread(tracker, *tid))
+                continue;
+            found_more = true;
+            TRY(perf_events_attach(&capture->events, (struct subject){SUBJECT_THREAD, (int)*tid}));
+        }
+    }
+    return NULL;
+}
+
+static bool is_running(uint32_t pid)
+{
+    struct proc_stat stat;
+    return proc_stat_of(pid, &stat) && !stat.has_ended;
+}
+
+static bool contains(const id_list *ids, uint32_t id)
+{
+    vec_each (item, ids)
+        if (*item == id)
+            return true;
+    return false;
+}
+
+static struct error *attach_processes(const struct target *target, struct capture *capture,
+                                      struct tracker *tracker, id_list *processes)
+{
+    for (size_t i = 0; i < target->pid_count; i++) {
+        /* A thread's ID stands for its process. */
+        struct proc_status status;
+        if (!proc_status_of(target->pids[i], &status) || !is_running(status.pid))
+            return refusal_of_missing_pid(capture->events.access, target->pids[i]);
+        if (contains(processes, status.pid))
+            continue;
+        vec_push(processes, status.pid);
+        TRY(error_prefix(attach_threads(status.pid, capture, tracker), "cannot record process %u",
+                         status.pid));
+    }
+    introduce(tracker, processes);
+    return NULL;
+}
+
+bool target_has_ended(id_list *processes)
+{
+    while (processes->count && !is_running(*vec_last(processes)))
+        processes->count--;
+    return !processes->count;
+}
+
+static bool is_cgroup(const char *path)
+{
+    struct statfs system;
+    return statfs(path, &system) == 0 &&
+           (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC);
+}
+
+char *target_cgroup_mount_point(void)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *found = NULL;
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        const bool is_v1 = text_equals(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+        if (is_v1 || (!found && text_equals(mount->mnt_type, "cgroup2"))) {
+            free(found);
+            found = xstrdup(mount->mnt_dir);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
+    return found;
+}
+
+static char *cgroup_directory(const char *path)
+{
+    if (is_cgroup(path))
+        return xstrdup(path);
+    AUTO_FREE char *mount_point = target_cgroup_mount_point();
+    AUTO_FREE char *below = mount_point ? xasprintf("%s/%s", mount_point, path) : NULL;
+    return below && is_cgroup(below) ? TAKE(below) : NULL;
+}
+
+static void list_cgroup_members(char *directory, id_list *pids)
+{
+    FTS *walk =
+        fts_open((char *[]){directory, NULL}, FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));) {
+        if (!text_equals(entry->fts_name, "cgroup.procs"))
+            continue;
+        AUTO_FREE char *text = proc_read(entry->fts_path);
+        SCOPED(text_list_deinit) text_list lines = {0};
+        text_list_split(&lines, text ? text : "", '\n');
+        vec_each (line, &lines)
+            vec_push(pids, (uint32_t)strtoul(*line, NULL, 10));
+    }
+    if (walk)
+        fts_close(walk);
+}
+
+static struct error *attach_cgroup(const char *path, struct capture *capture,
+                                   struct tracker *tracker)
+{
+    AUTO_FREE char *directory = cgroup_directory(path);
+    if (!directory)
+        return error_hint(error_new(ERROR_INPUT, "there is no cgroup %s", path),
+                          "give a directory under /sys/fs/cgroup, or a path that /proc/PID/cgroup "
+                          "shows");
+    AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return error_system(errno, "cannot open the cgroup %s", path);
+    TRY(error_prefix(perf_events_attach(&capture->events, (struct subject){SUBJECT_CGROUP, fd}),
+                     "cannot record the cgroup %s", path));
+    AUTO_VEC id_list pids = {0};
+    list_cgroup_members(directory, &pids);
+    introduce(tracker, &pids);
+    return NULL;
+}
+
+static struct error *attach_system(struct capture *capture, struct tracker *tracker)
+{
+    TRY(perf_events_attach(&capture->events, (struct subject){SUBJECT_SYSTEM}));
+    AUTO_VEC id_list pids = {0};
+    proc_list_ids("/proc", &pids);
+    introduce(tracker, &pids);
+    return NULL;
+}
+
+struct error *target_attach(const struct target *target, struct capture *capture,
+                            struct tracker *tracker, id_list *processes)
+{
+    TRY(refusal_of_proc(capture->events.access));
+    if (target->kind == TARGET_PROCESSES)
+        return attach_processes(target, capture, tracker, processes);
+    if (target->kind == TARGET_CGROUP)
+        return attach_cgroup(target->cgroup, capture, tracker);
+    return attach_system(capture, tracker);
+}

@@ -1,0 +1,273 @@
+#include "record/tasks/binary_set.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/names/host.h"
+#include "record/host/proc.h"
+
+#define VDSO_NAME "[vdso]"
+/* A program that is run again and again keeps the rules that were worked out for it. */
+#define IDLE_SWEEPS 10
+#define MOST_IDLE_BINARIES 128
+
+static const char *pooled(struct binary_set *binaries, const char *text)
+{
+    return text ? pool_text(&binaries->strings, pool_intern(&binaries->strings, text)) : NULL;
+}
+
+static struct binary without_file(enum binary_kind kind, const char *path)
+{
+    return (struct binary){.kind = kind, .path = path, .file.fd = -1, .root_fd = -1};
+}
+
+void binary_set_init(struct binary_set *binaries, const struct platform *platform,
+                     const struct record_options *options, binary_listing *listing)
+{
+    *binaries = (struct binary_set){
+        .platform = platform,
+        .finder = options->finder,
+        .hook = options->binary_hook,
+        .listing = listing,
+        .generated = without_file(BINARY_GENERATED, "generated code"),
+        .vdso = without_file(BINARY_VDSO, VDSO_NAME),
+        .foreign_vdso = without_file(BINARY_VDSO, VDSO_NAME),
+    };
+    worker_init(&binaries->hook_worker);
+    binaries->foreign_vdso.module = unwind_module_create_missing_vdso();
+    struct elf_file *vdso = binaries->vdso.file.elf = host_vdso();
+    binaries->vdso.build_id = vdso ? elf_file_build_id(vdso) : NULL;
+    binaries->vdso_symbols = vdso ? elf_symbols_create(vdso, NULL) : NULL;
+}
+
+static void close_binary(struct binary *binary)
+{
+    unwind_module_destroy(TAKE(binary->module));
+    mapped_file_deinit(&binary->file);
+    file_close(&binary->root_fd);
+}
+
+void binary_set_deinit(struct binary_set *binaries)
+{
+    worker_finish(&binaries->hook_worker);
+    vec_each (binary, &binaries->all) {
+        close_binary(*binary);
+        free(*binary);
+    }
+    elf_symbols_destroy(binaries->vdso_symbols);
+    close_binary(&binaries->vdso);
+    close_binary(&binaries->foreign_vdso);
+    vec_free(&binaries->all);
+    map_deinit(&binaries->by_key);
+    map_deinit(&binaries->sampled_ids);
+    pool_deinit(&binaries->strings);
+}
+
+/* Each word size has its own vDSO, and we can read only ours. */
+static struct binary *vdso_at(struct binary_set *binaries, uint64_t address)
+{
+    const bool is_our_size = (address <= UINT32_MAX) == (sizeof(void *) == sizeof(uint32_t));
+    return is_our_size && binaries->vdso.file.elf ? &binaries->vdso : &binaries->foreign_vdso;
+}
+
+static bool is_anonymous(const char *path)
+{
+    return path[0] != '/' || text_starts_with(path, "//") || text_starts_with(path, "/dev/zero") ||
+           text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/SYSV");
+}
+
+/* Unless it was found, and so may be a program that was never on a disk. */
+static bool is_memory_file(const char *path)
+{
+    return text_starts_with(path, "/memfd:");
+}
+
+/* By build ID if the mapping has one, which spares opening the file again; else as it is now. */
+static string_id key_of(struct binary_set *binaries, const struct change *change,
+                        const struct stat *status)
+{
+    const struct short_build_id *id = &change->mapping.build_id;
+    AUTO_FREE char *identity =
+        id->size ? text_hex(id->bytes, id->size)
+                 : xasprintf("%jx:%" PRIx64 ":%jx:%jx.%lx", (uintmax_t)status->st_dev,
+                             change->mapping.inode, (uintmax_t)status->st_size,
+                             (uintmax_t)status->st_mtim.tv_sec, (long)status->st_mtim.tv_nsec);
+    AUTO_FREE char *key = xasprintf("%s %s", identity, change->text);
+    return pool_intern(&binaries->strings, key);
+}
+
+static void identify(struct binary_set *binaries, struct binary *binary,
+                     const struct change *change)
+{
+    const struct short_build_id *id = &change->mapping.build_id;
+    AUTO_FREE char *mapped_id = id->size ? text_hex(id->bytes, id->size) : NULL;
+    struct elf_file *elf = binary->file.elf;
+    binary->build_id = pooled(binaries, elf ? elf_file_build_id(elf) : mapped_id);
+    if (elf && !binary->build_id)
+        binary->fallback_id = pooled(binaries, elf_file_fallback_id(elf));
+    if (elf)
+        elf_file_release_pages(elf);
+}
+
+/* Takes the file. */
+static struct binary *add(struct binary_set *binaries, string_id key, const struct change *change,
+                          struct mapped_file file)
+{
+    AUTO_FREE char *path = path_before_deletion(change->text);
+    struct binary *binary = NEW(struct binary);
+    *binary = without_file(BINARY_FILE, pooled(binaries, path));
+    binary->key = key;
+    binary->file = file;
+    binary->mapped_offset = change->mapping.file_offset;
+    binary->mapped_size = change->mapping.end - change->mapping.start;
+    if (file.fd >= 0)
+        mapped_file_read(&binary->file, path);
+    identify(binaries, binary, change);
+    if (!binary->file.elf && !binary->build_id && (file.fd >= 0 || is_memory_file(path)))
+        binary->kind = BINARY_GENERATED;
+    if (binary->file.elf && binaries->hook.call)
+        binary->root_fd = proc_open_root(change->origin.tid);
+    vec_push(&binaries->all, binary);
+    map_put(&binaries->by_key, key, binary);
+    return binary;
+}
+
+static struct binary *open_file(struct binary_set *binaries, const struct change *change,
+                                uint32_t relative)
+{
+    struct binary *known = NULL;
+    if (change->mapping.build_id.size)
+        known = map_get(&binaries->by_key, key_of(binaries, change, NULL));
+    if (known && known->file.elf && !mapped_file_is_overwritten(&known->file))
+        return known;
+    struct mapped_file file;
+    const bool is_found = mapped_file_open(binaries->platform, change, relative, &file);
+    if (!is_found && is_memory_file(change->text) && !change->mapping.build_id.size)
+        return &binaries->generated;
+    const string_id key = key_of(binaries, change, is_found ? &file.status : &(struct stat){0});
+    known = map_get(&binaries->by_key, key);
+    if (!known || (is_found && change->mapping.build_id.size))
+        return add(binaries, key, change, file);
+    mapped_file_deinit(&file);
+    return known;
+}
+
+struct binary *binary_set_open(struct binary_set *binaries, const struct change *change,
+                               uint32_t relative)
+{
+    if (text_equals(change->text, VDSO_NAME))
+        return vdso_at(binaries, change->mapping.start);
+    if (is_anonymous(change->text))
+        return &binaries->generated;
+    struct binary *binary = open_file(binaries, change, relative);
+    binary_set_keep(binaries, binary);
+    return binary;
+}
+
+struct unwind_module *binary_set_module(struct binary_set *binaries, struct binary *binary)
+{
+    if (binary->kind == BINARY_GENERATED)
+        return NULL;
+    if (binary->last_checked != binaries->round_number && !binary->file.is_copy &&
+        mapped_file_is_overwritten(&binary->file))
+        close_binary(binary);
+    binary->last_checked = binaries->round_number;
+    if (!binary->module)
+        binary->module = unwind_module_create(binary->file.elf, NULL);
+    return binary->module;
+}
+
+bool binary_set_seek_tables(struct binary_set *binaries, struct binary *binary)
+{
+    if (binary->kind != BINARY_FILE || binary->was_sought || !binaries->finder ||
+        !(binary->build_id || binary->fallback_id))
+        return false;
+    binary->was_sought = true;
+    const struct binary_query query = {
+        .purpose = PURPOSE_UNWIND,
+        .path = binary->path,
+        .build_id = binary->build_id,
+        .fallback_id = binary->fallback_id,
+        .architecture = binaries->platform->names.machine,
+        .offset = binary->mapped_offset,
+        .size = binary->mapped_size,
+    };
+    SCOPED(binary_files_deinit) struct binary_files found = finder_find(binaries->finder, &query);
+    if (!found.verified || !(found.code || found.debug))
+        return false;
+    unwind_module_destroy(binary->module);
+    binary->module = unwind_module_create(binary->file.elf ? binary->file.elf : found.code,
+                                          found.debug ? found.debug : found.code);
+    return true;
+}
+
+struct hook_call {
+    struct binary_hook hook;
+    struct sampled_binary binary;
+};
+
+static void run_hook(void *argument)
+{
+    AUTO_FREE struct hook_call *call = argument;
+    call->hook.call(call->hook.context, &call->binary);
+    file_close(&call->binary.fd);
+    file_close(&call->binary.root_fd);
+}
+
+static void tell_hook(struct binary_set *binaries, const struct binary *binary)
+{
+    /* The binary may be closed before its turn comes. */
+    const struct hook_call call = {
+        binaries->hook,
+        {fcntl(binary->file.fd, F_DUPFD_CLOEXEC, 0), fcntl(binary->root_fd, F_DUPFD_CLOEXEC, 0),
+         binary->path, binary->build_id, binary->fallback_id},
+    };
+    worker_add(&binaries->hook_worker, (struct job){run_hook, xmemdup(&call, sizeof call)});
+}
+
+void binary_set_mark_sampled(struct binary_set *binaries, struct binary *binary)
+{
+    if (binary->is_sampled)
+        return;
+    binary->is_sampled = true;
+    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
+    if (!id || !binary->file.elf ||
+        map_put(&binaries->sampled_ids, pool_intern(&binaries->strings, id), binaries))
+        return;
+    const struct listed_binary listed = {binary->path, short_build_id_of(binary->build_id)};
+    if (listed.build_id.size)
+        vec_push(binaries->listing, listed);
+    if (binaries->hook.call && binary->file.fd >= 0)
+        tell_hook(binaries, binary);
+}
+
+void binary_set_begin_round(struct binary_set *binaries)
+{
+    binaries->round_number++;
+}
+
+void binary_set_keep(const struct binary_set *binaries, struct binary *binary)
+{
+    binary->last_mapped = binaries->sweep_number;
+}
+
+void binary_set_sweep(struct binary_set *binaries)
+{
+    size_t kept_count = 0, idle_count = 0;
+    vec_each (item, &binaries->all) {
+        struct binary *binary = *item;
+        const uint64_t idle_sweeps = binaries->sweep_number - binary->last_mapped;
+        if (!idle_sweeps || (idle_sweeps < IDLE_SWEEPS && idle_count++ < MOST_IDLE_BINARIES)) {
+            binaries->all.items[kept_count++] = binary;
+            continue;
+        }
+        if (map_get(&binaries->by_key, binary->key) == binary)
+            map_remove(&binaries->by_key, binary->key);
+        close_binary(binary);
+        free(binary);
+    }
+    binaries->all.count = kept_count;
+    binaries->sweep_number++;
+}

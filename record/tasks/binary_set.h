@@ -1,0 +1,84 @@
+/*
+ * What is mapped as code, and the files behind it. A file is opened as soon as it is mapped, since
+ * its process may be gone, and the file deleted, by the time its samples are read.
+ */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/base/pool.h"
+#include "lib/elf/symbols.h"
+#include "record/events/change.h"
+#include "record/file/features.h"
+#include "record/options.h"
+#include "record/tasks/mapped_file.h"
+#include "record/worker.h"
+
+enum binary_kind {
+    BINARY_FILE,
+    BINARY_VDSO,
+    BINARY_GENERATED, /* Anonymous memory, or a file that is no ELF. */
+};
+
+struct binary {
+    enum binary_kind kind;
+    const char *path; /* These three last as long as the set. The IDs may be NULL. */
+    const char *build_id, *fallback_id;
+    uint64_t mapped_offset, mapped_size;
+
+    string_id key;
+    struct mapped_file file; /* It may not have been found. */
+    int root_fd;             /* For the hook. */
+    struct unwind_module *module;
+
+    bool is_sampled, was_sought;
+    uint64_t last_mapped;  /* The number of the last sweep that found it in use. */
+    uint64_t last_checked; /* The number of a round. */
+};
+
+struct binary_set {
+    const struct platform *platform;
+    struct finder *finder;
+    struct binary_hook hook;
+    struct worker hook_worker;
+
+    struct string_pool strings;
+    VEC(struct binary *) all;
+    struct map by_key;      /* From a pooled string that says which file it is. */
+    struct map sampled_ids; /* A set of pooled strings. */
+    binary_listing *listing;
+    struct binary generated, vdso, foreign_vdso;
+    struct elf_symbols *vdso_symbols;
+    uint64_t sweep_number, round_number;
+};
+
+/* Sampled binaries are added to `listing`. The set must not move afterwards. */
+void binary_set_init(struct binary_set *binaries, const struct platform *platform,
+                     const struct record_options *options, binary_listing *listing);
+
+/* Waits for the hook. */
+void binary_set_deinit(struct binary_set *binaries);
+
+/*
+ * What a CHANGE_MAP maps. The file is looked for through the process and then through `relative`,
+ * another process that may share its mounts, or 0. One that is not the mapped file is never taken.
+ */
+struct binary *binary_set_open(struct binary_set *binaries, const struct change *change,
+                               uint32_t relative);
+
+/* For the unwinder, which reads the file. NULL for generated code. */
+struct unwind_module *binary_set_module(struct binary_set *binaries, struct binary *binary);
+
+/*
+ * For a binary whose own tables have failed: looks, once, for its debug file or another copy. True
+ * if it has a new module.
+ */
+bool binary_set_seek_tables(struct binary_set *binaries, struct binary *binary);
+
+void binary_set_mark_sampled(struct binary_set *binaries, struct binary *binary);
+
+/* A round is one batch of samples. In each, a file is checked once for having been overwritten. */
+void binary_set_begin_round(struct binary_set *binaries);
+
+/* Keeps a binary through the next sweep, which closes those that have long been unused. */
+void binary_set_keep(const struct binary_set *binaries, struct binary *binary);
+void binary_set_sweep(struct binary_set *binaries);

@@ -1,0 +1,166 @@
+#include "record/tasks/kernel_names.h"
+
+#include <sys/mman.h>
+
+#include "lib/base/lines.h"
+#include "lib/names/host.h"
+#include "record/file/emit.h"
+#include "record/host/proc.h"
+
+#define KALLSYMS "/proc/kallsyms"
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+static void emit_kernel_mapping(byte_buffer *out, const char *name, struct mapping mapping,
+                                uint64_t time)
+{
+    mapping.protection = PROT_READ | PROT_EXEC;
+    emit_change(out, &(struct change){.kind = CHANGE_MAP,
+                                      .origin = {.pid = KERNEL_PID, .time = time},
+                                      .text = name,
+                                      .mapping = mapping});
+}
+
+static void map_kernel(struct kernel_names *names, binary_listing *listing)
+{
+    const char *anchor = "_text";
+    if (names->symbols) {
+        if (!kallsyms_address_of(names->symbols, anchor))
+            anchor = "_stext";
+        names->text_start = kallsyms_address_of(names->symbols, anchor);
+        names->text_end = kallsyms_address_of(names->symbols, "_etext");
+    }
+    AUTO_FREE char *build_id = host_kernel_build_id();
+    AUTO_FREE char *name = xasprintf(KERNEL_NAME "%s", anchor);
+    const struct mapping mapping = {
+        .start = names->text_start,
+        .end = names->text_end > names->text_start ? names->text_end : UINT64_MAX,
+        .file_offset = names->text_start,
+        .build_id = short_build_id_of(build_id),
+    };
+    emit_kernel_mapping(names->out, name, mapping, 0);
+    if (mapping.build_id.size)
+        vec_push(listing, (struct listed_binary){KERNEL_NAME, mapping.build_id, true});
+}
+
+/* A line of /proc/modules is "NAME SIZE USERS DEPENDENTS STATE ADDRESS". */
+static void map_module(struct kernel_names *names, char *line, uint64_t time)
+{
+    const char *words[6];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = lines_cut_word(&line);
+    uint64_t size, start;
+    AUTO_FREE char *key = xasprintf("%s %s", words[0], words[5]);
+    if (!text_parse_decimal(words[1], &size) || !text_parse_hex(words[5], &start) || !start ||
+        text_list_contains(&names->modules, key))
+        return;
+    vec_push(&names->modules, TAKE(key));
+    AUTO_FREE char *name = xasprintf("[%s]", words[0]);
+    AUTO_FREE char *build_id = host_module_build_id(words[0]);
+    const struct mapping mapping = {start, start + size, .build_id = short_build_id_of(build_id)};
+    emit_kernel_mapping(names->out, name, mapping, time);
+}
+
+static int compare_module_lines(const void *left, const void *right)
+{
+    const char *a = strstr(*(char *const *)left, " 0x"), *b = strstr(*(char *const *)right, " 0x");
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+static void map_modules(struct kernel_names *names, uint64_t time)
+{
+    AUTO_FREE char *text = proc_read("/proc/modules");
+    SCOPED(text_list_deinit) text_list lines = {0};
+    text_list_split(&lines, text ? text : "", '\n');
+    /* A size counts data that may lie elsewhere, so a module must be able to cut the one below. */
+    vec_sort(&lines, compare_module_lines);
+    vec_each (line, &lines)
+        map_module(names, *line, time);
+}
+
+struct error *kernel_names_init(struct kernel_names *names, byte_buffer *out,
+                                binary_listing *listing)
+{
+    *names = (struct kernel_names){.out = out};
+    struct error *error = kallsyms_load(KALLSYMS, &names->symbols);
+    map_kernel(names, listing);
+    map_modules(names, 0);
+    return error;
+}
+
+void kernel_names_deinit(struct kernel_names *names)
+{
+    kallsyms_destroy(TAKE(names->symbols));
+    text_list_deinit(&names->modules);
+    map_deinit(&names->seen_addresses);
+    map_deinit(&names->noted_functions);
+    vec_free(&names->doubtful_addresses);
+}
+
+static void emit_symbol(struct kernel_names *names, const struct kernel_symbol *symbol,
+                        uint64_t time)
+{
+    emit_note(names->out, (struct note){NOTE_SYMBOL, KERNEL_PID, time, symbol->start,
+                                        symbol->end - symbol->start, symbol->name, symbol->module});
+}
+
+/* The list gives no sizes, so a BPF program loaded since would take the name of the one below. */
+static bool is_settled(const struct kernel_symbol *symbol)
+{
+    return !symbol->module || !text_equals(symbol->module, "bpf");
+}
+
+static void note_address(struct kernel_names *names, uint64_t address, uint64_t time)
+{
+    if (map_put(&names->seen_addresses, address, names))
+        return;
+    struct kernel_symbol symbol;
+    if (kallsyms_find(names->symbols, address, &symbol) && is_settled(&symbol)) {
+        if (!map_put(&names->noted_functions, symbol.start, names))
+            emit_symbol(names, &symbol, time);
+    } else if (address < names->text_start || address >= names->text_end) {
+        vec_push(&names->doubtful_addresses, address);
+    }
+}
+
+void kernel_names_note(struct kernel_names *names, struct chain chain, uint64_t time)
+{
+    /* A caller is named by the byte before its return address. */
+    for (size_t i = 0; names->symbols && i < chain.count; i++)
+        note_address(names, chain.addresses[i] - (i > 0), time);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void kernel_names_catch_up(struct kernel_names *names, uint64_t time)
+{
+    if (!names->doubtful_addresses.count)
+        return;
+    kallsyms_destroy(TAKE(names->symbols));
+    error_destroy(kallsyms_load(KALLSYMS, &names->symbols));
+    map_modules(names, time);
+    vec_sort(&names->doubtful_addresses, compare_addresses);
+    vec_each (address, &names->doubtful_addresses) {
+        struct kernel_symbol symbol;
+        if (!names->symbols || !kallsyms_find(names->symbols, *address, &symbol))
+            continue;
+        /* All of the function that lies below a sampled address is surely its own. */
+        if (!is_settled(&symbol))
+            symbol.end = *address + 1;
+        emit_symbol(names, &symbol, time);
+    }
+    names->doubtful_addresses.count = 0;
+}
+
+bool kernel_names_show_teardown(const struct kernel_names *names, struct chain chain)
+{
+    for (size_t i = 0; names->symbols && i < chain.count; i++) {
+        struct kernel_symbol symbol;
+        if (kallsyms_find(names->symbols, chain.addresses[i] - (i > 0), &symbol) &&
+            (text_equals(symbol.name, "do_exit") || strstr(symbol.name, "execve")))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,31 @@
+/* The kernel's and its modules' mappings, and the names of the functions that samples touch. */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/base/text.h"
+#include "lib/names/kallsyms.h"
+#include "record/file/features.h"
+
+struct kernel_names {
+    byte_buffer *out;
+    struct kallsyms *symbols; /* NULL if the kernel hides its addresses. */
+    uint64_t text_start, text_end;
+    text_list modules; /* Those whose mappings have been written, each as "NAME ADDRESS". */
+
+    struct map seen_addresses, noted_functions; /* Sets. */
+    VEC(uint64_t) doubtful_addresses;           /* In code that may be newer than `symbols`. */
+};
+
+/* Writes the mappings. The error says why there will be no names; the rest works all the same. */
+MUST_CHECK struct error *kernel_names_init(struct kernel_names *names, byte_buffer *out,
+                                           binary_listing *listing);
+void kernel_names_deinit(struct kernel_names *names);
+
+/* Notes the functions of a sample's frames, unless that has been done. */
+void kernel_names_note(struct kernel_names *names, struct chain chain, uint64_t time);
+
+/* Notes what needs a fresh list: BPF programs and new modules. Reading one is slow. */
+void kernel_names_catch_up(struct kernel_names *names, uint64_t time);
+
+/* Whether the task is in exit or exec, where its old user stack is gone. */
+bool kernel_names_show_teardown(const struct kernel_names *names, struct chain chain);

@@ -1,0 +1,125 @@
+#include "record/tasks/snapshot.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "lib/base/text.h"
+#include "lib/names/container.h"
+#include "record/host/proc.h"
+
+/* The entry point may still read the argument count and the first argument's address. */
+#define ENTRY_FRAME_BYTES 16
+
+bool snapshot_parse_mapping(const char *line, struct mapping *mapping, const char **path)
+{
+    *mapping = (struct mapping){0};
+    char rights[5];
+    int length = 0;
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+               &mapping->start, &mapping->end, rights, &mapping->file_offset, &mapping->major,
+               &mapping->minor, &mapping->inode, &length) != 7)
+        return false;
+    mapping->protection = (strchr(rights, 'r') ? PROT_READ : 0) |
+                          (strchr(rights, 'w') ? PROT_WRITE : 0) |
+                          (strchr(rights, 'x') ? PROT_EXEC : 0);
+    mapping->flags = strchr(rights, 's') ? MAP_SHARED : MAP_PRIVATE;
+    *path = line[length] ? line + length : "//anon";
+    return true;
+}
+
+static bool read_lines_of(uint32_t pid, const char *name, text_list *lines)
+{
+    AUTO_FREE char *text = proc_read_of(pid, name);
+    if (text)
+        text_list_split(lines, text, '\n');
+    return text != NULL;
+}
+
+static void visit_name(struct change change, change_visitor *visit, void *context)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/task/%u/comm", change.origin.pid, change.origin.tid);
+    AUTO_FREE char *name = proc_read_line(path);
+    change.text = name;
+    if (name)
+        visit(context, &change);
+}
+
+bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *context)
+{
+    struct change change = {.kind = CHANGE_EXEC, .origin = {pid, pid, time}};
+    visit_name(change, visit, context);
+    AUTO_VEC id_list tids = {0};
+    proc_list_threads(pid, &tids);
+    vec_each (tid, &tids)
+        if (*tid != pid)
+            visit_name((struct change){.kind = CHANGE_NAME, .origin = {pid, *tid, time}}, visit,
+                       context);
+
+    /* A first thread that has ended before the others shows no mappings. */
+    SCOPED(text_list_deinit) text_list lines = {0};
+    bool is_readable = false;
+    for (size_t i = 0; i < MIN_OF(tids.count, 2) && !lines.count; i++) {
+        change.origin.tid = tids.items[i];
+        is_readable |= read_lines_of(change.origin.tid, "maps", &lines);
+    }
+    change.kind = CHANGE_MAP;
+    vec_each (line, &lines)
+        if (snapshot_parse_mapping(*line, &change.mapping, &change.text) &&
+            change.mapping.protection & PROT_EXEC)
+            visit(context, &change);
+    struct proc_stat stat;
+    return is_readable || !proc_stat_of(pid, &stat);
+}
+
+struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp)
+{
+    SCOPED(text_list_deinit) text_list lines = {0};
+    read_lines_of(tid, "maps", &lines);
+    vec_each (line, &lines) {
+        struct mapping mapping;
+        const char *path;
+        if (!snapshot_parse_mapping(*line, &mapping, &path) || sp < mapping.start ||
+            sp >= mapping.end)
+            continue;
+        /* Above the first thread's frames are the arguments and the environment. */
+        struct proc_stat stat;
+        if (proc_stat_of(pid, &stat) && sp <= stat.stack_top && stat.stack_top < mapping.end)
+            mapping.end = stat.stack_top + ENTRY_FRAME_BYTES;
+        return (struct address_range){mapping.start, mapping.end};
+    }
+    return (struct address_range){0};
+}
+
+bool snapshot_container(uint32_t pid, char **container)
+{
+    SCOPED(text_list_deinit) text_list lines = {0};
+    *container = NULL;
+    if (!read_lines_of(pid, "cgroup", &lines))
+        return false;
+    /* Each line is "NUMBER:CONTROLLERS:PATH", and v1 has one for each hierarchy. */
+    for (size_t i = 0; i < lines.count && !*container; i++) {
+        const char *path = strchr(lines.items[i], '/');
+        *container = path ? container_of_cgroup(path) : NULL;
+    }
+    /* Under v1, a process that is exiting is shown at the top of every hierarchy. */
+    struct proc_stat stat;
+    return *container || (proc_stat_of(pid, &stat) && stat.stack_top);
+}
+
+char *snapshot_own_container(void)
+{
+    AUTO_FREE char *mounts = proc_read("/proc/self/mountinfo");
+    SCOPED(text_list_deinit) text_list lines = {0};
+    text_list_split(&lines, mounts ? mounts : "", '\n');
+    /* Docker and Podman mount this file from a directory that is named after the container. */
+    vec_each (line, &lines) {
+        char *mount_point = strstr(*line, " /etc/hostname ");
+        const char *directory = strstr(*line, "containers/");
+        if (mount_point && directory && directory < mount_point) {
+            *mount_point = '\0';
+            return container_of_cgroup(directory);
+        }
+    }
+    return NULL;
+}

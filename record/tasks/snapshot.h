@@ -1,0 +1,27 @@
+/* What /proc says of a process that was running before we were told of it. */
+#pragma once
+
+#include "record/events/change.h"
+
+/*
+ * Tells it as the changes that would have made the process, all at `time`: an exec, the names of
+ * its threads, and its mappings. A process that is gone gives none. False if it is there, but
+ * hides its mappings from us.
+ */
+bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *context);
+
+/* Parses a line of /proc/PID/maps. `*path` points into it. */
+bool snapshot_parse_mapping(const char *line, struct mapping *mapping, const char **path);
+
+struct address_range {
+    uint64_t start, end;
+};
+
+/* Where frames can be on the stack that holds `sp`. Empty if that cannot be told. */
+struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp);
+
+/* The container that the process is in, or NULL. The caller frees it. False if it is gone. */
+bool snapshot_container(uint32_t pid, char **container);
+
+/* Our own container, where a cgroup namespace hides it from snapshot_container; or NULL. */
+char *snapshot_own_container(void);

@@ -1,0 +1,219 @@
+#include "record/tasks/stacks.h"
+
+#include "lib/base/clock.h"
+#include "record/tasks/snapshot.h"
+
+void stacks_init(struct stacks *stacks, const struct record_options *options,
+                 const struct platform *platform, struct tracker *tracker,
+                 struct kernel_names *kernel_names)
+{
+    const char *name = platform->names.machine;
+    *stacks = (struct stacks){
+        .mode = options->unwind,
+        .form.period = NANOS_PER_SECOND / options->frequency,
+        .platform = platform,
+        .archs = {arch_find(name, false), arch_find(name, true)},
+        .tracker = tracker,
+        .kernel_names = kernel_names,
+        .result = NEW(struct unwind_result),
+    };
+    if (options->unwind == UNWIND_MODE_LATER)
+        stacks->form.register_count = (size_t)__builtin_popcountll(platform->register_mask);
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+    free(stacks->result);
+    vec_free(&stacks->chain);
+    vec_free(&stacks->shortfalls);
+}
+
+static void note_vdso_function(struct stacks *stacks, const struct region *region, uint64_t address)
+{
+    struct tracker *tracker = stacks->tracker;
+    const struct binary *vdso = region->owner;
+    uint64_t linked;
+    if (!elf_file_address_of_offset(vdso->file.elf, address - region->start, &linked))
+        return;
+    const struct elf_symbol *symbol = elf_symbols_find(tracker->binaries->vdso_symbols, linked);
+    struct tracked_process *tracked = stacks->process->data;
+    if (!symbol || map_put(&tracked->noted_vdso_functions, symbol->start, tracked))
+        return;
+    emit_note(tracker->out, (struct note){NOTE_SYMBOL, stacks->process->pid, tracker->time,
+                                          address - (linked - symbol->start),
+                                          symbol->end - symbol->start, symbol->name});
+}
+
+static void note_frame(struct stacks *stacks, struct unwind_frame frame)
+{
+    struct tracker *tracker = stacks->tracker;
+    const uint64_t address = frame.address - !frame.is_interrupted;
+    const struct region *region = space_find(&stacks->process->space, address);
+    if (!region)
+        return;
+    struct binary *binary = region->owner;
+    binary_set_mark_sampled(tracker->binaries, binary);
+    if (binary->kind == BINARY_VDSO && binary->file.elf)
+        note_vdso_function(stacks, region, address);
+    else if (binary->kind == BINARY_GENERATED)
+        jit_names_note(tracker_jit_names(tracker, stacks->process), address, tracker->time,
+                       tracker->binaries->round_number);
+}
+
+static bool locate(void *context, uint64_t address, struct unwind_place *place)
+{
+    const struct stacks *stacks = context;
+    const struct region *region = space_find(&stacks->process->space, address);
+    if (region)
+        *place = (struct unwind_place){binary_set_module(stacks->tracker->binaries, region->owner),
+                                       address - region->start + region->file_offset};
+    return region != NULL;
+}
+
+static uint64_t register_of(const struct stacks *stacks, const struct sample *sample,
+                            const uint8_t numbers[2])
+{
+    const bool is_32_bit = sample->abi == REGISTER_ABI_32;
+    const uint64_t value =
+        sample_register(sample, stacks->platform->register_mask, numbers[is_32_bit]);
+    return is_32_bit ? (uint32_t)value : value;
+}
+
+/* In exit and exec, the registers outlive the memory that they point to. */
+static bool has_user_stack(const struct stacks *stacks, const struct sample *sample)
+{
+    if (sample->abi == REGISTER_ABI_NONE)
+        return false;
+    if (!sample->in_kernel)
+        return true;
+    const uint64_t pc = register_of(stacks, sample, stacks->platform->registers->pc);
+    if (sample->stack.left && space_find(&stacks->process->space, pc))
+        return true;
+    return pc && !kernel_names_show_teardown(stacks->kernel_names, sample->kernel_chain);
+}
+
+/* Where the last stack stops, or NULL. */
+static struct binary *last_binary(const struct stacks *stacks)
+{
+    const struct unwind_result *result = stacks->result;
+    if (!result->count)
+        return NULL;
+    const struct unwind_frame last = result->frames[result->count - 1];
+    const struct region *region =
+        space_find(&stacks->process->space, last.address - !last.is_interrupted);
+    return region ? region->owner : NULL;
+}
+
+static bool has_found_more_tables(const struct stacks *stacks)
+{
+    const enum unwind_end end = stacks->result->end;
+    if (end != UNWIND_NO_TABLES && end != UNWIND_BINARY_MISSING && end != UNWIND_CORRUPT)
+        return false;
+    struct binary *binary = last_binary(stacks);
+    return binary && binary_set_seek_tables(stacks->tracker->binaries, binary);
+}
+
+static void unwind(struct stacks *stacks, const struct sample *sample)
+{
+    const uint64_t mask = stacks->platform->register_mask;
+    const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->registers;
+    const struct unwind_sample state = {
+        .arch = stacks->archs[sample->abi == REGISTER_ABI_32],
+        .register_mask = mask,
+        .registers = cursor_over(sample->registers, size, HOST_IS_BIG_ENDIAN),
+        .stack = sample->stack,
+        .locate = locate,
+        .context = stacks,
+    };
+    do
+        unwind_stack(&state, stacks->result);
+    while (has_found_more_tables(stacks));
+    for (size_t i = 0; i < stacks->result->count; i++)
+        note_frame(stacks, stacks->result->frames[i]);
+}
+
+static void count_shortfall(struct stacks *stacks)
+{
+    const struct unwind_result *result = stacks->result;
+    const struct binary *binary = last_binary(stacks);
+    const char *path = binary ? binary->path : "";
+    vec_each (shortfall, &stacks->shortfalls) {
+        if (shortfall->end == result->end && text_equals(shortfall->path, path)) {
+            shortfall->count++;
+            return;
+        }
+    }
+    vec_push(&stacks->shortfalls, (struct shortfall){result->end, path, 1});
+}
+
+/* With the markers that notes.h describes. */
+static struct chain chain_of_result(struct stacks *stacks)
+{
+    const struct unwind_result *result = stacks->result;
+    stacks->chain.count = 0;
+    for (size_t i = 0; i < result->count; i++) {
+        if (i > 0 && result->frames[i].is_interrupted)
+            vec_push(&stacks->chain, CONTEXT_USER);
+        vec_push(&stacks->chain, result->frames[i].address);
+    }
+    if (result->end != UNWIND_ROOT)
+        vec_push(&stacks->chain, CONTEXT_USER);
+    return (struct chain){stacks->chain.items, stacks->chain.count};
+}
+
+/* A copy runs on to the end of readable memory. The thread's cache holds its stack's bounds. */
+static void trim_stack(const struct stacks *stacks, struct thread *thread, struct sample *sample)
+{
+    const uint64_t sp = register_of(stacks, sample, stacks->platform->registers->sp);
+    if ((sp < thread->cache[0] || sp >= thread->cache[1]) && stacks->tracker->has_proc) {
+        const struct address_range range = snapshot_stack(thread->process->pid, thread->tid, sp);
+        if (range.end) {
+            thread->cache[0] = range.start;
+            thread->cache[1] = range.end;
+        }
+    }
+    if (sp >= thread->cache[0] && sp < thread->cache[1])
+        sample->stack.left = (size_t)MIN_OF(sample->stack.left, thread->cache[1] - sp);
+}
+
+/* Where a stored stack leads is not known yet, so any of its process's binaries may be needed. */
+static void mark_all_sampled(const struct stacks *stacks)
+{
+    vec_each (region, &stacks->process->space.regions)
+        binary_set_mark_sampled(stacks->tracker->binaries, region->owner);
+}
+
+enum unwind_end stacks_write(struct stacks *stacks, const struct sample *taken)
+{
+    struct tracker *tracker = stacks->tracker;
+    struct sample sample = *taken;
+    struct thread *thread = tracker_sampled_thread(tracker, sample.origin);
+    stacks->process = thread->process;
+    /* No note may be later than its sample. */
+    sample.origin.time = tracker->time;
+    if (sample.in_kernel && !sample.kernel_chain.count)
+        sample.kernel_chain = (struct chain){&taken->address, 1};
+    kernel_names_note(stacks->kernel_names, sample.kernel_chain, tracker->time);
+    for (size_t i = 0; i < sample.user_chain.count; i++)
+        note_frame(stacks, (struct unwind_frame){sample.user_chain.addresses[i], i == 0});
+
+    enum unwind_end end = UNWIND_ROOT;
+    if (!has_user_stack(stacks, &sample)) {
+        sample.abi = REGISTER_ABI_NONE;
+        sample.stack.left = 0;
+    } else if (stacks->mode == UNWIND_MODE_LATER) {
+        trim_stack(stacks, thread, &sample);
+        /* For the names of the vDSO's and generated frames, which cannot wait. */
+        unwind(stacks, &sample);
+        mark_all_sampled(stacks);
+        end = stacks->result->end;
+    } else {
+        unwind(stacks, &sample);
+        sample.user_chain = chain_of_result(stacks);
+        end = stacks->result->end;
+        if (end != UNWIND_ROOT)
+            count_shortfall(stacks);
+    }
+    emit_sample(tracker->out, stacks->form, &sample);
+    return end;
+}

@@ -1,0 +1,35 @@
+/* From a sample as the kernel took it to its record, and the notes that its frames need. */
+#pragma once
+
+#include "record/file/emit.h"
+#include "record/tasks/kernel_names.h"
+#include "record/tasks/tracker.h"
+
+/* The stacks that stop short for one reason in one binary. */
+struct shortfall {
+    enum unwind_end end;
+    const char *path; /* Lasts as long as the set; "" outside any. */
+    uint64_t count;
+};
+
+struct stacks {
+    enum unwind_mode mode;
+    struct sample_form form;
+    const struct platform *platform;
+    const struct arch *archs[2]; /* Of a 64-bit process and of a 32-bit one. */
+    struct tracker *tracker;
+    struct kernel_names *kernel_names;
+
+    struct process *process; /* The sample's in hand. */
+    struct unwind_result *result;
+    VEC(uint64_t) chain;
+    VEC(struct shortfall) shortfalls;
+};
+
+void stacks_init(struct stacks *stacks, const struct record_options *options,
+                 const struct platform *platform, struct tracker *tracker,
+                 struct kernel_names *kernel_names);
+void stacks_deinit(struct stacks *stacks);
+
+/* Returns why the stack ends, which is UNWIND_ROOT where nothing was unwound. */
+enum unwind_end stacks_write(struct stacks *stacks, const struct sample *taken);

@@ -1,0 +1,314 @@
+#include "record/tasks/tracker.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/names/jit.h"
+#include "record/file/emit.h"
+#include "record/tasks/snapshot.h"
+
+/* No event tells of a move to another cgroup. */
+#define CONTAINER_LIFETIME NANOS_PER_SECOND
+/* An exiting process is still sampled after its exit is reported. */
+#define SWEEPS_AFTER_EXIT 2
+
+static void release_process(void *context, struct process *process)
+{
+    const struct tracker *tracker = context;
+    struct tracked_process *tracked = process->data;
+    if (tracked->jit)
+        jit_names_catch_up(tracked->jit, tracker->time);
+    jit_names_destroy(tracked->jit);
+    map_deinit(&tracked->noted_vdso_functions);
+    free(tracked);
+}
+
+void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *binaries,
+                  bool has_proc)
+{
+    *tracker = (struct tracker){
+        .out = out,
+        .binaries = binaries,
+        .tasks = {.release = release_process, .context = tracker},
+        .has_proc = has_proc,
+        .own_container = snapshot_own_container(),
+    };
+}
+
+static void release_change(struct queued_change *queued)
+{
+    free(TAKE(queued->text));
+    file_close(&queued->jitdump_fd);
+}
+
+void tracker_deinit(struct tracker *tracker)
+{
+    tasks_deinit(&tracker->tasks);
+    vec_each (queued, &tracker->queue)
+        release_change(queued);
+    vec_free(&tracker->queue);
+    pool_deinit(&tracker->containers);
+    free(tracker->own_container);
+}
+
+static struct tracked_process *track(struct tracker *tracker, struct process *process)
+{
+    if (!process->data) {
+        const struct tracked_process fresh = {
+            .container = "",
+            .gap_count = tracker->gap_count,
+            .last_alive = tracker->binaries->sweep_number,
+        };
+        process->data = xmemdup(&fresh, sizeof fresh);
+    }
+    return process->data;
+}
+
+static void look_up_container(struct tracker *tracker, struct process *process)
+{
+    struct tracked_process *tracked = process->data;
+    tracked->container_time = tracker->time;
+    AUTO_FREE char *found = NULL;
+    if (!tracker->has_proc || !snapshot_container(process->pid, &found))
+        return;
+    const char *container = found ? found : tracker->own_container ? tracker->own_container : "";
+    if (text_equals(container, tracked->container))
+        return;
+    tracked->container =
+        pool_text(&tracker->containers, pool_intern(&tracker->containers, container));
+    emit_note(tracker->out,
+              (struct note){NOTE_CONTAINER, process->pid, tracker->time, .text = container});
+}
+
+struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *process)
+{
+    struct tracked_process *tracked = process->data;
+    if (!tracked->jit)
+        tracked->jit = jit_names_create(process->pid, tracker->out);
+    return tracked->jit;
+}
+
+/* The file's identity goes in the record if it fits there, and else in a note before it. */
+static void emit_identified(struct tracker *tracker, struct change change,
+                            const struct binary *binary)
+{
+    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
+    change.mapping.build_id = short_build_id_of(binary->build_id);
+    if (id && !change.mapping.build_id.size)
+        emit_note(tracker->out, (struct note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
+                                              .text = id, .second_text = change.text});
+    emit_change(tracker->out, &change);
+}
+
+static void apply_map(struct tracker *tracker, struct process *process,
+                      struct queued_change *queued)
+{
+    const struct change *change = &queued->change;
+    const struct tracked_process *tracked = process->data;
+    struct binary *binary = queued->binary;
+    if (binary->kind == BINARY_FILE && !binary->file.elf && tracked->parent_pid)
+        binary = binary_set_open(tracker->binaries, change, tracked->parent_pid);
+    const struct mapping *mapping = &change->mapping;
+    space_map(&process->space,
+              (struct region){mapping->start, mapping->end, mapping->file_offset, binary});
+    emit_identified(tracker, *change, binary);
+    if (queued->jitdump_fd >= 0)
+        jit_names_follow_dump(tracker_jit_names(tracker, process), file_take(&queued->jitdump_fd));
+    else if (binary->kind == BINARY_GENERATED && change->text[0] != '[')
+        tracker_jit_names(tracker, process);
+}
+
+static void rename_thread(struct tracker *tracker, struct thread *thread,
+                          const struct change *change)
+{
+    tasks_rename(&tracker->tasks, thread, (struct text_span){change->text, strlen(change->text)});
+    emit_change(tracker->out, change);
+}
+
+static void apply_exec(struct tracker *tracker, const struct change *change)
+{
+    struct thread *thread = tasks_thread(&tracker->tasks, change->origin.pid, change->origin.tid);
+    const struct tracked_process before = *track(tracker, thread->process);
+    tasks_exec(&tracker->tasks, thread->process);
+    struct tracked_process *tracked = track(tracker, thread->process);
+    tracked->container = before.container;
+    tracked->parent_pid = before.parent_pid;
+    memset(thread->cache, 0, sizeof thread->cache);
+    rename_thread(tracker, thread, change);
+    look_up_container(tracker, thread->process);
+}
+
+static void apply_fork(struct tracker *tracker, const struct change *change)
+{
+    const struct origin child = change->origin;
+    const struct tracked_process *parent =
+        tracker_thread(tracker, change->parent_pid, change->parent_tid)->process->data;
+    const char *container = parent->container;
+    struct thread *thread =
+        tasks_fork(&tracker->tasks, child.pid, child.tid, change->parent_pid, change->parent_tid);
+    emit_change(tracker->out, change);
+    /* A parent outside our PID namespace has the ID 0, and nothing to hand down. */
+    if (child.pid == change->parent_pid || !change->parent_pid)
+        return;
+    struct tracked_process *tracked = track(tracker, thread->process);
+    tracked->container = container;
+    tracked->parent_pid = change->parent_pid;
+}
+
+static void apply(struct tracker *tracker, struct queued_change *queued)
+{
+    const struct change *change = &queued->change;
+    const struct origin task = change->origin;
+    switch (change->kind) {
+    case CHANGE_MAP:
+        apply_map(tracker, tracker_thread(tracker, task.pid, task.tid)->process, queued);
+        break;
+    case CHANGE_NAME:
+        rename_thread(tracker, tracker_thread(tracker, task.pid, task.tid), change);
+        break;
+    case CHANGE_EXEC:
+        apply_exec(tracker, change);
+        break;
+    case CHANGE_FORK:
+        apply_fork(tracker, change);
+        break;
+    case CHANGE_EXIT:
+        tasks_exit(&tracker->tasks, task.tid);
+        emit_change(tracker->out, change);
+        break;
+    case CHANGE_GAP:
+        tracker->gap_count++;
+        break;
+    }
+}
+
+static struct queued_change prepare(struct tracker *tracker, const struct change *change)
+{
+    struct queued_change queued = {
+        .change = *change,
+        .text = xstrdup(change->text),
+        .jitdump_fd = -1,
+        .number = tracker->change_count++,
+    };
+    queued.change.text = queued.text;
+    if (change->kind != CHANGE_MAP)
+        return queued;
+    if (jitdump_is_named(change->text)) {
+        queued.jitdump_fd = mapped_file_open_growing(change);
+        queued.binary = &tracker->binaries->generated;
+    } else {
+        queued.binary = binary_set_open(tracker->binaries, change, 0);
+    }
+    return queued;
+}
+
+void tracker_queue(void *context, const struct change *change)
+{
+    struct tracker *tracker = context;
+    /* Tasks outside our PID namespace all have the ID 0. */
+    if (!change->origin.pid && change->kind != CHANGE_GAP)
+        return;
+    vec_push(&tracker->queue, prepare(tracker, change));
+    tracker->is_queue_sorted = false;
+}
+
+static bool is_queued(const struct tracker *tracker, enum change_kind kind, uint32_t tid)
+{
+    for (size_t i = tracker->next_queued; i < tracker->queue.count; i++) {
+        const struct change *change = &tracker->queue.items[i].change;
+        if (change->kind == kind && change->origin.tid == tid)
+            return true;
+    }
+    return false;
+}
+
+bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid)
+{
+    return is_queued(tracker, CHANGE_FORK, tid);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct queued_change *a = left, *b = right;
+    const int order = COMPARE(a->change.origin.time, b->change.origin.time);
+    return order ? order : COMPARE(a->number, b->number);
+}
+
+static void sort_queue(struct tracker *tracker)
+{
+    tracker->queue.count -= tracker->next_queued;
+    if (tracker->next_queued)
+        memmove(tracker->queue.items, tracker->queue.items + tracker->next_queued,
+                tracker->queue.count * sizeof *tracker->queue.items);
+    tracker->next_queued = 0;
+    vec_sort(&tracker->queue, compare_changes);
+    tracker->is_queue_sorted = true;
+}
+
+void tracker_advance(struct tracker *tracker, uint64_t time)
+{
+    if (!tracker->is_queue_sorted)
+        sort_queue(tracker);
+    while (tracker->next_queued < tracker->queue.count &&
+           tracker->queue.items[tracker->next_queued].change.origin.time <= time) {
+        struct queued_change *queued = &tracker->queue.items[tracker->next_queued++];
+        tracker->time = MAX_OF(tracker->time, queued->change.origin.time);
+        apply(tracker, queued);
+        release_change(queued);
+    }
+    tracker->time = MAX_OF(tracker->time, time);
+}
+
+static void apply_at_once(void *context, const struct change *change)
+{
+    struct queued_change queued = prepare(context, change);
+    apply(context, &queued);
+    release_change(&queued);
+}
+
+struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+    struct thread *thread = tasks_thread(&tracker->tasks, pid, tid);
+    struct tracked_process *tracked = thread->process->data;
+    if (tracked && tracked->gap_count == tracker->gap_count)
+        return thread;
+    track(tracker, thread->process)->gap_count = tracker->gap_count;
+    /* After an exec that is yet to be applied, /proc shows another program than was running. */
+    if (pid && tracker->has_proc && !is_queued(tracker, CHANGE_EXEC, pid))
+        tracker->hidden_count += !snapshot_process(pid, tracker->time, apply_at_once, tracker);
+    return tasks_thread(&tracker->tasks, pid, tid);
+}
+
+struct thread *tracker_sampled_thread(struct tracker *tracker, struct origin origin)
+{
+    struct thread *thread = tracker_thread(tracker, origin.pid, origin.tid);
+    const struct tracked_process *tracked = thread->process->data;
+    if (tracker->time - tracked->container_time >= CONTAINER_LIFETIME)
+        look_up_container(tracker, thread->process);
+    return thread;
+}
+
+void tracker_tidy(struct tracker *tracker)
+{
+    struct binary_set *binaries = tracker->binaries;
+    map_each (entry, &tracker->tasks.threads) {
+        const struct thread *thread = entry->value;
+        struct tracked_process *tracked = thread->process->data;
+        if (tracked && !thread->exit_number)
+            tracked->last_alive = binaries->sweep_number;
+    }
+    map_each (entry, &tracker->tasks.processes) {
+        struct process *process = entry->value;
+        const struct tracked_process *tracked = process->data;
+        if (tracked && binaries->sweep_number - tracked->last_alive >= SWEEPS_AFTER_EXIT)
+            tasks_exec(&tracker->tasks, process);
+        else if (tracked && tracked->jit)
+            jit_names_catch_up(tracked->jit, tracker->time);
+        vec_each (region, &process->space.regions)
+            binary_set_keep(binaries, region->owner);
+    }
+    for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)
+        if (tracker->queue.items[i].binary)
+            binary_set_keep(binaries, tracker->queue.items[i].binary);
+    binary_set_sweep(binaries);
+}

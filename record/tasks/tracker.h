@@ -1,0 +1,68 @@
+/* The recorded processes as they were at the time of the sample in hand, written as they change. */
+#pragma once
+
+#include "lib/space/tasks.h"
+#include "record/tasks/binary_set.h"
+#include "record/tasks/jit_names.h"
+
+/* A process's `data`. The owners of its regions are binaries. */
+struct tracked_process {
+    const char *container;           /* "" for none. */
+    uint64_t container_time;         /* When that was last looked up. */
+    struct jit_names *jit;           /* Once it has generated code. */
+    struct map noted_vdso_functions; /* A set. */
+    uint32_t parent_pid;
+    uint64_t gap_count;  /* The tracker's, when this was last known to be whole. */
+    uint64_t last_alive; /* The number of a sweep. */
+};
+
+struct queued_change {
+    struct change change;
+    char *text; /* What the change points to. */
+    struct binary *binary;
+    int jitdump_fd;
+    uint64_t number;
+};
+
+struct tracker {
+    byte_buffer *out;
+    struct binary_set *binaries;
+    struct tasks tasks;
+    bool has_proc;
+    char *own_container;
+    struct string_pool containers;
+
+    VEC(struct queued_change) queue;
+    size_t next_queued;
+    bool is_queue_sorted;
+    uint64_t change_count;
+    uint64_t time; /* Of the newest change or sample so far. */
+
+    uint64_t gap_count;    /* How often the kernel has dropped changes. */
+    uint64_t hidden_count; /* Processes whose mappings we may not read. */
+};
+
+/* The tracker must not move afterwards. */
+void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *binaries,
+                  bool has_proc);
+void tracker_deinit(struct tracker *tracker);
+
+/* A change_visitor. Opens what was mapped at once, and keeps the change for its time. */
+void tracker_queue(void *tracker, const struct change *change);
+
+/* Whether the thread's birth is among the changes that are kept. */
+bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid);
+
+/* Applies and writes the changes up to `time`. */
+void tracker_advance(struct tracker *tracker, uint64_t time);
+
+/* The thread, whose process has `data`. A process that is new to us is read from /proc. */
+struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t tid);
+
+/* Likewise for a sample, which may show that the process has moved to a container. */
+struct thread *tracker_sampled_thread(struct tracker *tracker, struct origin origin);
+
+struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *process);
+
+/* Notes late names of generated code, and lets go of ended processes and of their binaries. */
+void tracker_tidy(struct tracker *tracker);
