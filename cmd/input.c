@@ -7,6 +7,7 @@
 #include "cmd/convert_flags.h"
 #include "cmd/flags.h"
 #include "cmd/input_kind.h"
+#include "cmd/perf_to_profile.h"
 #include "lib/base/file.h"
 #include "lib/names/kernel_frames.h"
 #include "lib/profile/decode.h"
@@ -175,12 +176,15 @@ static bool is_in_recording_directory(const char *path)
 struct error *input_open_output(const struct invocation *invocation, const char *path,
                                 bool is_binary, struct output **output)
 {
-    (void)invocation;
     if (text_equals(path, "-") && is_binary && isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE,
                          "standard output is a terminal; redirect it, or give -o FILE");
     if (!text_equals(path, "-") && (holds_recording(path) || is_in_recording_directory(path)))
         return error_hint(error_new(ERROR_INPUT, "will not replace the recording %s", path),
                           "give -o another name");
-    return output_open(path, output);
+    TRY(output_open(path, output));
+    /* pprof creates the file, and reads it through the descriptor that it kept. */
+    if (invocation->command == &command_perf_to_profile)
+        output_keep_inode(*output);
+    return NULL;
 }

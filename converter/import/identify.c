@@ -1,8 +1,12 @@
 #include "converter/import/identify.h"
 
 #include "converter/import/local_file.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/names/kallsyms.h"
+
+/* Allowed between the last sample and the last write, while perf gathers build IDs. */
+#define PERF_FINISHING_TIME (10 * NANOS_PER_SECOND)
 
 struct listing {
     const char *build_id;
@@ -86,7 +90,8 @@ bool identify_is_local(struct identifier *identifier, struct binary *binary)
 static bool listing_may_be_another_files(const struct identifier *identifier,
                                          const struct binary *binary)
 {
-    const uint64_t began = identifier->written - MIN_OF(identifier->duration, identifier->written);
+    const uint64_t span = identifier->duration + PERF_FINISHING_TIME;
+    const uint64_t began = identifier->written - MIN_OF(span, identifier->written);
     return binary->is_superseded ||
            local_file_was_replaced(binary->path, &binary->identity, began, identifier->written);
 }

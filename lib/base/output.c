@@ -20,6 +20,7 @@ struct output {
     char *destination; /* NULL when written directly. */
     int fd;
     int failure; /* The first errno. */
+    bool keeps_inode;
     byte_buffer pending;
 };
 
@@ -80,6 +81,11 @@ struct error *output_open(const char *path, struct output **output)
         return error_system(errno, "cannot write %s", opened->name);
     *output = TAKE(opened);
     return NULL;
+}
+
+void output_keep_inode(struct output *output)
+{
+    output->keeps_inode = true;
 }
 
 static void write_through(struct output *output, const void *bytes, size_t size)
@@ -144,12 +150,9 @@ static int give_name(int fd, const char *path)
     return close(copy) != 0 && !code ? errno : code;
 }
 
-static int publish(const struct output *output)
+static int replace(const struct output *output)
 {
     AUTO_FREE char *temporary = temporary_name(output->destination);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     int code = give_name(output->fd, temporary);
     struct stat replaced;
     if (!code && stat(output->destination, &replaced) == 0)
@@ -158,6 +161,23 @@ static int publish(const struct output *output)
         code = errno;
     if (code)
         unlink(temporary);
+    return code;
+}
+
+static int refill(int from, int to)
+{
+    const int code = copy_contents(from, to);
+    return code && ftruncate(to, 0) != 0 ? errno : code;
+}
+
+static int publish(const struct output *output)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    AUTO_CLOSE int existing =
+        output->keeps_inode ? open(output->destination, O_WRONLY | O_TRUNC | O_CLOEXEC) : -1;
+    const int code = existing >= 0 ? refill(output->fd, existing) : replace(output);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return code;
 }

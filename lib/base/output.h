@@ -13,6 +13,12 @@ struct output;
 
 MUST_CHECK struct error *output_open(const char *path, struct output **output);
 
+/*
+ * Makes the commit fill an existing file rather than replace it, for a caller of ours that already
+ * has it open. If that fails part-way, the file is left empty.
+ */
+void output_keep_inode(struct output *output);
+
 /* Buffered. The first failure is remembered, and reported by output_commit. */
 void output_write(struct output *output, const void *bytes, size_t size);
 void output_print(struct output *output, const char *text);
