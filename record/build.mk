@@ -5,3 +5,42 @@ PACKAGES += libbpf
 else
 LEFT_OUT_SOURCES += cmd/record_summary.c
 endif
+
+# The static program, which is built in $(BUILD)/static-ARCH from that architecture's Debian packages.
+ARCH ?= $(subst aarch64,arm64,$(patsubst armv%,armhf,$(shell uname -m)))
+GUESTS ?= armhf arm64
+
+# The development packages behind PACKAGES and LIBRARIES, and what those need in a static link.
+STATIC_PACKAGES := libdw-dev libelf-dev libarchive-dev libdeflate-dev libprotobuf-c-dev libzstd-dev \
+	liblzma-dev zlib1g-dev libjansson-dev libxxhash-dev libiberty-dev libbpf-dev libbz2-dev
+STATIC_LIBRARIES := -lbz2
+
+TRIPLET_x86_64 := x86_64-linux-gnu
+TRIPLET_arm64 := aarch64-linux-gnu
+TRIPLET_armhf := arm-linux-gnueabihf
+TRIPLET = $(or $(TRIPLET_$(ARCH)),$(error ARCH is x86_64, arm64 or armhf, not '$(ARCH)'))
+DEBIAN_ARCH = $(subst x86_64,amd64,$(ARCH))
+IS_FOREIGN = $(filter-out $(shell dpkg --print-architecture),$(DEBIAN_ARCH))
+STATIC_BUILD = $(BUILD)/static-$(ARCH)
+STATIC_ROOT = $(STATIC_BUILD)/packages/root
+
+.PHONY: static static-packages test-vm
+
+# `make deps` has installed this machine's own.
+static-packages: | $(filter deps,$(MAKECMDGOALS))
+	$(if $(IS_FOREIGN),.ci/install-packages gcc-$(subst _,-,$(TRIPLET)) libc6-dev-$(DEBIAN_ARCH)-cross)
+	$(if $(IS_FOREIGN),.ci/fetch-packages $(DEBIAN_ARCH) $(STATIC_BUILD)/packages $(STATIC_PACKAGES))
+
+static: static-packages ## build one static program for ARCH=x86_64, arm64 or armhf
+	$(MAKE) $(STATIC_BUILD)/perfport BUILD=$(STATIC_BUILD) CC=$(TRIPLET)-gcc CFLAGS=-O2 \
+		CPPFLAGS='-DSTATIC_PROGRAM=1 -isystem $(STATIC_ROOT)/usr/include' \
+		LDFLAGS='-static -no-pie -s -L$(STATIC_ROOT)/usr/lib/$(TRIPLET)' \
+		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
+	@echo "built $(STATIC_BUILD)/perfport"
+
+test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"
+	.ci/install-packages qemu-system-arm cpio
+	for guest in $(GUESTS); do $(MAKE) static ARCH=$$guest || exit; done
+	PERFPORT=$(abspath $(PROGRAM)) PERFPORT_GUESTS='$(GUESTS)' PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) -m pytest -c tests/e2e/pytest.ini -o pythonpath=$(CURDIR)/tests/e2e \
+		$(if $(K),-k '$(K)') tests/vm
