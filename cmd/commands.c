@@ -1,8 +1,5 @@
 #include "cmd/commands.h"
 
 const struct command *const all_commands[] = {
-    &command_record,
-    &command_convert,
-    &command_doctor,
-    NULL,
+    &command_record, &command_convert, &command_symbolize, &command_doctor, NULL,
 };

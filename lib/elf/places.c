@@ -41,6 +41,7 @@ static void add_perf_cache(text_list *places, const char *directory, const char 
 {
     add(places, directory, ".build-id/%.2s/%s/elf", key, key + 2);
     add(places, directory, ".build-id/%.2s/%s/debug", key, key + 2);
+    add(places, directory, ".build-id/%.2s/%s/vdso", key, key + 2);
 }
 
 void places_by_name(const char *directory, const char *path, text_list *places)

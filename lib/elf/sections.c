@@ -114,6 +114,7 @@ static const char *inflate_section(const struct elf_file *file, struct file_sect
     file_release_part(file, packed->bytes);
     if (!is_whole)
         return "a compressed section is damaged";
+    plain[size] = 0; /* Ends a string that libdw would otherwise follow past the section. */
     section->copy = TAKE(plain);
     section->bytes = cursor_over(section->copy, size, file->bytes.big_endian);
     return NULL;

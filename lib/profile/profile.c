@@ -151,6 +151,26 @@ int64_t *profile_intern_sample(struct profile *profile, const location_id *stack
     return profile_add_sample(profile, stack, depth, labels);
 }
 
+void profile_drop_unused_functions(struct profile *profile)
+{
+    AUTO_FREE function_id *new_ids = xcalloc(profile->functions.count + 1, sizeof *new_ids);
+    vec_each (location, &profile->locations)
+        for (uint32_t i = 0; i < location->line_count; i++)
+            new_ids[location->lines[i].function] = location->lines[i].function;
+    function_id kept = 0;
+    for (size_t id = 1; id <= profile->functions.count; id++) {
+        if (new_ids[id]) {
+            profile->functions.items[kept] = profile->functions.items[id - 1];
+            new_ids[id] = ++kept;
+        }
+    }
+    profile->functions.count = kept;
+    vec_each (location, &profile->locations)
+        for (uint32_t i = 0; i < location->line_count; i++)
+            location->lines[i].function = new_ids[location->lines[i].function];
+    profile_forget_indexes(profile);
+}
+
 size_t profile_default_type(const struct profile *profile)
 {
     const size_t count = profile->sample_types.count;

@@ -150,6 +150,9 @@ int64_t *profile_intern_sample(struct profile *profile, const location_id *stack
 /* Required after changing or removing functions, label sets or samples in place. */
 void profile_forget_indexes(struct profile *profile);
 
+/* Removes the functions that no location has, and renumbers the rest. */
+void profile_drop_unused_functions(struct profile *profile);
+
 /* The position of the default sample type: as in pprof, the last unless one is named. */
 size_t profile_default_type(const struct profile *profile);
 

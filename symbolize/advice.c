@@ -1,0 +1,104 @@
+#include "symbolize/advice.h"
+
+#define GIVE_IT "and give its directory with --binary-path"
+
+static struct advice fixed(const char *reason, const char *remedy)
+{
+    return (struct advice){xstrdup(reason), xstrdup(remedy)};
+}
+
+/* Code that dies with the device is named there, or never. */
+static struct advice for_code_without_file(const struct profile_binary *binary)
+{
+    if (!binary->first_mapping)
+        return fixed("these addresses are in no mapping, as when a stack is walked through code "
+                     "that has no frame pointers",
+                     "record with perfport record, or with perf record --call-graph dwarf");
+    switch (binary->kind) {
+    case CODE_KERNEL:
+    case CODE_KERNEL_MODULE:
+        return fixed(binary->build_id ? "no kallsyms were given, and no file has its build ID"
+                                      : "no kallsyms name it, and it has no recorded build ID",
+                     binary->build_id ? "give the device's /proc/kallsyms with --kallsyms, or its "
+                                        "vmlinux and modules with --binary-path"
+                                      : "give the device's /proc/kallsyms with --kallsyms");
+    case CODE_KERNEL_OTHER:
+        return fixed("no file holds BPF programs and other code that the kernel generates",
+                     "convert on the device, as root, or give its /proc/kallsyms with --kallsyms");
+    case CODE_GUEST:
+        return fixed("it ran in a virtual machine", "record inside that machine");
+    case CODE_VDSO:
+        return fixed("the kernel lends this code to processes, and no file of it was found",
+                     "convert on the device, or give a copy of its ~/.debug with --binary-path");
+    default:
+        return fixed("it is generated code that no perf map or jitdump file covers",
+                     "have the runtime write one, and convert on the device; see "
+                     "perfport-symbols(7)");
+    }
+}
+
+static struct advice for_wrong_build(const struct profile_binary *binary,
+                                     const struct attempt *attempt)
+{
+    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
+    return (struct advice){
+        xasprintf("%s is another build: %s, and the recorded one is %s", attempt->path,
+                  attempt->remark, id ? id : "unknown"),
+        xstrdup("get the build that ran (perfport pack does it on the device), " GIVE_IT)};
+}
+
+struct advice advice_for_search(const struct profile_binary *binary, const struct search_log *log)
+{
+    vec_each (attempt, &log->attempts) {
+        if (attempt->verdict == VERDICT_MISMATCH)
+            return for_wrong_build(binary, attempt);
+        if (attempt->verdict == VERDICT_UNREADABLE)
+            return (struct advice){xasprintf("cannot read %s: %s", attempt->path, attempt->remark),
+                                   xstrdup("check its permissions, or copy it again")};
+    }
+    const struct attempt *unfit = search_log_first(log, VERDICT_UNFIT);
+    if (binary->kind != CODE_FILE)
+        return for_code_without_file(binary);
+    if (unfit)
+        return (struct advice){xasprintf("%s was passed over: %s", unfit->path, unfit->remark),
+                               xstrdup("copy the file that ran from the device, " GIVE_IT)};
+    if (binary->build_id || binary->fallback_id)
+        return (struct advice){xasprintf("not found: no file has its %s %s",
+                                         binary->build_id ? "build ID" : "ID",
+                                         binary->build_id ? binary->build_id : binary->fallback_id),
+                               xstrdup("copy it from the device or the build, " GIVE_IT)};
+    return fixed("not found: it has no recorded build ID, so only files that you give can name it",
+                 "copy it from the device under the same name, " GIVE_IT);
+}
+
+struct advice advice_for(const struct binary_account *row)
+{
+    if (!row->source)
+        return advice_for_search(row->binary, &row->log);
+    if (row->reading.damage)
+        return (struct advice){
+            xasprintf("cannot read all of %s: %s", row->reading.damaged_file, row->reading.damage),
+            xstrdup("copy it again")};
+    if (row->obstacle)
+        return (struct advice){xasprintf("%s cannot be used: %s", row->source, row->obstacle),
+                               xstrdup("record as root, and give an unstripped vmlinux")};
+    if (row->source_kind <= NAMES_DYNAMIC_SYMBOLS)
+        return (struct advice){
+            xasprintf("%s is stripped", row->source),
+            xstrdup("add the unstripped build or its debug file to --binary-path, or set "
+                    "DEBUGINFOD_URLS")};
+    if (!row->has_code)
+        return (struct advice){
+            xasprintf("no function in %s covers these addresses", row->source),
+            xstrdup("add the binary itself to --binary-path, since only it has the PLT")};
+    return (struct advice){
+        xasprintf("no function in %s covers these addresses", row->source),
+        xstrdup("if they are callers, the stacks were walked wrongly: record with perfport record, "
+                "or with perf record --call-graph dwarf")};
+}
+
+void advice_deinit(struct advice *advice)
+{
+    free(advice->reason);
+    free(advice->remedy);
+}

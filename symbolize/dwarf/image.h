@@ -1,0 +1,41 @@
+/*
+ * A libdw handle over sections that we chose and inflated. libdw then never inflates what we do
+ * not use, never opens a file whose name came from input, and any number of threads can each have
+ * a handle on the same bytes.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "lib/elf/file.h"
+
+enum debug_section {
+    DEBUG_INFO,
+    DEBUG_LINE,
+    DEBUG_STR,
+    DEBUG_RNGLISTS,
+    DEBUG_RANGES,
+    DEBUG_ABBREV,
+    DEBUG_ADDR,
+    DEBUG_STR_OFFSETS,
+    DEBUG_LINE_STR,
+    DEBUG_SECTION_COUNT,
+};
+
+/* An absent section is empty. The bytes belong to the file. */
+struct debug_sections {
+    struct cursor bytes[DEBUG_SECTION_COUNT];
+    bool big_endian;
+};
+
+/* `suffix` is "", or ".dwo" for split DWARF. */
+struct debug_sections debug_sections_of(struct elf_file *file, const char *suffix, unsigned jobs);
+
+struct dwarf_image {
+    Dwarf *dwarf; /* NULL if libdw refused the sections. */
+    Elf *elf;
+    void *headers;
+};
+
+struct dwarf_image dwarf_image_open(const struct debug_sections *sections);
+void dwarf_image_deinit(struct dwarf_image *image);

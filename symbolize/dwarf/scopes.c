@@ -1,0 +1,159 @@
+#include "symbolize/dwarf/scopes.h"
+
+#include <dwarf.h>
+
+#include "lib/base/limits.h"
+
+/* What dwarf_ranges returns for a range given by DW_AT_low_pc and DW_AT_high_pc. */
+#define SINGLE_RANGE 1
+
+struct walk {
+    const struct scope_search *search;
+    /*
+     * The first walk skips types and the insides of functions that were not hit, and wants the
+     * symbol table to agree on where a function starts. The second takes what that left over.
+     */
+    bool is_thorough;
+    size_t unresolved;
+    unsigned depth;
+    bool is_damaged;
+};
+
+/* A scope's own attributes are mostly on the entries that it refers to. */
+static void describe(struct frame_store *store, Dwarf_Die entry, struct scope *scope)
+{
+    const char *linkage_name = NULL, *name = NULL;
+    uint64_t start_line = 0;
+    for (int hops = 0; hops < 8; hops++) {
+        if (!linkage_name)
+            linkage_name = die_text(&entry, DW_AT_linkage_name);
+        if (!linkage_name)
+            linkage_name = die_text(&entry, DW_AT_MIPS_linkage_name);
+        if (!linkage_name && !name)
+            name = die_text(&entry, DW_AT_name);
+        if (!start_line)
+            start_line = die_number(&entry, DW_AT_decl_line);
+        Dwarf_Attribute link;
+        if ((linkage_name && start_line) ||
+            (!dwarf_attr(&entry, DW_AT_abstract_origin, &link) &&
+             !dwarf_attr(&entry, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &entry))
+            break;
+    }
+    scope->has_linkage_name = linkage_name;
+    scope->function = frame_store_function(store, linkage_name ? linkage_name : name ? name : "");
+    scope->function.start_line = (uint32_t)start_line;
+}
+
+static const struct scope *create_scope(const struct walk *walk, Dwarf_Die *entry,
+                                        const struct scope *caller)
+{
+    struct scope *scope = arena_zeroed(walk->search->scopes, sizeof *scope);
+    describe(walk->search->store, *entry, scope);
+    scope->caller = caller;
+    if (caller)
+        scope->call = (struct source_position){(uint32_t)die_number(entry, DW_AT_call_file),
+                                               (uint32_t)die_number(entry, DW_AT_call_line),
+                                               (uint32_t)die_number(entry, DW_AT_call_column),
+                                               dwarf_hasattr(entry, DW_AT_call_file)};
+    return scope;
+}
+
+static bool symbol_agrees(const struct target *target, uint64_t start)
+{
+    const struct elf_symbol *symbol = target->lookup->symbol;
+    return !symbol || symbol->start == start;
+}
+
+/* Moves the caller's targets that the entry covers into a new scope. NULL if there are none. */
+static const struct scope *claim(struct walk *walk, Dwarf_Die *entry, const struct scope *caller)
+{
+    const struct scope_search *search = walk->search;
+    const struct scope *scope = NULL;
+    Dwarf_Addr base = 0, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
+        /* libdw has not seen the skeleton, so a list that sets no base of its own lacks one. */
+        if (next != SINGLE_RANGE && base == 0)
+            start += search->split_base, end += search->split_base;
+        if (!caller && !is_live_code(search->file, start))
+            continue;
+        for (size_t i = targets_from(search->targets, start);
+             i < search->targets->count && search->targets->items[i].address < end; i++) {
+            struct target *target = &search->targets->items[i];
+            if (target->scope != caller ||
+                !(caller || walk->is_thorough || symbol_agrees(target, start)))
+                continue;
+            target->scope = scope = scope ? scope : create_scope(walk, entry, caller);
+            walk->unresolved -= !caller;
+        }
+    }
+    return scope;
+}
+
+static void visit_children(struct walk *walk, Dwarf_Die *parent, const struct scope *scope);
+
+static void visit(struct walk *walk, Dwarf_Die *entry, const struct scope *scope)
+{
+    const struct scope *inner = NULL;
+    switch (dwarf_tag(entry)) {
+    case DW_TAG_subprogram:
+        inner = claim(walk, entry, NULL);
+        break;
+    case DW_TAG_inlined_subroutine:
+        inner = scope ? claim(walk, entry, scope) : NULL;
+        break;
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+        visit_children(walk, entry, scope);
+        return;
+    case DW_TAG_invalid:
+        walk->is_damaged = true;
+        return;
+    default:
+        break;
+    }
+    if (inner || walk->is_thorough)
+        visit_children(walk, entry, inner);
+}
+
+static void visit_children(struct walk *walk, Dwarf_Die *parent, const struct scope *scope)
+{
+    if (walk->depth == LIMIT_INLINE_DEPTH)
+        return;
+    walk->depth++;
+    Dwarf_Die entry;
+    int status = dwarf_child(parent, &entry);
+    while (status == 0 && !walk->is_damaged && (scope || walk->unresolved)) {
+        visit(walk, &entry, scope);
+        const uintptr_t before = (uintptr_t)entry.addr;
+        status = dwarf_siblingof(&entry, &entry);
+        walk->is_damaged |= status == 0 && (uintptr_t)entry.addr <= before;
+    }
+    walk->is_damaged |= status < 0;
+    walk->depth--;
+}
+
+/* Where there are symbols, an address that none covers is padding, not worth a second walk. */
+static bool deserves_second_walk(const target_list *targets)
+{
+    bool has_symbols = false;
+    vec_each (target, targets) {
+        if (target->lookup->symbol && !target->scope)
+            return true;
+        has_symbols |= target->lookup->symbol != NULL;
+    }
+    return !has_symbols;
+}
+
+bool scopes_find(const struct scope_search *search, Dwarf_Die *unit)
+{
+    struct walk walk = {.search = search, .unresolved = search->targets->count};
+    visit_children(&walk, unit, NULL);
+    walk.is_thorough = true;
+    if (walk.unresolved && deserves_second_walk(search->targets))
+        visit_children(&walk, unit, NULL);
+    return !walk.is_damaged;
+}

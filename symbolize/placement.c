@@ -1,0 +1,89 @@
+#include "symbolize/placement.h"
+
+#include "lib/elf/symbols.h"
+
+#define SMALLEST_PAGE 4096
+
+bool binary_is_findable(const struct profile_binary *binary)
+{
+    /* The kernel and what it lends have no segments by which to check a match by name. */
+    if (binary->kind == CODE_FILE)
+        return true;
+    return binary->first_mapping && (binary->build_id || binary->fallback_id) &&
+           binary->kind != CODE_KERNEL_OTHER;
+}
+
+/* pprof's stand-in for a whole address space. Its addresses are the link-time ones. */
+static bool is_made_up(const struct mapping *mapping)
+{
+    return !mapping->start && !mapping->file_offset &&
+           (!mapping->limit || mapping->limit == UINT64_MAX);
+}
+
+struct binary_query binary_query_of(const struct profile *profile,
+                                    const struct profile_binary *binary)
+{
+    const struct mapping *mapping = profile_mapping(profile, binary->first_mapping);
+    const bool has_size = !is_made_up(mapping) && mapping->limit > mapping->start;
+    return (struct binary_query){
+        .purpose = PURPOSE_NAMES,
+        .path = binary->path,
+        .build_id = binary->build_id,
+        .fallback_id = binary->fallback_id,
+        .architecture = profile_comment(profile, COMMENT_ARCHITECTURE),
+        .offset = mapping->file_offset,
+        .size = has_size ? mapping->limit - mapping->start : 0,
+        .start = mapping->start,
+        .kernel_release =
+            binary->kind == CODE_KERNEL ? profile_comment(profile, COMMENT_KERNEL_RELEASE) : NULL,
+    };
+}
+
+static const char *place_kernel(struct placement *placement, const struct mapping *mapping,
+                                const char *symbol, const struct binary_files *files)
+{
+    if (!mapping->file_offset)
+        return "the recording does not tell where the kernel was loaded (kptr_restrict)";
+    symbol = *symbol ? symbol : "_stext";
+    if (!elf_symbol_address(files->debug, symbol, &placement->anchor) &&
+        !(files->code && elf_symbol_address(files->code, symbol, &placement->anchor)))
+        return "it lacks the symbol by which KASLR is undone";
+    /* KASLR moves the kernel by whole pages. */
+    return (mapping->file_offset - placement->anchor) % SMALLEST_PAGE
+               ? "the recorded load address does not fit it"
+               : NULL;
+}
+
+const char *placement_init(struct placement *placement, const struct profile *profile,
+                           const struct profile_binary *binary, const struct binary_files *files)
+{
+    *placement = (struct placement){binary->kind, files->code ? files->code : files->debug};
+    if (binary->kind == CODE_KERNEL)
+        return place_kernel(placement, profile_mapping(profile, binary->first_mapping),
+                            binary->path + strlen(KERNEL_MAPPING_PREFIX), files);
+    const bool is_object = elf_file_header(placement->layout)->e_type == ET_REL;
+    placement->kind = is_object ? CODE_KERNEL_MODULE : CODE_FILE;
+    return NULL;
+}
+
+bool placement_address(const struct placement *placement, const struct mapping *mapping,
+                       uint64_t address, uint64_t *link_address)
+{
+    if (placement->kind == CODE_KERNEL) {
+        *link_address = address - mapping->file_offset + placement->anchor;
+        return true;
+    }
+    if (is_made_up(mapping)) {
+        *link_address = address;
+        return placement->kind == CODE_FILE;
+    }
+    if (address < mapping->start || (mapping->limit > mapping->start && address >= mapping->limit))
+        return false;
+    if (placement->kind == CODE_KERNEL_MODULE) {
+        *link_address = address - mapping->start + MODULE_LINK_ADDRESS;
+        return true;
+    }
+    return elf_file_address_in_mapping(
+        placement->layout, mapping->file_offset, mapping->limit - mapping->start,
+        address - mapping->start + mapping->file_offset, link_address);
+}

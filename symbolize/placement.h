@@ -1,0 +1,28 @@
+/* From a profile's binaries to the finder's queries, and from its addresses to a file's. */
+#pragma once
+
+#include "lib/elf/finder.h"
+#include "lib/profile/binaries.h"
+
+/* Whether a file could name the binary's frames. No file holds generated code. */
+bool binary_is_findable(const struct profile_binary *binary);
+
+/* It borrows from the profile and the binary. */
+struct binary_query binary_query_of(const struct profile *profile,
+                                    const struct profile_binary *binary);
+
+/* How one binary's run-time addresses become link-time ones. */
+struct placement {
+    enum code_kind kind;
+    const struct elf_file *layout;
+    uint64_t
+        anchor; /* For the kernel, the link-time address of the symbol in its mapping's name. */
+};
+
+/* Returns why the files cannot be placed, as a constant clause, or NULL. */
+const char *placement_init(struct placement *placement, const struct profile *profile,
+                           const struct profile_binary *binary, const struct binary_files *files);
+
+/* False for an address outside the file. */
+bool placement_address(const struct placement *placement, const struct mapping *mapping,
+                       uint64_t address, uint64_t *link_address);

@@ -1,0 +1,244 @@
+/*
+ * Binaries are read in parallel, each into frames of its own. Those then enter the profile one
+ * binary at a time and in order, so that the result does not depend on the threads.
+ */
+#include "symbolize/symbolize.h"
+
+#include <stdatomic.h>
+
+#include "lib/base/limits.h"
+#include "lib/base/parallel.h"
+#include "symbolize/placement.h"
+
+/* A binary with this many addresses keeps every core busy by itself. */
+#define LOCATIONS_OF_LARGE_JOB 2000
+#define MOST_DAMAGED_FILES 4
+
+struct placed_location {
+    location_id id;
+    uint64_t address; /* At link time. */
+};
+
+struct job {
+    struct binary_account *row;
+    VEC(struct placed_location) locations;
+    struct lookups lookups;
+    VEC(struct frame_store) stores;
+};
+
+typedef VEC(struct job) job_list;
+
+struct batch {
+    const struct profile *profile;
+    const struct symbolize_options *options;
+    job_list jobs;
+    unsigned threads_per_job;
+    atomic_size_t *finished;
+    size_t total;
+};
+
+static bool needs_name(const struct profile *profile, const struct symbolize_options *options,
+                       location_id id)
+{
+    return options->force || !profile_location_is_named(profile, profile_location(profile, id));
+}
+
+static void job_deinit(struct job *job)
+{
+    vec_free(&job->locations);
+    vec_free(&job->lookups);
+    vec_each (store, &job->stores)
+        frame_store_deinit(store);
+    vec_free(&job->stores);
+}
+
+static int compare_lookups(const void *a, const void *b)
+{
+    return COMPARE(((const struct lookup *)a)->address, ((const struct lookup *)b)->address);
+}
+
+static void list_lookups(const struct batch *batch, struct job *job,
+                         const struct placement *placement)
+{
+    vec_each (id, &job->row->binary->locations) {
+        const struct location *location = profile_location(batch->profile, *id);
+        uint64_t address;
+        if (needs_name(batch->profile, batch->options, *id) &&
+            placement_address(placement, profile_mapping(batch->profile, location->mapping),
+                              location->address, &address)) {
+            vec_push(&job->locations, (struct placed_location){*id, address});
+            vec_push(&job->lookups, (struct lookup){.address = address});
+        }
+    }
+    vec_sort(&job->lookups, compare_lookups);
+    size_t kept = 0;
+    vec_each (lookup, &job->lookups)
+        if (!kept || job->lookups.items[kept - 1].address != lookup->address)
+            job->lookups.items[kept++] = *lookup;
+    job->lookups.count = kept;
+}
+
+static void read_files(const struct batch *batch, struct job *job, const struct binary_files *files)
+{
+    struct binary_account *row = job->row;
+    job_deinit(job);
+    reader_outcome_deinit(&row->reading);
+    free(row->source);
+    row->source = xstrdup(elf_file_name(files->debug));
+    row->source_kind = elf_file_name_source(files->debug);
+    row->has_code = files->code;
+    row->verified = files->verified;
+
+    struct placement placement;
+    row->obstacle = placement_init(&placement, batch->profile, row->binary, files);
+    if (row->obstacle)
+        return;
+    list_lookups(batch, job, &placement);
+    for (unsigned i = 0; i < batch->threads_per_job; i++)
+        vec_push(&job->stores, (struct frame_store){.mode = batch->options->demangle});
+    row->reading =
+        reader_name(&(struct name_request){batch->options->finder, files, &row->log, &job->lookups,
+                                           job->stores.items, batch->threads_per_job});
+}
+
+/* Damage shows only once a file is read, and must not hide a sound copy later on the path. */
+static void find_and_read(const struct batch *batch, struct job *job)
+{
+    struct binary_account *row = job->row;
+    SCOPED(text_list_deinit) text_list damaged = {0};
+    struct binary_query query = binary_query_of(batch->profile, row->binary);
+    query.damaged = &damaged;
+    for (;;) {
+        SCOPED(search_log_deinit) struct search_log log = {0};
+        query.log = &log;
+        SCOPED(binary_files_deinit)
+        struct binary_files files = finder_find(batch->options->finder, &query);
+        const bool is_worse =
+            row->source &&
+            (!files.debug || text_list_contains(&damaged, elf_file_name(files.debug)) ||
+             elf_file_name_source(files.debug) < NAMES_SYMBOLS);
+        if (is_worse)
+            return;
+        search_log_deinit(&row->log);
+        row->log = log;
+        log = (struct search_log){0};
+        if (files.debug)
+            read_files(batch, job, &files);
+        if (!row->reading.damage || damaged.count == MOST_DAMAGED_FILES)
+            return;
+        vec_push(&damaged, xstrdup(row->reading.damaged_file));
+    }
+}
+
+static void run_job(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    const struct batch *batch = context;
+    find_and_read(batch, &batch->jobs.items[index]);
+    observer_progress(batch->options->observer, "naming", atomic_fetch_add(batch->finished, 1) + 1,
+                      batch->total);
+}
+
+static void set_lines(struct profile *profile, struct location *location,
+                      const struct lookup *lookup)
+{
+    struct line lines[LIMIT_INLINE_DEPTH + 1];
+    struct mapping *mapping = profile_mapping(profile, location->mapping);
+    for (uint32_t i = 0; i < lookup->frame_count; i++) {
+        const struct frame *frame = &lookup->frames[i];
+        struct function function = {.start_line = frame->start_line};
+        function.name = profile_string(profile, frame->name);
+        function.system_name = frame->system_name == frame->name
+                                   ? function.name
+                                   : profile_string(profile, frame->system_name);
+        function.file = profile_string(profile, frame->file);
+        lines[i] =
+            (struct line){profile_intern_function(profile, function), frame->line, frame->column};
+        mapping->has_filenames |= function.file != 0;
+        mapping->has_line_numbers |= frame->line != 0;
+    }
+    mapping->has_functions = true;
+    profile_set_lines(profile, location, lines, lookup->frame_count);
+}
+
+static const struct lookup *answer_for(const struct job *job, const struct placed_location *placed)
+{
+    const struct lookup *lookup = &job->lookups.items[lookups_from(&job->lookups, placed->address)];
+    return lookup->frame_count ? lookup : NULL;
+}
+
+/* Once every name of a binary is replaced, its mappings' old flags tell nothing. */
+static void clear_stale_flags(struct profile *profile, const struct job *job)
+{
+    size_t kept = 0;
+    vec_each (id, &job->row->binary->locations)
+        kept += profile_location_is_named(profile, profile_location(profile, *id));
+    vec_each (placed, &job->locations)
+        kept -= answer_for(job, placed) &&
+                profile_location_is_named(profile, profile_location(profile, placed->id));
+    vec_each (placed, &job->locations) {
+        struct mapping *mapping =
+            profile_mapping(profile, profile_location(profile, placed->id)->mapping);
+        if (!kept && answer_for(job, placed))
+            mapping->has_filenames = mapping->has_line_numbers = mapping->has_inline_frames = false;
+    }
+}
+
+static void enter_results(struct profile *profile, const struct job *job)
+{
+    clear_stale_flags(profile, job);
+    vec_each (placed, &job->locations) {
+        const struct lookup *lookup = answer_for(job, placed);
+        if (!lookup)
+            continue;
+        struct location *location = profile_location(profile, placed->id);
+        set_lines(profile, location, lookup);
+        struct mapping *mapping = profile_mapping(profile, location->mapping);
+        mapping->has_inline_frames |= job->row->reading.has_inlines && mapping->has_line_numbers;
+    }
+}
+
+static void run_batch(struct profile *profile, struct batch *batch, unsigned jobs_at_once)
+{
+    jobs_at_once = (unsigned)MAX_OF(MIN_OF(jobs_at_once, batch->jobs.count), 1);
+    batch->threads_per_job = MAX_OF(batch->options->jobs / jobs_at_once, 1);
+    parallel_for(jobs_at_once, batch->jobs.count, run_job, batch);
+    vec_each (job, &batch->jobs) {
+        enter_results(profile, job);
+        job_deinit(job);
+    }
+    vec_free(&batch->jobs);
+}
+
+static size_t count_needy(const struct profile *profile, const struct symbolize_options *options,
+                          const struct profile_binary *binary)
+{
+    size_t count = 0;
+    vec_each (id, &binary->locations)
+        count += needs_name(profile, options, *id);
+    return count;
+}
+
+struct account symbolize(struct profile *profile, const struct symbolize_options *options)
+{
+    struct account account = {.binaries = profile_binaries_of(profile)};
+    vec_each (binary, &account.binaries.list)
+        vec_push(&account.rows, (struct binary_account){.binary = binary});
+
+    atomic_size_t finished = 0;
+    struct batch large = {profile, options, .finished = &finished}, small = large;
+    vec_each (row, &account.rows) {
+        const size_t count = count_needy(profile, options, row->binary);
+        row->was_sought = count && binary_is_findable(row->binary);
+        job_list *jobs = count >= LOCATIONS_OF_LARGE_JOB ? &large.jobs : &small.jobs;
+        if (row->was_sought)
+            vec_push(jobs, (struct job){.row = row});
+    }
+    large.total = small.total = large.jobs.count + small.jobs.count;
+    run_batch(profile, &large, 1);
+    run_batch(profile, &small, options->jobs);
+    if (options->force)
+        profile_drop_unused_functions(profile);
+    account_settle(&account, profile);
+    return account;
+}
