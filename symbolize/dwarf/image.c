@@ -1,6 +1,7 @@
 #include "symbolize/dwarf/image.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define LONGEST_NAME 24
 
