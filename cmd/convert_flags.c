@@ -98,6 +98,7 @@ struct error *convert_settings_read(const struct invocation *invocation,
     search_read_path(invocation, &settings->search_path);
     options->search_path = &settings->search_path;
     options->uses_perf_to_profile_names = invocation->command == &command_perf_to_profile;
+    options->jobs = invocation->jobs;
     options->observer = &invocation->console->observer;
     return NULL;
 }

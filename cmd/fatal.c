@@ -25,7 +25,7 @@ _Noreturn void out_of_memory(void)
 static void on_bus_error(int signal_number)
 {
     (void)signal_number;
-    die("perfport: error: a binary shrank or became unreadable while it was being read\n"
+    die("perfport: error: an input file shrank or became unreadable while it was being read\n"
         "  run again once nothing is writing to it\n");
 }
 

@@ -94,6 +94,7 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);
     if (kallsyms_path)
         TRY(kallsyms_load(kallsyms_path, &kallsyms));
+    settings.options.names_host_kernel = !kallsyms && demand != DEMAND_FACTS;
     TRY(open_source(path, &input->source));
     enum input_kind kind;
     TRY(input_kind_of(input->source, &kind));
@@ -106,12 +107,8 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     TRY(kind == INPUT_PROFILE
             ? read_profile(invocation, &settings.options.filter, allows_empty, input)
             : read_recording(invocation, path, &settings.options, allows_empty, input));
-    const struct observer *observer = settings.options.observer;
     if (kallsyms)
-        kernel_frames_name(input->profile, kallsyms, kallsyms_path, observer);
-    else if (input->recording && demand != DEMAND_FACTS)
-        kernel_frames_name_from_host(input->profile, input->conversion.is_from_this_machine,
-                                     observer);
+        kernel_frames_name(input->profile, kallsyms, kallsyms_path, settings.options.observer);
     return NULL;
 }
 

@@ -13,12 +13,14 @@ struct converter {
     struct deferred deferred;
 };
 
-static void converter_deinit(struct converter *converter)
+static void converter_destroy(struct converter *converter)
 {
     deferred_deinit(&converter->deferred);
     sampler_deinit(&converter->sampler);
     machine_deinit(&converter->machine);
+    free(converter);
 }
+DEFINE_AUTO(struct converter *, converter_destroy)
 
 static void take_whole_sample(void *context, const struct event *event,
                               const struct perf_sample *sample)
@@ -91,15 +93,15 @@ struct error *convert(struct recording *recording, const struct convert_options 
                       struct profile **profile, struct conversion *conversion)
 {
     AUTO(profile_destroy) struct profile *made = profile_create();
-    SCOPED(converter_deinit) struct converter converter = {0};
-    machine_init(&converter.machine, recording, options);
-    sampler_init(&converter.sampler, &converter.machine, options, made);
-    converter.deferred =
-        (struct deferred){.take = take_whole_sample, .context = &converter.sampler};
-    TRY(read_records(&converter, recording, options->observer, conversion));
-    deferred_flush(&converter.deferred);
+    AUTO(converter_destroy) struct converter *converter = NEW(struct converter);
+    machine_init(&converter->machine, recording, options);
+    sampler_init(&converter->sampler, &converter->machine, options, made);
+    converter->deferred =
+        (struct deferred){.take = take_whole_sample, .context = &converter->sampler};
+    TRY(read_records(converter, recording, options->observer, conversion));
+    deferred_flush(&converter->deferred);
     conversion->status = recording_status(recording);
-    TRY(error_prefix(assemble(&converter.sampler, conversion), "cannot convert %s",
+    TRY(error_prefix(assemble(&converter->sampler, conversion), "cannot convert %s",
                      recording_name(recording)));
     *profile = TAKE(made);
     return NULL;

@@ -47,6 +47,8 @@ struct convert_options {
     unsigned labels;
     struct sample_filter filter;
     bool uses_perf_to_profile_names;
+    bool names_host_kernel; /* If the running kernel is the recorded one. */
+    unsigned jobs;
     const struct observer *observer;
 };
 
@@ -84,7 +86,6 @@ struct conversion {
     uint64_t unreadable_records;
     bool is_event_unknown; /* The filter's. */
     bool has_partial_mappings;
-    bool is_from_this_machine;
 
     uint64_t stacks, unwound, stopped_short;
     VEC(struct stop_total) stops; /* Commonest first. */

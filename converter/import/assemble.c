@@ -1,5 +1,7 @@
 #include "converter/import/assemble.h"
 
+#include "lib/names/kernel_frames.h"
+
 #define LINUX_CLOCK_REALTIME 0
 
 static void set_times(const struct sampler *sampler, struct profile *profile)
@@ -65,12 +67,13 @@ struct error *assemble(struct sampler *sampler, struct conversion *conversion)
     struct machine *machine = sampler->machine;
     machine_shut_down(machine);
     TRY(assemble_columns(sampler, conversion));
-    table_deinit(&sampler->index);
     set_times(sampler, sampler->profile);
     add_comments(sampler, sampler->profile);
     assemble_locations(machine, sampler->profile);
     account_for_stacks(sampler, conversion);
     conversion->has_partial_mappings = machine->has_partial_mappings;
-    conversion->is_from_this_machine = machine_is_this_one(machine);
+    if (machine->options->names_host_kernel)
+        kernel_frames_name_from_host(sampler->profile, &machine->host_kallsyms,
+                                     machine_is_this_one(machine), machine->options->observer);
     return NULL;
 }

@@ -160,7 +160,7 @@ static void spread_values(const struct sampler *sampler, const struct columns *c
     profile->values.items = xcalloc(profile->samples.count, width * sizeof *pairs);
     profile->values.count = profile->values.capacity = profile->samples.count * width;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const size_t column = columns->of_event[sampler->sample_events.items[i]];
+        const size_t column = columns->of_event[sampler->tally.events.items[i]];
         memcpy(profile->values.items + i * width + 2 * (columns->list.items[column].place - 1),
                pairs + 2 * i, 2 * sizeof *pairs);
     }
@@ -170,6 +170,7 @@ struct error *assemble_columns(struct sampler *sampler, struct conversion *conve
 {
     SCOPED(columns_deinit) struct columns columns = {0};
     total_events(sampler, &columns, conversion);
+    tally_finish(&sampler->tally);
     choose_written(&columns, conversion);
     const uint64_t width = 2 * (uint64_t)columns.written_count;
     if (width > LIMIT_SAMPLE_TYPES ||

@@ -3,6 +3,8 @@
 #include "converter/import/tables.h"
 #include "lib/elf/symbols.h"
 
+#define HIGHEST_RANK 32
+
 /* Where a segment's frames go. Segments of equal files, such as two containers', share one. */
 struct placement {
     mapping_id mapping;
@@ -192,6 +194,22 @@ static const struct binary *main_program(const struct binaries *binaries)
     return busiest;
 }
 
+/*
+ * The number of stacks that each frame is in, as a power of two; 0 for none. The commonest get the
+ * lowest IDs, which take one or two bytes and not three.
+ */
+static uint8_t *rank_frames(const struct profile *profile, size_t frame_count)
+{
+    AUTO_FREE uint32_t *uses = xcalloc(frame_count + 1, sizeof *uses);
+    vec_each (sample, &profile->samples)
+        for (uint32_t i = 0; i < sample->depth; i++)
+            uses[sample->stack[i]]++;
+    uint8_t *ranks = xcalloc(frame_count + 1, sizeof *ranks);
+    for (size_t id = 1; id <= frame_count; id++)
+        ranks[id] = uses[id] ? (uint8_t)(HIGHEST_RANK - __builtin_clz(uses[id])) : 0;
+    return ranks;
+}
+
 void assemble_locations(struct machine *machine, struct profile *profile)
 {
     struct frames *frames = &machine->store.frames;
@@ -202,12 +220,13 @@ void assemble_locations(struct machine *machine, struct profile *profile)
     const struct binary *program = main_program(&machine->binaries);
     if (program)
         place(&assembler, program->segments.items[0]);
+    AUTO_FREE uint8_t *ranks = rank_frames(profile, frames->list.count);
     AUTO_FREE location_id *locations = xcalloc(frames->list.count + 1, sizeof *locations);
-    vec_each (sample, &profile->samples) {
-        for (location_id *entry = sample->stack; entry < sample->stack + sample->depth; entry++) {
-            if (!locations[*entry])
-                locations[*entry] = locate(&assembler, frames_get(frames, *entry));
-            *entry = locations[*entry];
-        }
-    }
+    for (int rank = HIGHEST_RANK; rank > 0; rank--)
+        for (frame_id id = 1; id <= frames->list.count; id++)
+            if (ranks[id] == rank)
+                locations[id] = locate(&assembler, frames_get(frames, id));
+    vec_each (sample, &profile->samples)
+        for (uint32_t i = 0; i < sample->depth; i++)
+            sample->stack[i] = locations[sample->stack[i]];
 }

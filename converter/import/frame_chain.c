@@ -42,17 +42,41 @@ static bool push_caller(struct stack_builder *builder, uint64_t address, uint64_
         return false;
     const uint64_t after_call = builder->has_thumb_bit ? address & ~UINT64_C(1) : address;
     const frame_id id = stack_frame_in(builder, region, after_call - 1);
-    struct frame *frame = frames_get(&builder->machine->store.frames, id);
+    struct frames *frames = &builder->machine->store.frames;
+    struct frame *frame = frames_get(frames, id);
     if (!frame->site)
         frame->site = (uint8_t)(1 + (region ? check_site(builder, region, address) : SITE_UNKNOWN));
     const enum return_site site = frame->site - 1;
     if (site == SITE_IMPOSSIBLE && !was_injected(builder, *callee))
         return false;
-    if (site == SITE_IMPOSSIBLE || site == SITE_TRAMPOLINE)
-        stack_push_user(builder, after_call);
-    else
-        vec_push(&builder->stack, id);
     *callee = after_call - 1;
+    if (site == SITE_IMPOSSIBLE || site == SITE_TRAMPOLINE) {
+        stack_push_user(builder, after_call);
+        return true;
+    }
+    if (region && !frame->key.variant)
+        *recent_frame_slot(frames->recent_callers, frame->key) =
+            (struct recent_frame){frame->key.offset, frame->key.segment, id};
+    vec_push(&builder->stack, id);
+    return true;
+}
+
+/* What push_caller would do, if the address is in the last frame's region and was checked lately.
+ */
+static inline bool push_recent_caller(struct stack_builder *builder, uint64_t address,
+                                      uint64_t *callee)
+{
+    const struct region *region = &builder->recent;
+    const uint64_t call = (address & ~(uint64_t)builder->has_thumb_bit) - 1;
+    if (call - region->start >= region->end - region->start)
+        return false;
+    const struct frame_key key = {offset_in(region, call), segment_of(region)->number};
+    const struct recent_frame *slot =
+        recent_frame_slot(builder->machine->store.frames.recent_callers, key);
+    if (!recent_frame_is(slot, key))
+        return false;
+    vec_push(&builder->stack, slot->id);
+    *callee = call;
     return true;
 }
 
@@ -103,7 +127,7 @@ bool frame_chain_follow(struct stack_builder *builder, const struct event *event
         const uint64_t address = cursor_u64(&ahead);
         if (address >= CONTEXT_LOWEST)
             break;
-        if (push_caller(builder, address, &callee))
+        if (push_recent_caller(builder, address, &callee) || push_caller(builder, address, &callee))
             continue;
         /* A thread's first frame record has a return address of zero. */
         if (address)

@@ -18,10 +18,21 @@ struct frame {
     uint8_t site;   /* As a return address: an enum return_site plus one, or 0 until checked. */
 };
 
+struct recent_frame {
+    uint64_t offset;
+    uint32_t segment;
+    frame_id id;
+};
+
+/* Few enough to stay in a core's own cache, which the whole index does not. */
+#define RECENT_FRAME_BITS 14
+
 /* A zeroed one is empty. */
 struct frames {
     VEC(struct frame) list;
     struct table index;
+    /* Of any frames, and of those that are known to be true callers. */
+    struct recent_frame recent[1 << RECENT_FRAME_BITS], recent_callers[1 << RECENT_FRAME_BITS];
 };
 
 static inline struct frame *frames_get(const struct frames *frames, frame_id id)
@@ -29,22 +40,27 @@ static inline struct frame *frames_get(const struct frames *frames, frame_id id)
     return &frames->list.items[id - 1];
 }
 
-static inline frame_id frames_intern(struct frames *frames, struct frame_key key)
+frame_id frames_intern(struct frames *frames, struct frame_key key);
+
+/* The one slot where a frame in a segment, with no variant, can be. */
+static inline struct recent_frame *recent_frame_slot(struct recent_frame *recent,
+                                                     struct frame_key key)
 {
-    const uint32_t hash = hash_pair(key.offset, (uint64_t)key.variant << 32 | key.segment);
-    table_each_match (index, &frames->index, hash) {
-        const struct frame_key *known = &frames->list.items[index].key;
-        if (known->offset == key.offset && known->segment == key.segment &&
-            known->variant == key.variant)
-            return index + 1;
-    }
-    table_add(&frames->index, hash, frames->list.count);
-    vec_push(&frames->list, (struct frame){.key = key});
-    return (frame_id)frames->list.count;
+    return &recent[(key.offset + key.segment) * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_FRAME_BITS)];
 }
 
-static inline void frames_deinit(struct frames *frames)
+static inline bool recent_frame_is(const struct recent_frame *slot, struct frame_key key)
 {
-    vec_free(&frames->list);
-    table_deinit(&frames->index);
+    return slot->offset == key.offset && slot->segment == key.segment;
 }
+
+/* frames_intern, for a frame in a segment and with no variant. */
+static inline frame_id frames_intern_fixed(struct frames *frames, struct frame_key key)
+{
+    struct recent_frame *slot = recent_frame_slot(frames->recent, key);
+    if (!recent_frame_is(slot, key))
+        *slot = (struct recent_frame){key.offset, key.segment, frames_intern(frames, key)};
+    return slot->id;
+}
+
+void frames_deinit(struct frames *frames);

@@ -75,6 +75,15 @@ bool machine_is_this_one(struct machine *machine)
     return !running || build_id_matches(recorded, running);
 }
 
+void machine_expect_kernel_frames(struct machine *machine)
+{
+    const struct convert_options *options = machine->options;
+    machine->has_kernel_samples = true;
+    if (options->names_host_kernel && options->jobs > 1 && !machine->facts->recorder &&
+        machine_is_this_one(machine))
+        host_kallsyms_start(&machine->host_kallsyms);
+}
+
 static void map_in_kernel(struct machine *machine, struct mapping_record *mapping)
 {
     AUTO_FREE char *path = xstrndup(mapping->path.text, mapping->path.length);
@@ -313,5 +322,6 @@ void machine_deinit(struct machine *machine)
     pool_deinit(&machine->store.names);
     space_deinit(&machine->modules);
     runtime_names_deinit(&machine->kernel_names);
+    host_kallsyms_deinit(&machine->host_kallsyms);
     map_deinit(&machine->containers_by_cgroup);
 }

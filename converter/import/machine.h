@@ -3,6 +3,7 @@
 
 #include "converter/import/identify.h"
 #include "converter/import/runtime_names.h"
+#include "lib/names/host_kernel.h"
 #include "lib/space/tasks.h"
 
 /* What `process->data` holds. It starts afresh on exec, but for the container. */
@@ -27,6 +28,8 @@ struct machine {
     struct region kernel;
     struct space modules;
     struct runtime_names kernel_names;
+    bool has_kernel_samples;
+    struct host_kallsyms host_kallsyms;
 
     struct map containers_by_cgroup; /* To pooled strings. */
     bool has_partial_mappings;
@@ -56,6 +59,9 @@ const char *machine_container(const struct machine *machine, uint64_t cgroup);
 
 /* Whether the recording was made here. */
 bool machine_is_this_one(struct machine *machine);
+
+/* Starts to read the names that kernel frames will need, if they are here. */
+void machine_expect_kernel_frames(struct machine *machine);
 
 /* Ends every process, so that frames get the names that they were waiting for. */
 void machine_shut_down(struct machine *machine);

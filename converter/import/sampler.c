@@ -17,7 +17,7 @@ void sampler_init(struct sampler *sampler, struct machine *machine,
 {
     sampler->machine = sampler->stacks.machine = machine;
     sampler->filter = &options->filter;
-    sampler->profile = profile;
+    sampler->profile = sampler->tally.profile = profile;
     sampler->totals.events = &machine->facts->events;
 }
 
@@ -86,38 +86,12 @@ static label_set_id labels_of(struct sampler *sampler, struct thread *thread,
     return (label_set_id)thread->cache[1];
 }
 
-static int64_t *find_values(struct sampler *sampler, const struct event *event, label_set_id labels,
-                            const frame_id *stack, size_t depth)
-{
-    struct profile *profile = sampler->profile;
-    const size_t size = depth * sizeof *stack;
-    const uint32_t hash = hash_bytes(stack, size, (uint64_t)event->index << 32 | labels);
-    table_each_match (index, &sampler->index, hash) {
-        const struct sample *known = &profile->samples.items[index];
-        if (known->labels == labels && known->depth == depth &&
-            sampler->sample_events.items[index] == event->index &&
-            (!size || memcmp(known->stack, stack, size) == 0))
-            return &profile->values.items[2 * (size_t)index];
-    }
-    table_add(&sampler->index, hash, profile->samples.count);
-    vec_push(&profile->samples,
-             (struct sample){arena_copy(&profile->arena, stack, size), (uint32_t)depth, labels});
-    vec_push(&sampler->sample_events, (uint16_t)event->index);
-    vec_append(&profile->values, ((const int64_t[]){0, 0}), 2);
-    return &profile->values.items[profile->values.count - 2];
-}
-
-static void add_values(int64_t *values, uint64_t count, uint64_t weight)
-{
-    values[0] = value_add(values[0], (int64_t)MIN_OF(count, INT64_MAX));
-    values[1] = value_add(values[1], (int64_t)MIN_OF(weight, INT64_MAX));
-}
-
 void sampler_add_lost(struct sampler *sampler, const struct event *event, uint64_t count,
                       uint64_t weight)
 {
     const frame_id lost = stack_marker(&sampler->stacks, FRAME_LOST);
-    add_values(find_values(sampler, event, 0, &lost, 1), count, weight);
+    tally_add(&sampler->tally, (struct tally_entry){(uint16_t)event->index, 0, count, weight},
+              &lost, 1);
 }
 
 /* One record, which for a group is a sample of several events with one stack. */
@@ -134,6 +108,8 @@ static void build_stack(struct sampler *sampler, struct occasion *occasion)
     struct binary *program = machine_state(process)->program;
     if (program)
         program->samples_as_program++;
+    if (occasion->sample->mode == MODE_KERNEL && !sampler->machine->has_kernel_samples)
+        machine_expect_kernel_frames(sampler->machine);
     stack_build(&sampler->stacks, process, occasion->leader, occasion->sample);
     occasion->has_stack = true;
     note_time(occasion->sample->time, &sampler->first_kept_time, &sampler->last_kept_time);
@@ -161,9 +137,8 @@ static void add_for_event(struct sampler *sampler, struct occasion *occasion,
         build_stack(sampler, occasion);
     counts->kept++;
     counts->kept_weight += weight;
-    add_values(find_values(sampler, event, labels, sampler->stacks.stack.items,
-                           sampler->stacks.stack.count),
-               1, weight);
+    tally_add(&sampler->tally, (struct tally_entry){(uint16_t)event->index, labels, 1, weight},
+              sampler->stacks.stack.items, sampler->stacks.stack.count);
 }
 
 static void add_for_group(struct sampler *sampler, struct occasion *occasion)
@@ -214,6 +189,5 @@ void sampler_deinit(struct sampler *sampler)
     vec_each (plan, &sampler->plans)
         event_identity_deinit(&plan->identity);
     vec_free(&sampler->plans);
-    vec_free(&sampler->sample_events);
-    table_deinit(&sampler->index);
+    tally_deinit(&sampler->tally);
 }

@@ -1,11 +1,9 @@
-/*
- * Filters samples, weighs them and adds them up by event, labels and stack. Until assemble.c has
- * run, the profile's stacks hold frame IDs, and each sample has a count and a weight.
- */
+/* Filters and weighs samples. Until assemble.c has run, the profile's stacks hold frame IDs. */
 #pragma once
 
 #include "converter/import/event_identity.h"
 #include "converter/import/stacks.h"
+#include "converter/import/tally.h"
 #include "converter/import/totals.h"
 
 /* Worked out at an event's first sample, by when a pipe has named it. */
@@ -22,8 +20,7 @@ struct sampler {
     struct totals totals;
     VEC(struct event_plan) plans;
 
-    VEC(uint16_t) sample_events; /* For each of the profile's samples. */
-    struct table index;
+    struct tally tally;
 
     uint64_t first_time, last_time; /* Of all samples; 0 without times. */
     uint64_t first_kept_time, last_kept_time;

@@ -30,7 +30,7 @@ static inline frame_id stack_frame_in(struct stack_builder *builder, const struc
     const struct segment *segment = segment_of(region);
     const struct frame_key key = {offset_in(region, address), segment->number};
     if (!segment->binary->has_runtime_names)
-        return frames_intern(&machine->store.frames, key);
+        return frames_intern_fixed(&machine->store.frames, key);
     struct runtime_names *names = segment->binary->kind == CODE_KERNEL_OTHER
                                       ? &machine->kernel_names
                                       : &machine_state(builder->process)->names;

@@ -208,6 +208,20 @@ static void skip_doubled_leaf(struct chain_walk *walk)
     walk->is_interrupted = false;
 }
 
+/* A quicker push_address, for as long as the chain stays in the kernel proper. */
+static void push_kernel_callers(struct stack_builder *builder, struct cursor *chain)
+{
+    struct machine *machine = builder->machine;
+    for (struct cursor ahead = *chain; ahead.left; *chain = ahead) {
+        const uint64_t address = cursor_u64(&ahead);
+        const uint64_t call = (address & ~(uint64_t)builder->has_thumb_bit) - 1;
+        if (address >= CONTEXT_LOWEST || machine_kernel_region(machine, call) != &machine->kernel)
+            return;
+        const struct frame_key key = {call, segment_of(&machine->kernel)->number};
+        vec_push(&builder->stack, frames_intern_fixed(&machine->store.frames, key));
+    }
+}
+
 /* Pushes one address and, if it is the user's first, its callers. False once the stack is whole. */
 static bool push_from_chain(struct stack_builder *builder, struct chain_walk *walk,
                             uint64_t address)
@@ -218,6 +232,8 @@ static bool push_from_chain(struct stack_builder *builder, struct chain_walk *wa
     if (address || walk->is_interrupted)
         push_address(builder, walk->mode, address, walk->is_interrupted);
     walk->is_interrupted = false;
+    if (walk->mode == MODE_KERNEL)
+        push_kernel_callers(builder, &walk->chain);
     if (!is_user || walk->source == FROM_RECORDER)
         return true;
     return walk->source == FROM_FRAME_POINTERS &&

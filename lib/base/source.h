@@ -1,6 +1,5 @@
 /*
- * Input bytes from a file, a pipe or memory, with gzip, zstd or xz around them taken off. Files
- * are read and never mapped, so one that shrinks meanwhile merely ends early.
+ * Input bytes from a file, a pipe or memory, with gzip, zstd or xz around them taken off.
  */
 #pragma once
 

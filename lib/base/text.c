@@ -1,6 +1,5 @@
 #include "lib/base/text.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 bool text_equals(const char *a, const char *b)
@@ -70,18 +69,22 @@ char *text_hex(const uint8_t *bytes, size_t size)
     return hex;
 }
 
-static bool parse_digits(const char *text, unsigned base, uint64_t *value)
+static unsigned digit_value(char character)
 {
-    *value = 0;
+    const unsigned decimal = (unsigned)character - '0', letter = ((unsigned)character | 0x20) - 'a';
+    return decimal < 10 ? decimal : letter < 6 ? letter + 10 : UINT8_MAX;
+}
+
+static inline bool parse_digits(const char *text, unsigned base, uint64_t *value)
+{
+    uint64_t sum = 0;
     for (const char *next = text; *next; next++) {
-        const int character = (unsigned char)*next;
-        if (!isxdigit(character))
-            return false;
-        const unsigned digit = isdigit(character) ? character - '0' : tolower(character) - 'a' + 10;
-        if (digit >= base || __builtin_mul_overflow(*value, base, value) ||
-            __builtin_add_overflow(*value, digit, value))
+        const unsigned digit = digit_value(*next);
+        if (digit >= base || __builtin_mul_overflow(sum, base, &sum) ||
+            __builtin_add_overflow(sum, digit, &sum))
             return false;
     }
+    *value = sum;
     return *text != '\0';
 }
 

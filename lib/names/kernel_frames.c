@@ -5,7 +5,6 @@
 #include "lib/names/host.h"
 #include "lib/profile/conventions.h"
 
-#define HOST_LIST "/proc/kallsyms"
 #define PAGE_BYTES 4096
 /* Before Linux 5.3, perf stretched the kernel's mapping to the modules or the end of memory. */
 #define LARGEST_KERNEL (UINT64_C(128) << 20)
@@ -138,8 +137,8 @@ static const struct mapping *unnamed_kernel_mapping(const struct profile *profil
     return NULL;
 }
 
-void kernel_frames_name_from_host(struct profile *profile, bool is_from_this_machine,
-                                  const struct observer *observer)
+void kernel_frames_name_from_host(struct profile *profile, struct host_kallsyms *host,
+                                  bool is_from_this_machine, const struct observer *observer)
 {
     const struct mapping *kernel = unnamed_kernel_mapping(profile);
     AUTO_FREE char *running = kernel && kernel->build_id ? host_kernel_build_id() : NULL;
@@ -147,12 +146,12 @@ void kernel_frames_name_from_host(struct profile *profile, bool is_from_this_mac
         running && build_id_matches(profile_text(profile, kernel->build_id), running);
     if (!kernel || (running ? !has_same_build_id : !is_from_this_machine))
         return;
-    AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
-    AUTO(error_destroy) struct error *error = kallsyms_load(HOST_LIST, &kallsyms);
+    host_kallsyms_finish(host);
+    const struct error *error = host->error;
     if (error)
         observer_tell(observer, NOTICE_WARNING, "kernel frames are not named: %s%s%s",
                       error->message, error->hint ? "; " : "", error->hint ? error->hint : "");
     else
-        name_frames(
-            &(struct naming){profile, kallsyms, HOST_LIST, observer, true, has_same_build_id});
+        name_frames(&(struct naming){profile, host->kallsyms, HOST_KALLSYMS, observer, true,
+                                     has_same_build_id});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/observer.h"
-#include "lib/names/kallsyms.h"
+#include "lib/names/host_kernel.h"
 #include "lib/profile/profile.h"
 
 /*
@@ -16,5 +16,5 @@ void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms
  * The same from the running kernel, if its build ID is the profile's. Where there is no ID, the
  * profile must be from this machine, and the kernel must still be where it was.
  */
-void kernel_frames_name_from_host(struct profile *profile, bool is_from_this_machine,
-                                  const struct observer *observer);
+void kernel_frames_name_from_host(struct profile *profile, struct host_kallsyms *host,
+                                  bool is_from_this_machine, const struct observer *observer);

@@ -1,8 +1,16 @@
 #include "lib/perfdata/chunk.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "lib/base/memory.h"
+
+static struct chunk *lend(struct chunk_pool *pool, struct chunk *chunk, uint8_t *bytes, size_t size)
+{
+    *chunk = (struct chunk){.pool = pool, .references = 1, .bytes = bytes, .size = size};
+    pool->bytes_in_use += size;
+    return chunk;
+}
 
 struct chunk *chunk_create(struct chunk_pool *pool)
 {
@@ -10,20 +18,28 @@ struct chunk *chunk_create(struct chunk_pool *pool)
     if (chunk)
         pool->spares = chunk->next_spare;
     else
-        chunk = xmalloc(sizeof *chunk);
-    chunk->pool = pool;
-    chunk->references = 1;
-    pool->bytes_in_use += CHUNK_SIZE;
-    return chunk;
+        chunk = xmalloc(sizeof *chunk + CHUNK_SIZE);
+    return lend(pool, chunk, chunk->storage, CHUNK_SIZE);
+}
+
+struct chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size)
+{
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, (off_t)offset);
+    return bytes == MAP_FAILED ? NULL : lend(pool, NEW(struct chunk), bytes, size);
 }
 
 void chunk_release(struct chunk *chunk)
 {
     if (!chunk || --chunk->references)
         return;
+    chunk->pool->bytes_in_use -= chunk->size;
+    if (chunk->bytes != chunk->storage) {
+        munmap(chunk->bytes, chunk->size);
+        free(chunk);
+        return;
+    }
     chunk->next_spare = chunk->pool->spares;
     chunk->pool->spares = chunk;
-    chunk->pool->bytes_in_use -= CHUNK_SIZE;
 }
 
 void chunk_pool_deinit(struct chunk_pool *pool)

@@ -6,6 +6,7 @@
 
 /* Several of the largest records, and small enough to stay in cache between read and use. */
 #define CHUNK_SIZE ((size_t)256 * 1024)
+#define MAPPED_CHUNK_SIZE (8 * CHUNK_SIZE)
 
 /* A zeroed pool is ready. It outlives its chunks. */
 struct chunk_pool {
@@ -17,11 +18,19 @@ struct chunk {
     struct chunk_pool *pool;
     struct chunk *next_spare;
     size_t references;
-    uint8_t bytes[CHUNK_SIZE];
+    uint8_t *bytes;
+    size_t size;
+    uint8_t storage[]; /* Unless it is mapped. */
 };
 
-/* With one reference. */
+/* CHUNK_SIZE bytes to fill, with one reference. */
 struct chunk *chunk_create(struct chunk_pool *pool);
+
+/*
+ * A window on a file, from a multiple of CHUNK_SIZE; NULL if the file cannot be mapped. Most of a
+ * stack copy is never looked at, and mapping spares reading it.
+ */
+struct chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size);
 
 /* NULL is allowed. */
 void chunk_release(struct chunk *chunk);

@@ -101,7 +101,7 @@ static bool can_wait(const struct order *order, const struct record *record)
 
 static size_t bytes_waiting(const struct order *order)
 {
-    const size_t for_reading = 2 * CHUNK_SIZE * order->lanes.count;
+    const size_t for_reading = (MAPPED_CHUNK_SIZE + CHUNK_SIZE) * order->lanes.count;
     const size_t in_chunks = order->pool.bytes_in_use;
     return in_chunks > for_reading ? in_chunks - for_reading : 0;
 }

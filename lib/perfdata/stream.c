@@ -37,8 +37,9 @@ struct stream *stream_create(struct stream_origin origin, struct chunk_pool *poo
 /* Returns where more bytes can go, right after the unread ones. */
 static uint8_t *framer_make_room(struct framer *framer, struct chunk_pool *pool, size_t *room)
 {
-    size_t used = framer->chunk
-                      ? (size_t)(framer->unread.next - framer->chunk->bytes) + framer->unread.left
+    const struct chunk *chunk = framer->chunk;
+    size_t used = chunk && chunk->bytes == chunk->storage
+                      ? (size_t)(framer->unread.next - chunk->bytes) + framer->unread.left
                       : CHUNK_SIZE;
     if (CHUNK_SIZE - used < RECORD_LARGEST_SIZE) {
         struct chunk *fresh = chunk_create(pool);
@@ -101,8 +102,30 @@ static struct error *read_origin(struct stream *stream, uint8_t *bytes, size_t s
     return code ? error_system(code, "a read failed") : NULL;
 }
 
+/* The new window starts early enough to hold the record that the last one ended in. */
+static bool map_more(struct stream *stream)
+{
+    const struct stream_origin *origin = &stream->origin;
+    if (origin->source || origin->end - stream->read_position < CHUNK_SIZE)
+        return false;
+    struct framer *framer = &stream->outer;
+    const uint64_t position = stream_position(stream), start = position - position % CHUNK_SIZE;
+    const uint64_t end = MIN_OF(origin->end, start + MAPPED_CHUNK_SIZE);
+    struct chunk *window = chunk_map(stream->pool, origin->fd, start, (size_t)(end - start));
+    if (!window)
+        return false;
+    chunk_release(framer->chunk);
+    framer->chunk = window;
+    framer->unread =
+        cursor_at(cursor_over(window->bytes, window->size, origin->big_endian), position - start);
+    stream->read_position = end;
+    return true;
+}
+
 static struct error *read_more(struct stream *stream)
 {
+    if (map_more(stream))
+        return NULL;
     size_t room, got;
     uint8_t *bytes = framer_make_room(&stream->outer, stream->pool, &room);
     TRY(read_origin(stream, bytes, room, &got));

@@ -12,8 +12,16 @@
 #define SLICE_COST 200000
 #define SLICES_PER_JOB 8
 
+#define RECENT_LABEL_SETS 64
+
+struct encoded_labels {
+    label_set_id id;
+    byte_buffer bytes;
+};
+
 struct scratch {
     byte_buffer encoded;
+    struct encoded_labels labels[RECENT_LABEL_SETS];
     struct arena arena; /* The element being encoded. */
 };
 
@@ -50,17 +58,27 @@ static size_t put_prefix(uint8_t *bytes, enum profile_field field, uint64_t leng
     return size;
 }
 
-/* Packs first and then moves into place, because asking for the size costs as much as packing. */
-static void put_element(struct scratch *scratch, enum profile_field field,
-                        const ProtobufCMessage *message, size_t most_numbers)
+/*
+ * Packs first and then moves into place, because asking for the size costs as much as packing.
+ * `more` holds further fields of the message, already packed.
+ */
+static void put_element_with(struct scratch *scratch, enum profile_field field,
+                             const ProtobufCMessage *message, size_t most_numbers, byte_buffer more)
 {
     byte_buffer *encoded = &scratch->encoded;
     vec_reserve(encoded, (most_numbers + 1) * LONGEST_PREFIX);
     uint8_t *start = encoded->items + encoded->count;
     const size_t size = protobuf_c_message_pack(message, start + LONGEST_PREFIX);
-    const size_t prefix_size = put_prefix(start, field, size);
+    const size_t prefix_size = put_prefix(start, field, size + more.count);
     memmove(start + prefix_size, start + LONGEST_PREFIX, size);
     encoded->count += prefix_size + size;
+    buffer_append(encoded, more.items, more.count);
+}
+
+static void put_element(struct scratch *scratch, enum profile_field field,
+                        const ProtobufCMessage *message, size_t most_numbers)
+{
+    put_element_with(scratch, field, message, most_numbers, (byte_buffer){0});
 }
 
 /* Bounds on the varints in a message, its own length among them. */
@@ -95,10 +113,27 @@ static Pprof__Label **wire_labels(struct label_set set, struct arena *arena)
     return pointers;
 }
 
+/* Labels are a third of the work of packing a sample, and neighbours mostly share theirs. */
+static byte_buffer packed_labels(const struct profile *profile, label_set_id id,
+                                 struct scratch *scratch)
+{
+    struct encoded_labels *recent = &scratch->labels[id % RECENT_LABEL_SETS];
+    if (recent->id == id)
+        return recent->bytes;
+    const struct label_set labels = profile_labels(profile, id);
+    Pprof__Sample wire = PPROF__SAMPLE__INIT;
+    wire.n_label = labels.count;
+    wire.label = wire_labels(labels, &scratch->arena);
+    recent->id = id;
+    recent->bytes.count = 0;
+    vec_reserve(&recent->bytes, (size_t)labels.count * LABEL_NUMBERS * LONGEST_PREFIX);
+    recent->bytes.count = pprof__sample__pack(&wire, recent->bytes.items);
+    return recent->bytes;
+}
+
 static void encode_sample(const struct profile *profile, size_t index, struct scratch *scratch)
 {
     const struct sample *sample = &profile->samples.items[index];
-    const struct label_set labels = profile_labels(profile, sample->labels);
     Pprof__Sample wire = PPROF__SAMPLE__INIT;
     wire.n_location_id = sample->depth;
     wire.location_id = arena_alloc(&scratch->arena, sample->depth * sizeof(uint64_t));
@@ -106,9 +141,8 @@ static void encode_sample(const struct profile *profile, size_t index, struct sc
         wire.location_id[i] = sample->stack[i];
     wire.n_value = profile->sample_types.count;
     wire.value = profile_values(profile, sample);
-    wire.n_label = labels.count;
-    wire.label = wire_labels(labels, &scratch->arena);
-    put_element(scratch, FIELD_SAMPLE, &wire.base, sample_cost(profile, index));
+    put_element_with(scratch, FIELD_SAMPLE, &wire.base, sample_cost(profile, index),
+                     packed_labels(profile, sample->labels, scratch));
 }
 
 static size_t fixed_cost(const struct profile *profile, size_t index)
@@ -296,6 +330,8 @@ void profile_encode(const struct profile *profile, unsigned jobs, struct output 
     gzip_end(&gzip);
     for (unsigned i = 0; i < jobs; i++) {
         vec_free(&scratches[i].encoded);
+        for (size_t j = 0; j < RECENT_LABEL_SETS; j++)
+            vec_free(&scratches[i].labels[j].bytes);
         arena_deinit(&scratches[i].arena);
     }
 }
