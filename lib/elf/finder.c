@@ -14,6 +14,7 @@ struct finder *finder_create(const struct finder_options *options)
 {
     struct finder *finder = NEW(struct finder);
     finder->observer = options->observer;
+    finder->has_scanned = options->never_scans;
     finder->uses_default_directory = options->uses_default_directory;
     finder->home = options->home && *options->home ? xstrdup(options->home) : NULL;
     vec_each (entry, options->path)

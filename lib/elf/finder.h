@@ -1,6 +1,8 @@
 /* Finding the files of a build. The build ID decides; a file's name is only a hint. */
 #pragma once
 
+#include <inttypes.h>
+
 #include "lib/base/observer.h"
 #include "lib/base/text.h"
 #include "lib/elf/file.h"
@@ -13,6 +15,7 @@ struct finder_options {
     const char *home;            /* Holds pprof's default directory and perf's cache. Or NULL. */
     bool uses_default_directory; /* After the path. */
     bool may_fetch;              /* From the servers in DEBUGINFOD_URLS, if it is set. */
+    bool never_scans;            /* Keeps to the usual places. */
     const struct observer *observer;
 };
 
@@ -57,6 +60,7 @@ struct binary_query {
     uint64_t offset, size;      /* The part of the file that was mapped as code; or a size of 0. */
     uint64_t start;             /* Where it was mapped, or 0. */
     const char *kernel_release; /* Set, if known, to look for a vmlinux or a module. */
+    struct elf_file *held;      /* A candidate that is already open, or NULL. */
     const text_list *damaged;   /* Files to use only if there is no other. Or NULL. */
     struct search_log *log;     /* Or NULL. */
 };
@@ -81,10 +85,13 @@ struct split_query {
     const struct binary_files *owner;
     const char *directory; /* Where the unit was compiled, or NULL. */
     const char *name;      /* Of its .dwo file; NULL to look for a .dwp package. */
+    uint64_t id;           /* Of the unit. A packed store names its file by that. */
     bool (*is_wanted)(void *context, struct elf_file *file);
     void *context;
     struct search_log *log; /* Or NULL. */
 };
+
+#define STORED_SPLIT_NAME "%016" PRIx64 ".dwo"
 
 /* The first candidate that is wanted, or NULL. The caller closes it. */
 struct elf_file *finder_find_split(struct finder *finder, const struct split_query *query);

@@ -313,6 +313,8 @@ struct binary_files finder_find(struct finder *finder, const struct binary_query
         is_new(&search, elf_file_name(named));
         accept(&search, named, "the name matches and the segments fit");
     }
+    if (query->held)
+        judge(&search, query->held);
     run(&search);
     return (struct binary_files){TAKE(search.found.code), TAKE(search.found.debug),
                                  has_identity && search.debug_merit};

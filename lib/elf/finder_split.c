@@ -17,7 +17,8 @@ static struct elf_file *open_if_wanted(const struct catalog *catalog,
     return TAKE(file);
 }
 
-static void list_places(const struct split_query *query, text_list *places)
+static void list_places(const struct finder *finder, const struct split_query *query,
+                        text_list *places)
 {
     struct elf_file *const owners[] = {query->owner->debug, query->owner->code};
     const size_t owner_count = owners[1] && owners[1] != owners[0] ? 2 : 1;
@@ -29,20 +30,27 @@ static void list_places(const struct split_query *query, text_list *places)
         if (query->name && query->name[0] != '/' && strchr(query->name, '/'))
             vec_push(places, path_join(beside, query->name));
     }
-    if (query->name && query->name[0] == '/')
-        vec_push(places, xstrdup(query->name));
-    else if (query->name && query->directory)
-        vec_push(places, path_join(query->directory, query->name));
+    if (!query->name)
+        return;
+    char *built_at = query->name[0] == '/' || !query->directory
+                         ? xstrdup(query->name)
+                         : path_join(query->directory, query->name);
+    vec_each (directory, &finder->directories)
+        vec_push(places, path_join(*directory, built_at));
+    vec_push(places, built_at);
 }
 
 static struct elf_file *find_in_catalog(const struct catalog *catalog,
                                         const struct split_query *query)
 {
     AUTO_VEC catalog_matches matches = {0};
-    if (query->name)
+    if (query->name) {
+        AUTO_FREE char *stored_name = xasprintf(STORED_SPLIT_NAME, query->id);
+        catalog_find_name(catalog, stored_name, &matches);
         catalog_find_name(catalog, query->name, &matches);
-    else
+    } else {
         catalog_find_kind(catalog, CATALOG_SPLIT_PACKAGE, &matches);
+    }
     struct elf_file *file = NULL;
     for (size_t i = 0; !file && i < matches.count; i++)
         file = open_if_wanted(catalog, matches.items[i], query);
@@ -53,7 +61,7 @@ struct elf_file *finder_find_split(struct finder *finder, const struct split_que
 {
     finder_read_path(finder);
     SCOPED(text_list_deinit) text_list places = {0};
-    list_places(query, &places);
+    list_places(finder, query, &places);
     struct elf_file *file = NULL;
     for (size_t i = 0; !file && i < places.count; i++)
         file = open_if_wanted(NULL, &(struct catalog_entry){places.items[i]}, query);

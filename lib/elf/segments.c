@@ -1,5 +1,6 @@
 /* Program headers: how file offsets, link-time addresses and mappings relate. */
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 #include "lib/elf/file_private.h"
 
 static const uint64_t page_sizes[] = {4 * KIB, 16 * KIB, 64 * KIB};
@@ -30,6 +31,16 @@ static bool a_section_starts_at(const struct elf_file *file, uint64_t address)
     return false;
 }
 
+/* All of a segment is in the file, up to its zeroed data. */
+static uint64_t stored_size(const struct elf_file *file, const GElf_Phdr *segment)
+{
+    uint64_t size = segment->p_memsz;
+    vec_each (section, &file->sections)
+        if (text_equals(section->name, ".bss") && section->header.sh_addr >= segment->p_vaddr)
+            return MIN_OF(size, section->header.sh_addr - segment->p_vaddr);
+    return size;
+}
+
 /*
  * objcopy empties a debug file's segments and moves them, but keeps their addresses, sizes in
  * memory and alignments. Linkers put each segment at the first offset after the last one that
@@ -48,7 +59,8 @@ static void infer_original_offsets(struct elf_file *file)
         is_first = false;
         const uint64_t alignment = MAX_OF(segment->p_align, page_sizes[0]);
         segment->p_offset = next + ((segment->p_vaddr - next) & (alignment - 1));
-        segment->p_filesz = segment->p_memsz;
+        segment->p_filesz =
+            segment_is_code(segment) ? segment->p_memsz : stored_size(file, segment);
         next = segment->p_offset + segment->p_filesz;
     }
     file->offsets_are_inferred = true;

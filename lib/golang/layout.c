@@ -149,6 +149,19 @@ static bool search_segments(struct go_tables *tables)
     return false;
 }
 
+/* By its contents, since llvm-strip garbles the names of a Go program's sections. */
+static bool has_go_note(struct elf_file *file)
+{
+    for (size_t i = 1; i < elf_file_section_count(file); i++) {
+        if (elf_file_section_header(file, i)->sh_type != SHT_NOTE)
+            continue;
+        struct cursor owner = cursor_at(elf_file_section_bytes(file, i), sizeof(Elf32_Nhdr));
+        if (strcmp(cursor_string(&owner), "Go") == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool find_header(struct go_tables *tables)
 {
     struct elf_file *file = tables->file;
@@ -157,9 +170,9 @@ static bool find_header(struct go_tables *tables)
          elf_file_section(file, ".data.rel.ro.gopclntab", &section)) &&
         read_header(tables, section.bytes, section.address))
         return true;
-    const bool may_be_go =
-        elf_file_section_count(file) == 0 || elf_file_has_section(file, ".go.buildinfo") ||
-        elf_file_has_section(file, ".note.go.buildid") || elf_file_has_section(file, ".noptrdata");
+    const bool may_be_go = elf_file_section_count(file) == 0 ||
+                           elf_file_has_section(file, ".go.buildinfo") || has_go_note(file) ||
+                           elf_file_has_section(file, ".noptrdata");
     return may_be_go && search_segments(tables);
 }
 

@@ -111,7 +111,7 @@ size_t go_tables_positions(const struct go_tables *tables, uint64_t address,
         struct go_inlined_call call;
         if (index < 0 || count == capacity ||
             !go_inlined_call_read(tables, &function, (uint32_t)index, &call)) {
-            /* Before Go 1.20 there is only the prologue, which has the declaration's line. */
+            /* Before Go 1.20 the nearest thing is the line of the first instruction. */
             if (tables->format < GO_1_20 && value_at(tables, function.inline_table, 0) < 0)
                 position->start_line = line_at(tables, &function, 0);
             return count;

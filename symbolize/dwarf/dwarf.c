@@ -1,21 +1,11 @@
 #include "symbolize/dwarf/dwarf.h"
 
-#include <dwarf.h>
-
 #include "lib/base/limits.h"
 #include "lib/base/parallel.h"
 #include "lib/elf/contents.h"
 #include "symbolize/dwarf/lines.h"
 #include "symbolize/dwarf/scopes.h"
-#include "symbolize/dwarf/split.h"
-
-struct unit {
-    Dwarf_Off offset; /* Of its first entry. */
-    target_list targets;
-    struct skeleton skeleton; /* Its name is NULL unless the unit is split. */
-    struct search_log log;
-    bool is_damaged, lacks_split;
-};
+#include "symbolize/dwarf/units.h"
 
 /* libdw has no locks, so each thread has handles of its own. */
 struct handles {
@@ -28,9 +18,7 @@ struct reading {
     struct debug_sections sections, supplement_sections;
     struct split_source split;
     struct handles *handles; /* One for each job, opened on first use. */
-    VEC(struct unit) units;  /* Those that are hit. */
-    /* For each lookup, itself if no unit has claimed it, and otherwise some later one. */
-    size_t *unclaimed;
+    unit_list units;         /* Those that are hit. */
 };
 
 static Dwarf *handle_of(const struct reading *reading, unsigned worker)
@@ -44,67 +32,6 @@ static Dwarf *handle_of(const struct reading *reading, unsigned worker)
             dwarf_setalt(handles->main.dwarf, handles->supplement.dwarf);
     }
     return handles->main.dwarf;
-}
-
-static size_t next_unclaimed(size_t *unclaimed, size_t position)
-{
-    while (unclaimed[position] != position)
-        position = unclaimed[position] = unclaimed[unclaimed[position]];
-    return position;
-}
-
-static int compare_targets(const void *a, const void *b)
-{
-    return COMPARE(((const struct target *)a)->address, ((const struct target *)b)->address);
-}
-
-/* Every unit that has a copy of an inline function may list it. The linker kept the first. */
-static void claim_lookups(struct reading *reading, Dwarf_Die *entry)
-{
-    const struct lookups *lookups = reading->request->lookups;
-    struct unit unit = {.offset = dwarf_dieoffset(entry)};
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
-        if (!is_live_code(reading->file, start))
-            continue;
-        for (size_t i = next_unclaimed(reading->unclaimed, lookups_from(lookups, start));
-             i < lookups->count && lookups->items[i].address < end;
-             i = next_unclaimed(reading->unclaimed, i)) {
-            vec_push(&unit.targets, (struct target){lookups->items[i].address, &lookups->items[i]});
-            reading->unclaimed[i] = i + 1;
-        }
-    }
-    if (!unit.targets.count)
-        return;
-    vec_sort(&unit.targets, compare_targets);
-    skeleton_read(entry, &unit.skeleton);
-    vec_push(&reading->units, unit);
-}
-
-/* By the units' own ranges, since clang writes no .debug_aranges. False for damage. */
-static bool assign_units(struct reading *reading)
-{
-    const struct lookups *lookups = reading->request->lookups;
-    reading->unclaimed = xcalloc(lookups->count + 1, sizeof *reading->unclaimed);
-    for (size_t i = 0; i <= lookups->count; i++)
-        reading->unclaimed[i] = i < lookups->count && lookups->items[i].frame_count ? i + 1 : i;
-    Dwarf *dwarf = handle_of(reading, 0);
-    Dwarf_CU *unit = NULL;
-    bool is_sound = true;
-    for (size_t count = 0; count < LIMIT_DWARF_UNITS; count++) {
-        Dwarf_Die entry;
-        uint8_t type;
-        const int status = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, NULL);
-        if (status != 0)
-            return is_sound && status > 0 && count > 0;
-        if (!entry.addr || dwarf_tag(&entry) == DW_TAG_invalid)
-            is_sound = false;
-        else if (type != DW_UT_type && type != DW_UT_partial)
-            claim_lookups(reading, &entry);
-        if (next_unclaimed(reading->unclaimed, 0) == lookups->count)
-            return is_sound;
-    }
-    return false;
 }
 
 /* gcc gives a static C++ function no linkage name, and its symbol has the qualified one. */
@@ -159,8 +86,9 @@ static void read_unit(void *context, size_t index, unsigned worker)
 
     struct frame_store *store = &reading->request->stores[worker];
     SCOPED(arena_deinit) struct arena scopes = {0};
-    const struct scope_search search = {reading->file, &unit->targets,
-                                        is_split ? unit->skeleton.base_address : 0, store, &scopes};
+    const struct scope_search search = {reading->file,  reading->sections.bytes[DEBUG_INFO],
+                                        &unit->targets, is_split ? unit->skeleton.base_address : 0,
+                                        store,          &scopes};
     SCOPED(line_table_deinit) struct line_table lines = {0};
     unit->is_damaged = !scopes_find(&search, is_split ? &split.entry : &entry) ||
                        !line_table_read(&reading->sections, &entry, &lines) ||
@@ -207,12 +135,7 @@ static void reading_deinit(struct reading *reading)
         dwarf_image_deinit(&reading->handles[i].supplement);
     }
     free(reading->handles);
-    vec_each (unit, &reading->units) {
-        vec_free(&unit->targets);
-        search_log_deinit(&unit->log);
-    }
-    vec_free(&reading->units);
-    free(reading->unclaimed);
+    unit_list_deinit(&reading->units);
     split_source_deinit(&reading->split);
     elf_file_close(reading->supplement);
 }
@@ -225,7 +148,8 @@ struct dwarf_outcome dwarf_name(const struct name_request *request)
                               .handles = xcalloc(request->jobs, sizeof(struct handles))};
     reading.sections = debug_sections_of(reading.file, "", request->jobs);
     const char *missing = open_supplement(&reading);
-    bool is_damaged = !assign_units(&reading);
+    bool is_damaged =
+        !units_assign(handle_of(&reading, 0), reading.file, request->lookups, &reading.units);
     open_package(&reading);
     parallel_for(request->jobs, reading.units.count, read_unit, &reading);
     vec_each (unit, &reading.units) {

@@ -10,7 +10,7 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
     [DEBUG_STR] = ".debug_str",           [DEBUG_RNGLISTS] = ".debug_rnglists",
     [DEBUG_RANGES] = ".debug_ranges",     [DEBUG_ABBREV] = ".debug_abbrev",
     [DEBUG_ADDR] = ".debug_addr",         [DEBUG_STR_OFFSETS] = ".debug_str_offsets",
-    [DEBUG_LINE_STR] = ".debug_line_str",
+    [DEBUG_LINE_STR] = ".debug_line_str", [DEBUG_ARANGES] = ".debug_aranges",
 };
 
 /* An ELF file with nothing but headers: a null section, the names, and then ours. */

@@ -19,6 +19,7 @@ enum debug_section {
     DEBUG_ADDR,
     DEBUG_STR_OFFSETS,
     DEBUG_LINE_STR,
+    DEBUG_ARANGES,
     DEBUG_SECTION_COUNT,
 };
 

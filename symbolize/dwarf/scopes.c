@@ -6,6 +6,7 @@
 
 /* What dwarf_ranges returns for a range given by DW_AT_low_pc and DW_AT_high_pc. */
 #define SINGLE_RANGE 1
+#define MOST_REFERENCES 8
 
 struct walk {
     const struct scope_search *search;
@@ -19,12 +20,24 @@ struct walk {
     bool is_damaged;
 };
 
+/* libdw 0.188 looks for the target of a DWARF 5 supplementary reference in the wrong file. */
+static bool follow(const struct scope_search *search, Dwarf_Attribute *link, Dwarf_Die *target)
+{
+    if (link->form != DW_FORM_ref_sup4 && link->form != DW_FORM_ref_sup8)
+        return dwarf_formref_die(link, target);
+    struct cursor value =
+        cursor_at(search->entries, (uintptr_t)link->valp - (uintptr_t)search->entries.next);
+    const uint64_t offset = cursor_word(&value, link->form == DW_FORM_ref_sup4 ? 4 : 8);
+    return !value.overrun &&
+           dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(link->cu)), offset, target);
+}
+
 /* A scope's own attributes are mostly on the entries that it refers to. */
-static void describe(struct frame_store *store, Dwarf_Die entry, struct scope *scope)
+static void describe(const struct scope_search *search, Dwarf_Die entry, struct scope *scope)
 {
     const char *linkage_name = NULL, *name = NULL;
     uint64_t start_line = 0;
-    for (int hops = 0; hops < 8; hops++) {
+    for (int hops = 0; hops < MOST_REFERENCES; hops++) {
         if (!linkage_name)
             linkage_name = die_text(&entry, DW_AT_linkage_name);
         if (!linkage_name)
@@ -37,11 +50,13 @@ static void describe(struct frame_store *store, Dwarf_Die entry, struct scope *s
         if ((linkage_name && start_line) ||
             (!dwarf_attr(&entry, DW_AT_abstract_origin, &link) &&
              !dwarf_attr(&entry, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &entry))
+            !follow(search, &link, &entry))
             break;
     }
     scope->has_linkage_name = linkage_name;
-    scope->function = frame_store_function(store, linkage_name ? linkage_name : name ? name : "");
+    scope->function = frame_store_function(search->store, linkage_name ? linkage_name
+                                                          : name       ? name
+                                                                       : "");
     scope->function.start_line = (uint32_t)start_line;
 }
 
@@ -49,7 +64,7 @@ static const struct scope *create_scope(const struct walk *walk, Dwarf_Die *entr
                                         const struct scope *caller)
 {
     struct scope *scope = arena_zeroed(walk->search->scopes, sizeof *scope);
-    describe(walk->search->store, *entry, scope);
+    describe(walk->search, *entry, scope);
     scope->caller = caller;
     if (caller)
         scope->call = (struct source_position){(uint32_t)die_number(entry, DW_AT_call_file),

@@ -5,6 +5,7 @@
 
 struct scope_search {
     const struct elf_file *file;
+    struct cursor entries; /* The section that holds the unit. */
     target_list *targets;
     uint64_t split_base; /* For a split unit, its skeleton's base address. Otherwise 0. */
     struct frame_store *store;

@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 
+#include "lib/base/limits.h"
 #include "symbolize/dwarf/unit.h"
 
 /* A package index's columns. The last is DWARF 5's alone. */
@@ -168,8 +169,13 @@ bool split_unit_open(const struct split_source *source, const struct skeleton *s
     if (narrow_to_unit(source->package_index, skeleton->id, &sections) &&
         open_in_sections(&search, sections))
         return true;
-    const struct split_query query = {
-        source->files, skeleton->directory, skeleton->name, holds_the_unit, &search, log};
+    const struct split_query query = {source->files,
+                                      skeleton->directory,
+                                      skeleton->name,
+                                      skeleton->id,
+                                      holds_the_unit,
+                                      &search,
+                                      log};
     unit->file = finder_find_split(source->finder, &query);
     return unit->file;
 }
@@ -178,4 +184,33 @@ void split_unit_deinit(struct split_unit *unit)
 {
     dwarf_image_deinit(&unit->image);
     elf_file_close(unit->file);
+}
+
+void split_files_visit(struct finder *finder, const struct binary_files *files,
+                       split_file_visitor *visit, void *context)
+{
+    /* Every skeleton has addresses there, so most files need not be inflated to tell. */
+    if (!elf_file_has_section(files->debug, ".debug_addr"))
+        return;
+    const struct debug_sections sections = debug_sections_of(files->debug, "", 1);
+    SCOPED(dwarf_image_deinit) struct dwarf_image image = dwarf_image_open(&sections);
+    AUTO_VEC VEC(struct skeleton) skeletons = {0};
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die entry;
+    for (size_t count = 0; count < LIMIT_DWARF_UNITS &&
+                           dwarf_get_units(image.dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;
+         count++) {
+        struct skeleton skeleton;
+        if (entry.addr && skeleton_read(&entry, &skeleton))
+            vec_push(&skeletons, skeleton);
+    }
+    SCOPED(split_source_deinit) struct split_source source = {finder, files, &sections};
+    split_source_find_package(&source, skeletons.items, skeletons.count, NULL);
+    if (source.package)
+        visit(context, source.package, 0, NULL);
+    vec_each (skeleton, &skeletons) {
+        SCOPED(split_unit_deinit) struct split_unit split = {0};
+        if (!split_unit_open(&source, skeleton, NULL, &split) || split.file)
+            visit(context, split.file, skeleton->id, skeleton->name);
+    }
 }

@@ -39,3 +39,11 @@ struct split_unit {
 bool split_unit_open(const struct split_source *source, const struct skeleton *skeleton,
                      struct search_log *log, struct split_unit *unit);
 void split_unit_deinit(struct split_unit *unit);
+
+/* `name` is the unit's .dwo file, which was not found if `file` is NULL; or NULL for a package. */
+typedef void split_file_visitor(void *context, struct elf_file *file, uint64_t id,
+                                const char *name);
+
+/* Visits the files that hold all of a binary's split units, sampled or not. */
+void split_files_visit(struct finder *finder, const struct binary_files *files,
+                       split_file_visitor *visit, void *context);
