@@ -1,5 +1,11 @@
 #include "cmd/commands.h"
 
 const struct command *const all_commands[] = {
-    &command_record, &command_convert, &command_symbolize, &command_doctor, NULL,
+    &command_record,
+    &command_convert,
+    &command_symbolize,
+    &command_info,
+    &command_doctor,
+    &command_completions,
+    NULL,
 };

@@ -14,3 +14,4 @@ extern const struct command command_diff;
 extern const struct command command_merge;
 extern const struct command command_info;
 extern const struct command command_doctor;
+extern const struct command command_completions;

@@ -29,13 +29,14 @@ static struct error *open_coverage(const struct invocation *invocation, const ch
     return input_open_output(invocation, path, false, coverage);
 }
 
-static void summarize(struct invocation *invocation, const struct account *account,
-                      const char *path, double required)
+static void summarize(struct invocation *invocation, const struct input *input,
+                      const struct account *account, const char *path, double required)
 {
     const double percent = account_named_percent(account);
-    console_say(invocation->console, "wrote %s: %s of frames named%s",
-                text_equals(path, "-") ? "standard output" : path, naming_share(account).text,
-                percent < 100 ? "; the rest are:" : "");
+    AUTO_FREE char *summary = input_summary(input);
+    console_say(invocation->console, "wrote %s: %s, %s of frames named%s",
+                text_equals(path, "-") ? "standard output" : path, summary,
+                naming_share(account).text, percent < 100 ? "; the rest are:" : "");
     naming_tell_gaps(invocation, account);
     if (percent < required) {
         console_warn(invocation->console,
@@ -56,8 +57,9 @@ static struct error *run(struct invocation *invocation)
     TRY(open_coverage(invocation, path, &coverage));
     TRY(input_open_output(invocation, path, true, &output));
 
-    AUTO(profile_destroy) struct profile *profile = NULL;
-    TRY(input_load(invocation, invocation->operands.items[0], finder, &profile));
+    SCOPED(input_deinit) struct input input = {0};
+    TRY(input_read(invocation, invocation->operands.items[0], DEMAND_ANY, finder, &input));
+    struct profile *profile = input.profile;
     SCOPED(account_deinit) struct account account = naming_run(invocation, finder, profile);
     profile_encode(profile, invocation->jobs, output);
     if (coverage) {
@@ -65,7 +67,7 @@ static struct error *run(struct invocation *invocation)
         TRY(output_commit(coverage));
     }
     TRY(output_commit(output));
-    summarize(invocation, &account, path, required);
+    summarize(invocation, &input, &account, path, required);
     return NULL;
 }
 

@@ -1,0 +1,11 @@
+/* What a recording or a profile holds, in the one shape that `info` prints as text or as JSON. */
+#pragma once
+
+#include "converter/convert.h"
+#include "lib/base/json.h"
+
+/* The recording and its conversion are NULL for a profile. perfport-info(1) lists the fields. */
+json_t *overview_create(const struct profile *profile, const struct recording *recording,
+                        const struct conversion *conversion);
+
+void overview_write_text(const json_t *overview, struct output *output);
