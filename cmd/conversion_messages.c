@@ -63,6 +63,10 @@ static char *explain_stop(const struct stop_total *stop, const struct facts *fac
     case STOP_COPY_TOO_SMALL:
         return remedy_for_small_copy(facts, conversion->stack_copy_size);
     case STOP_BINARY_MISSING:
+        if (code_kind_of(binary) == CODE_VDSO)
+            return xasprintf("the code of %s is only on the device; convert there, or put perf's "
+                             "build-ID cache (~/.debug) on --binary-path",
+                             binary);
         return xasprintf("%s is missing; put a copy on --binary-path", binary);
     case STOP_NO_TABLES:
         if (code_kind_of(binary) == CODE_ANONYMOUS)

@@ -57,6 +57,10 @@ struct arch {
     const struct signal_return *signal_returns;
     struct register_order signal_order;
 
+    /* What the vDSO's system call entry, which has no frame record, pushes; the frame pointer last.
+     */
+    uint8_t vdso_call_frame_size;
+
     /* What Go's signal handler pushes, to keep the link register, when it fakes a call. */
     uint8_t go_injected_frame_size;
 

@@ -78,6 +78,7 @@ const struct arch arch_i386 = {
     .record_tops_frame = true,
     .perf_order = REGISTER_ORDER(0, 3, 1, 2, 6, 7, 5, 4, 8),
     .perf_mask = 0x1ff,
+    .vdso_call_frame_size = 12,
     .signal_returns = signal_returns_32,
     /* Four segments, di si bp sp bx dx cx ax, the trap and its code, ip. */
     .signal_order = REGISTER_ORDER(NONE, NONE, NONE, NONE, 7, 6, 5, 4, 3, 2, 1, 0, NONE, NONE, 8),

@@ -148,7 +148,10 @@ static const char *symbol_at(struct unwind_module *module, uint64_t address)
     return symbol ? symbol->name : NULL;
 }
 
-/* A new thread's first code is at the end of clone, or just past where its symbol stops. */
+/*
+ * A new thread's first code is at the end of clone, or just past where its symbol stops. All that
+ * it calls is start_thread, which on 32-bit Arm has no table either.
+ */
 static bool is_thread_start(struct unwind_module *module, uint64_t address)
 {
     const char *name = NULL;
@@ -156,7 +159,7 @@ static bool is_thread_start(struct unwind_module *module, uint64_t address)
         name = symbol_at(module, address - back);
     name = name ? name + strspn(name, "_") : "";
     return text_equals(name, "clone") || text_equals(name, "clone3") ||
-           text_equals(name, "thread_start");
+           text_equals(name, "thread_start") || text_equals(name, "start_thread");
 }
 
 static bool is_program_start(const struct unwind_module *module, uint64_t address)

@@ -21,6 +21,15 @@ void rule_for_entry(const struct arch *arch, struct rule *rule)
     recipe_set(&rule->return_address, is_pushed ? arch->sp : arch->link, 0, is_pushed);
 }
 
+void rule_for_vdso_call(const struct arch *arch, struct rule *rule)
+{
+    rule->kind = RULE_STEP;
+    rule->is_inexact = true;
+    recipe_set(&rule->cfa, arch->sp, arch->vdso_call_frame_size + arch->word_size, false);
+    recipe_set(&rule->return_address, BASE_CFA, -arch->word_size, true);
+    rule_save(rule, arch->fp, arch->sp, 0, true);
+}
+
 void rule_for_frame_pointer(const struct arch *arch, struct rule *rule)
 {
     const int32_t word = arch->word_size;

@@ -54,6 +54,7 @@ struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_
 /* For a function that has not touched the stack or the link register. */
 void rule_for_entry(const struct arch *arch, struct rule *rule);
 
+void rule_for_vdso_call(const struct arch *arch, struct rule *rule);
 void rule_for_frame_pointer(const struct arch *arch, struct rule *rule);
 void rule_for_signal_return(const struct arch *arch, const struct signal_return *layout,
                             struct rule *rule);

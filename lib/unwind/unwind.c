@@ -205,8 +205,12 @@ static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enu
             if (step(walk, &rule, caller, end))
                 return true;
         }
-    } else if (walk->current->is_interrupted && arch == &arch_arm64 &&
-               !has_pushed_link(&walk->frame)) {
+    } else if (walk->current->is_interrupted && arch->vdso_call_frame_size) {
+        rule_for_vdso_call(arch, &rule);
+        if (step(walk, &rule, caller, end))
+            return true;
+    } else if (walk->current->is_interrupted && arch->link != NO_REGISTER &&
+               arch->fp != NO_REGISTER && !has_pushed_link(&walk->frame)) {
         rule_for_entry(arch, &rule);
         rule.is_inexact = true;
         if (step(walk, &rule, caller, end))

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import PERFPORT, PROGRAMS, need, perfport, run
-from harness.converting import (WORKLOAD, assert_agrees_with_perf, convert, perf_record,
-                                perf_script, symbolize)
+from harness.converting import (WORKLOAD, assert_agrees_with_perf, build_id_of, convert,
+                                perf_record, perf_script, symbolize)
 
 CLOCK = ["-e", "cpu-clock", "-F", "2000"]
 
@@ -23,10 +23,6 @@ def busy():
     run("gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-o", "busy",
         PROGRAMS / "busy.c")
     return os.path.abspath("busy")
-
-
-def build_id_of(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
 
 
 def ids_in(profile, path):

@@ -40,4 +40,4 @@ def test_losses_emptiness_and_odd_names():
     facts = info(recording.write())
     assert (facts["samples"], facts["lost"]) == (1, 7)
     assert facts["binaries"][0]["path"] == "/bin/\033[2J\ufffd"
-    assert "/bin/\\x1b[2J\\xff" in perfport("info", "perf.data").stdout
+    assert "/bin/\\x1b[2J\ufffd" in perfport("info", "perf.data").stdout

@@ -111,7 +111,8 @@ class Recording:
         self.raw(68)
 
     def sample(self, pid, *stack, tid=None, mode=USER, time=None, period=1000, event=None, cpu=0,
-               chain=None, counters=(), branches=(), registers=(), memory=b"", cgroup=0):
+               chain=None, counters=(), branches=(), registers=(), memory=b"", cgroup=0,
+               is_32_bit=False):
         """`stack` is the leaf and then return addresses; `chain` overrides the call chain."""
         event = event or self.events[0]
         chain = [IN_KERNEL if mode == KERNEL else IN_USER, *stack] if chain is None else chain
@@ -127,7 +128,7 @@ class Recording:
             Field.CPU: self.pack("II", cpu, 0), Field.PERIOD: self.words([period]),
             Field.READ: self.words(counters), Field.CALLCHAIN: self.words([len(chain), *chain]),
             Field.RAW: self.pack("I", 12) + b"x" * 12, Field.BRANCH_STACK: branch_data,
-            Field.REGS_USER: self.words([2, *registers] if registers else [0]),
+            Field.REGS_USER: self.words([2 - is_32_bit, *registers] if registers else [0]),
             Field.STACK_USER: size + (memory + size if memory else b""),
             Field.WEIGHT: filler, Field.WEIGHT_STRUCT: filler, Field.DATA_SRC: filler,
             Field.TRANSACTION: filler,

@@ -1,0 +1,204 @@
+"""Stacks from registers and stack copies, and the mending of frame-pointer stacks."""
+
+import random
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import PROGRAMS, need, run, shared_folder
+from harness.converting import (WORKLOAD, build_id_of, build_workload, convert, perf_record,
+                                perf_script, small_process, stacks, symbolize)
+from harness.perfdata import USUAL, Event, Field, Recording
+
+TRUNCATED = "[truncated]"
+DWARF = ["-e", "cpu-clock", "-F", "1000", "--call-graph"]
+CALLERS = {"checksum": "parse_frame", "parse_frame": "run_jobs", "encode_frame": "run_jobs",
+           "codec_mix": "codec_compress", "codec_compress": "encode_frame", "sort_keys": "run_jobs",
+           "read_input": "run_jobs", "run_jobs": "main", "now": "main"}
+
+
+def cross_arch(name):
+    folder = shared_folder("PERFPORT_CROSS_ARCH")
+    return folder / f"{name}.perf.data", folder / name.split("/")[0]
+
+
+def is_on_true_tree(sample):
+    names = sample.names
+    return all(CALLERS.get(callee) in (None, caller) for callee, caller in zip(names, names[1:])) \
+        and ("compare_keys" not in names or "sort_keys" in names)
+
+
+def passes_through(sample, *names):
+    remaining = iter(sample.names)
+    return all(name in remaining for name in names)
+
+
+@pytest.mark.parametrize("name, root, least", [
+    ("armhf/dwarf", "main", 394), ("armhf/dwarf-exidx", "main", 392),
+    ("armhf/go", "main.main", 378), ("arm64/dwarf", "main", 391), ("arm64/fp", "main", 404)])
+def test_other_architectures_reach_main(name, root, least):
+    recording, folder = cross_arch(name)
+    profile = symbolize(recording, "--binary-path", folder)
+    assert profile.count(lambda s: root in s.names and is_on_true_tree(s)) >= least
+    assert profile.count(lambda s: root in s.names and not is_on_true_tree(s)) == 0
+
+
+def test_stripped_arm_binaries_unwind_by_exidx():
+    need("llvm-strip")
+    recording, folder = cross_arch("armhf/dwarf-exidx")
+    Path("stripped").mkdir()
+    for name in "workload-exidx", "libcodec-exidx.so":
+        run("llvm-strip", "-o", f"stripped/{name}", folder / "bin" / name)
+    convert(recording, "--binary-path", f"stripped:{folder}/sysroot")
+    shutil.copy("out.pb.gz", "bare.pb.gz")
+    profile = symbolize("bare.pb.gz", "--binary-path", folder)
+    assert profile.count(lambda s: "main" in s.names and is_on_true_tree(s)) >= 305
+    assert profile.count(lambda s: "main" in s.names and not is_on_true_tree(s)) == 0
+
+
+def test_each_cause_of_a_short_stack_comes_with_its_remedy():
+    need("llvm-strip")
+    recording, folder = cross_arch("armhf/dwarf")
+    profile = convert(recording)
+    assert re.search(r"workload-dwarf is missing.*--binary-path", profile.messages)
+    assert profile.count(lambda s: s.names[-1] == TRUNCATED) == 402
+    run("llvm-strip", "-o", "workload-dwarf", folder / "bin/workload-dwarf")
+    profile = convert(recording, "--binary-path", "workload-dwarf")
+    assert re.search(r"workload-dwarf has no unwind data.*-funwind-tables", profile.messages)
+
+
+def test_a_small_copy_is_truncated_and_says_so():
+    perf_record(*DWARF, "dwarf,64", build_workload(), 1)
+    profile = convert("perf.data")
+    assert "--call-graph dwarf,8192" in profile.messages
+    assert profile.count(lambda s: s.names[-1] == TRUNCATED) > 0.95 * profile.total()
+
+
+@pytest.mark.parametrize("name", ["fp", "fp-marm"])
+def test_false_callers_on_arm_are_dropped(name):
+    profile = symbolize(WORKLOAD / f"armhf/{name}.perf.data", "--binary-path", WORKLOAD / "armhf")
+    ours = [s for s in profile.samples if s.names[0] in ("checksum", "codec_mix")]
+    cut = [("checksum", "parse_frame", TRUNCATED), ("codec_mix", TRUNCATED)]
+    assert profile.count(lambda s: tuple(s.names) in cut) >= sum(s.values[0] for s in ours) - 4 > 300
+    assert not any(line.name == "frame_dummy" for at in profile.locations for line in at.lines)
+
+
+def test_the_link_register_restores_a_frameless_leafs_caller_once():
+    profile = symbolize(WORKLOAD / "arm64/fp.perf.data", "--binary-path", WORKLOAD / "arm64")
+    assert profile.count(lambda s: s.names[:4] == ["codec_mix", "codec_compress", "encode_frame",
+                                                   "run_jobs"]) == 88
+    assert all(a != b or a is None for s in profile.samples for a, b in zip(s.names, s.names[1:]))
+
+
+def test_a_return_address_outside_code_ends_the_stack():
+    recording = small_process()
+    recording.sample(10, 0x401234, 0x402001, 0x999999, 0x402101)
+    recording.sample(10, 0x401234, 0x402001, 0)
+    recording.sample(10, 0x401234, *[0x402001] * 126)
+    assert list(stacks(convert(recording))) == [
+        "app+1234 app+2000 [truncated]", "app+1234 app+2000",
+        "app+1234" + " app+2000" * 126 + " [truncated]"]
+
+
+def assert_awkward_stacks_are_whole(profile, share):
+    working = [s for s in profile.samples if "work" in s.names or "compare" in s.names]
+    handled = [s for s in working
+               if passes_through(s, "work", "in_handler", "never_returns", "main", "_start")]
+    threaded = [s for s in working if passes_through(s, "work", "in_thread")
+                and s.names[-1] != TRUNCATED]
+    assert handled and threaded and any("compare" in s.names for s in handled)
+    assert sum(s.values[0] for s in handled + threaded) >= share * sum(s.values[0] for s in working)
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", []), ("gcc", ["-fno-asynchronous-unwind-tables"]), ("gcc", ["-static"]),
+    ("i686-linux-gnu-gcc", ["-static"])], ids=["x86-64", "debug_frame", "static", "i386"])
+def test_awkward_stacks_recorded_here(compiler, flags):
+    need(compiler)
+    run(compiler, "-O2", "-g", "-pthread", *flags, "-o", "awkward", PROGRAMS / "awkward_stacks.c")
+    perf_record(*DWARF, "dwarf,32768", "./awkward")
+    assert_awkward_stacks_are_whole(symbolize("perf.data"), 0.99)
+
+
+def test_frame_pointers_pass_through_a_signal_handler_and_stand_in_for_tables():
+    run("gcc", "-O2", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables",
+        "-pthread", "-o", "awkward", PROGRAMS / "awkward_stacks.c")
+    perf_record(*DWARF, "dwarf,32768", "./awkward")
+    profile = symbolize("perf.data")
+    handled = [sample for sample in profile.samples if "in_handler" in sample.names]
+    assert handled and all(passes_through(s, "never_returns", "main", "_start") for s in handled)
+    perf_record(*DWARF, "fp", "./awkward")
+    after_handler = [s.names[s.names.index("in_handler") + 1:]
+                     for s in symbolize("perf.data").samples if "in_handler" in s.names]
+    assert after_handler and all(names[0] != TRUNCATED for names in after_handler)
+
+
+@pytest.mark.parametrize("triplet, machine, flags, register_count", [
+    ("s390x-linux-gnu", "s390x", [], 34), ("riscv64-linux-gnu", "riscv64", [], 32),
+    ("aarch64-linux-gnu", "aarch64", ["-mbranch-protection=standard"], 33),
+    ("arm-linux-gnueabihf", "aarch64", [], 16)], ids=["s390x", "riscv64", "signed", "compat"])
+def test_awkward_stacks_under_qemu(triplet, machine, flags, register_count):
+    emulator = "qemu-" + triplet.split("-")[0]
+    need(f"{triplet}-gcc", emulator)
+    run(f"{triplet}-gcc", "-O2", "-g", "-static", "-pthread", "-DSNAPSHOTS", "-funwind-tables",
+        *flags, "-o", "awkward", PROGRAMS / "awkward_stacks.c")
+    dump = run(emulator, "awkward", text=False).stdout
+    order = ">" if machine == "s390x" else "<"
+    recording = Recording(
+        Event(fields=Field.TID | Field.REGS_USER | Field.STACK_USER | Field.TIME,
+              user_registers=2**register_count - 1), order=order, architecture=machine)
+    start, end, handler_return = struct.unpack_from(order + "3Q", dump)
+    recording.map(1, handler_return - 8, 64, "[vdso]")
+    recording.map(1, start, end - start, "/awkward", build_id=build_id_of("awkward"))
+    for at in range(24, len(dump), 34 * 8 + 16384):
+        recording.sample(1, registers=struct.unpack_from(f"{order}{register_count}Q", dump, at),
+                         is_32_bit=register_count == 16, memory=dump[at + 34 * 8:][:16384])
+    assert_awkward_stacks_are_whole(symbolize(recording, "--binary-path", "."), 0.97)
+
+
+@pytest.mark.parametrize("command", [
+    ["g++", "-O1", "-c", "-o", "/dev/null", "-xc++", "-include", "string", "/dev/null"],
+    ["/usr/bin/python3", "-c", "import json; [json.dumps(list(range(999))) for _ in range(3000)]"]],
+    ids=["compiler", "python"])
+def test_real_programs_unwind_as_perf_does_or_further(command):
+    need(command[0])
+    perf_record(*DWARF, "dwarf,32768", *command)
+    profile = convert("perf.data", "--labels", "time")
+    ours = {sample.labels.get("time"): sample for sample in profile.samples}
+    same = 0
+    theirs = perf_script("perf.data")
+    for sample in theirs:
+        expected = [frame for frame in sample.frames if frame[1].startswith("/")]
+        found = [(at.file_offset, at.mapping.file) for at in ours[sample.time].stack
+                 if at.mapping and at.mapping.file.startswith("/")]
+        same += found[:len(expected)] == expected
+    assert same >= 0.98 * len(theirs) > 50
+    assert profile.count(lambda s: s.names[-1] == TRUNCATED) <= 0.03 * profile.total()
+
+
+def test_go_code_unwinds_by_its_own_tables():
+    need("go")
+    run("go", "build", "-ldflags=-s -w", "-o", "daemon", WORKLOAD / "src/daemon.go")
+    perf_record(*DWARF, "dwarf,4096", "timeout", "0.4", "./daemon", status=124)
+    profile = symbolize("perf.data", "--comm", "daemon")
+    whole = profile.count(lambda s: s.names[-3:] == ["main.main", "runtime.main", "runtime.goexit"])
+    assert whole > 0.8 * profile.total()
+
+
+def test_garbage_stacks_end_quickly_and_lose_no_sample():
+    generator = random.Random(3)
+    recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
+                                user_registers=2**33 - 1), architecture="aarch64")
+    recording.map(1, 0x400000, 0x1000, "/workload-fp")
+    for _ in range(300):
+        def value():
+            return generator.choice([0x400600 + 4 * generator.randrange(300),
+                                     0x7000 + 16 * generator.randrange(64)])
+        recording.sample(1, 0x400700, chain=[], memory=recording.words([value() for _ in range(512)]),
+                         registers=[*(value() for _ in range(31)), 0x7000, value()])
+    profile = convert(recording, "--binary-path", WORKLOAD / "arm64/bin")
+    assert profile.total() == 300
+    assert 2 < max(len(sample.stack) for sample in profile.samples) <= 1025
