@@ -2,6 +2,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/flags.h"
+#include "cmd/record_pack.h"
 #include "cmd/record_summary.h"
 #include "cmd/search.h"
 #include "lib/base/clock.h"
@@ -112,7 +113,11 @@ static struct error *run(struct invocation *invocation)
     AUTO(finder_destroy) struct finder *finder = NULL;
     TRY(search_open(invocation, SEARCH_LOCAL, &finder));
     options.finder = finder;
-    return record(invocation, &options);
+    AUTO(record_packer_destroy) struct record_packer *packer = NULL;
+    TRY(record_packer_open(invocation, &options, &packer));
+    TRY(record(invocation, &options));
+    record_packer_summarize(packer);
+    return NULL;
 }
 
 const struct command command_record = {
@@ -132,6 +137,6 @@ const struct command command_record = {
     .flag_lists =
         FLAG_LISTS(FLAG_LIST(&flag_output, &flag_pid, &flag_cgroup, &flag_all, &flag_frequency,
                              &flag_duration, &flag_compress, &flag_unwind, &flag_backend,
-                             &flag_binary_path, &flag_buffer_size, &flag_stack_size)),
+                             &flag_binary_path, &flag_pack, &flag_buffer_size, &flag_stack_size)),
     .run = run,
 };

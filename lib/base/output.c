@@ -18,6 +18,7 @@
 struct output {
     char *name;        /* For messages. */
     char *destination; /* NULL when written directly. */
+    int directory;     /* What the destination is relative to. */
     int fd;
     int failure; /* The first errno. */
     bool keeps_inode;
@@ -48,18 +49,18 @@ static char *temporary_name(const char *destination)
                      (unsigned long long)clock_nanos(CLOCK_MONOTONIC));
 }
 
-static int open_unnamed(const char *destination)
+static int open_unnamed(int base, const char *destination)
 {
 #ifdef O_TMPFILE
     AUTO_FREE char *directory = path_directory(destination);
-    const int unnamed = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    const int unnamed = openat(base, directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (unnamed >= 0)
         return unnamed;
 #endif
     AUTO_FREE char *path = temporary_name(destination);
-    const int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int fd = openat(base, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd >= 0)
-        unlink(path);
+        unlinkat(base, path, 0);
     return fd;
 }
 
@@ -75,7 +76,8 @@ struct error *output_open(const char *path, struct output **output)
         opened->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     } else {
         opened->destination = follow_links(path);
-        opened->fd = open_unnamed(opened->destination);
+        opened->directory = AT_FDCWD;
+        opened->fd = open_unnamed(AT_FDCWD, opened->destination);
     }
     if (opened->fd < 0)
         return error_system(errno, "cannot write %s", opened->name);
@@ -86,6 +88,20 @@ struct error *output_open(const char *path, struct output **output)
 void output_keep_inode(struct output *output)
 {
     output->keeps_inode = true;
+}
+
+struct error *output_open_in(int directory, const char *name, const char *shown_name,
+                             struct output **output)
+{
+    AUTO(output_destroy) struct output *opened = NEW(struct output);
+    opened->name = xstrdup(shown_name);
+    opened->destination = xstrdup(name);
+    opened->directory = directory;
+    opened->fd = open_unnamed(directory, name);
+    if (opened->fd < 0)
+        return error_system(errno, "cannot write %s", opened->name);
+    *output = TAKE(opened);
+    return NULL;
 }
 
 static void write_through(struct output *output, const void *bytes, size_t size)
@@ -137,13 +153,13 @@ static int copy_contents(int from, int to)
 }
 
 /* Linux can link a file that never had a name. Elsewhere its contents are copied. */
-static int give_name(int fd, const char *path)
+static int give_name(int fd, int base, const char *path)
 {
     char own_link[32];
     (void)snprintf(own_link, sizeof own_link, "/proc/self/fd/%d", fd);
-    if (linkat(AT_FDCWD, own_link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+    if (linkat(AT_FDCWD, own_link, base, path, AT_SYMLINK_FOLLOW) == 0)
         return 0;
-    const int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int copy = openat(base, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (copy < 0)
         return errno;
     const int code = copy_contents(fd, copy);
@@ -153,14 +169,16 @@ static int give_name(int fd, const char *path)
 static int replace(const struct output *output)
 {
     AUTO_FREE char *temporary = temporary_name(output->destination);
-    int code = give_name(output->fd, temporary);
+    const int base = output->directory;
+    int code = give_name(output->fd, base, temporary);
     struct stat replaced;
-    if (!code && stat(output->destination, &replaced) == 0)
-        (void)chmod(temporary, replaced.st_mode & 0777);
-    if (!code && rename(temporary, output->destination) != 0)
+    if (!code && fstatat(base, output->destination, &replaced, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISREG(replaced.st_mode))
+        (void)fchmodat(base, temporary, replaced.st_mode & 0777, 0);
+    if (!code && renameat(base, temporary, base, output->destination) != 0)
         code = errno;
     if (code)
-        unlink(temporary);
+        unlinkat(base, temporary, 0);
     return code;
 }
 

@@ -19,6 +19,10 @@ MUST_CHECK struct error *output_open(const char *path, struct output **output);
  */
 void output_keep_inode(struct output *output);
 
+/* Always a new file in that directory, which stays open meanwhile. A link there is replaced. */
+MUST_CHECK struct error *output_open_in(int directory, const char *name, const char *shown_name,
+                                        struct output **output);
+
 /* Buffered. The first failure is remembered, and reported by output_commit. */
 void output_write(struct output *output, const void *bytes, size_t size);
 void output_print(struct output *output, const char *text);

@@ -66,6 +66,14 @@ unsigned elf_file_merit(struct elf_file *file)
     return 1 + 4 * source + 2 * !elf_file_damage(file) + elf_file_has_section(file, ".debug_frame");
 }
 
+bool elf_file_is_same_build(struct elf_file *one, struct elf_file *other)
+{
+    if (elf_file_build_id(one) && elf_file_build_id(other))
+        return text_equals(elf_file_build_id(one), elf_file_build_id(other));
+    const char *id = elf_file_fallback_id(one), *other_id = elf_file_fallback_id(other);
+    return id && other_id && text_equals(id, other_id);
+}
+
 bool elf_file_runs_on(const struct elf_file *file, const char *architecture)
 {
     const unsigned machine = elf_file_header(file)->e_machine;

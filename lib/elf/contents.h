@@ -21,6 +21,9 @@ const char *name_source_text(enum name_source source);
 /* Orders two files of one build: the higher one names more. 0 for NULL. */
 unsigned elf_file_merit(struct elf_file *file);
 
+/* By build ID if both have one, and otherwise by fallback ID. */
+bool elf_file_is_same_build(struct elf_file *one, struct elf_file *other);
+
 /* Whether a machine that `uname -m` calls so could run the file. True for an unknown name. */
 bool elf_file_runs_on(const struct elf_file *file, const char *architecture);
 

@@ -51,6 +51,9 @@ enum binary_purpose {
     PURPOSE_SUPPLEMENT, /* Any file with the ID will do. */
 };
 
+/* What the kernel adds to the path of a file that is mapped but gone. The finder ignores it. */
+#define DELETED_SUFFIX " (deleted)"
+
 struct binary_query {
     enum binary_purpose purpose;
     const char *path;           /* On the device. */

@@ -10,7 +10,6 @@
 #include "lib/elf/places.h"
 #include "lib/net/fetcher.h"
 
-#define DELETED_SUFFIX " (deleted)"
 #define LONGEST_PATH 4096
 
 struct search {

@@ -85,14 +85,6 @@ static struct elf_file *match_in_directory(const char *directory, const struct b
     return NULL;
 }
 
-static bool is_same_build(struct elf_file *one, struct elf_file *other)
-{
-    if (elf_file_build_id(one) && elf_file_build_id(other))
-        return text_equals(elf_file_build_id(one), elf_file_build_id(other));
-    const char *id = elf_file_fallback_id(one), *other_id = elf_file_fallback_id(other);
-    return id && other_id && text_equals(id, other_id);
-}
-
 /* With several builds of that name and none at the recorded path, any choice would be a guess. */
 static struct elf_file *match_in_catalog(const struct catalog *catalog,
                                          const struct binary_query *query)
@@ -107,7 +99,7 @@ static struct elf_file *match_in_catalog(const struct catalog *catalog,
             return TAKE(file);
         if (!first) {
             first = TAKE(file);
-        } else if (file && !is_same_build(first, file)) {
+        } else if (file && !elf_file_is_same_build(first, file)) {
             is_ambiguous = true;
             search_log_add(query->log, (*match)->path, VERDICT_UNFIT,
                            "%s is another build with that name", elf_file_name(first));

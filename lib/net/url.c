@@ -1,6 +1,40 @@
 #include "lib/net/url.h"
 
+#include <strings.h>
+
 #include "lib/base/buffer.h"
+
+/* The length of the scheme and the authority; 0 unless the scheme is HTTP's. */
+static size_t origin_length(const char *url)
+{
+    static const char *const schemes[] = {"http://", "https://"};
+    for (size_t i = 0; i < COUNT_OF(schemes); i++) {
+        const size_t length = strlen(schemes[i]);
+        if (strncasecmp(url, schemes[i], length) == 0 && strcspn(url + length, "/?#"))
+            return length + strcspn(url + length, "/?#");
+    }
+    return 0;
+}
+
+bool url_is_http(const char *url)
+{
+    return origin_length(url) > 0;
+}
+
+bool url_has_same_origin(const char *url, const char *other)
+{
+    const size_t length = origin_length(url);
+    return length && length == origin_length(other) && strncasecmp(url, other, length) == 0;
+}
+
+char *url_join(const char *base, const char *path)
+{
+    const char *query = base + strcspn(base, "?");
+    size_t length = (size_t)(query - base);
+    while (length && base[length - 1] == '/')
+        length--;
+    return xasprintf("%.*s/%s%s", (int)length, base, path, query);
+}
 
 char *url_without_secrets(const char *text)
 {

@@ -1,5 +1,16 @@
-/* URLs in messages. */
+/* URLs as text. */
 #pragma once
+
+#include <stdbool.h>
+
+/* Whether it starts with http:// or https:// and a host. */
+bool url_is_http(const char *url);
+
+/* Whether scheme, host and port are written the same in both. */
+bool url_has_same_origin(const char *url, const char *other);
+
+/* Adds to the path, before any query. The caller frees it. */
+char *url_join(const char *base, const char *path);
 
 /* A copy without user names, passwords and queries, in any number of URLs. The caller frees it. */
 char *url_without_secrets(const char *text);

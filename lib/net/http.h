@@ -1,0 +1,45 @@
+/* Requests over HTTP and HTTPS through libcurl, with retries and careful redirects. */
+#pragma once
+
+#include "lib/base/cursor.h"
+#include "lib/base/error.h"
+#include "lib/base/observer.h"
+
+struct http_options {
+    const char *origin;       /* A URL. The token goes only to its scheme, host and port. */
+    const char *token;        /* Or NULL. */
+    unsigned timeout_seconds; /* For connecting, and for a transfer that makes no progress. */
+    const struct observer *observer;
+};
+
+struct http_client;
+
+/* The options' texts must outlast the client. */
+MUST_CHECK struct error *http_client_create(const struct http_options *options,
+                                            struct http_client **client);
+void http_client_destroy(struct http_client *client);
+
+enum http_method {
+    HTTP_HEAD,
+    HTTP_PUT,
+    HTTP_MKCOL, /* WebDAV's way to make a directory. */
+};
+
+struct http_request {
+    enum http_method method;
+    const char *url;
+    struct cursor body;   /* For PUT. */
+    const char *activity; /* For the progress line. */
+};
+
+struct http_answer {
+    long status;
+    bool is_empty; /* The server gave a length, and it is 0. */
+};
+
+/*
+ * Retries failures that may pass, with growing pauses. Any last status is an answer; an error
+ * means that none came. No message holds the token or a URL's password.
+ */
+MUST_CHECK struct error *http_send(struct http_client *client, const struct http_request *request,
+                                   struct http_answer *answer);
