@@ -14,6 +14,9 @@ MAKEFLAGS += -j$(CORES)
 endif
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 
+VERSION := $(shell sed -n 's/^.define PERFPORT_VERSION "\(.*\)"/\1/p' cmd/commands.h)
+RELEASE_DATE := 2026-12-25
+
 PROGRAM := $(BUILD)/perfport
 GENERATED := $(BUILD)/generated
 
@@ -26,11 +29,20 @@ GENERATED_SOURCES := $(GENERATED)/profile.pb-c.c
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wwrite-strings -Wimplicit-fallthrough \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-HARDENING := -fstack-protector-strong -fPIE
+# Fortifying needs optimization, and a packager's own level stands.
+HARDENING := -fstack-protector-strong -fPIE $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS))$(VARIANT_FLAGS),, \
+	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
+HARDENING += $(shell $(CC) -Werror -fstack-clash-protection -fsyntax-only -xc /dev/null 2>/dev/null && \
+	echo -fstack-clash-protection)
+ifeq ($(shell uname -s),Darwin)
+LINKING := -Wl,-dead_strip
+else
+LINKING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--as-needed
+endif
 OWN_CPPFLAGS = -iquote . -isystem $(GENERATED) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DWITH_RECORD=$(RECORD) $(PACKAGE_CFLAGS)
 OWN_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(HARDENING) $(VARIANT_FLAGS)
-OWN_LDFLAGS = -pie -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(VARIANT_FLAGS)
+OWN_LDFLAGS = $(LINKING) $(VARIANT_FLAGS)
 
 # Each is asked once, and only when needed: `make deps` runs before pkg-config exists.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))$(PACKAGE_CFLAGS)
@@ -80,5 +92,5 @@ clean: ## remove everything that was made
 help: ## show this list
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
 
-include tests/tests.mk
+include .packaging/packaging.mk tests/tests.mk
 -include $(OBJECTS:.o=.d)

@@ -1,5 +1,8 @@
 # Tests and linters.
 
+HARNESS_PYTHON = PERFPORT=$(abspath $(PROGRAM)) PYTHONPATH=$(CURDIR)/tests/e2e \
+	PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
+
 UNIT_TESTS := $(BUILD)/unit-tests
 UNIT_SOURCES := $(filter-out $(LEFT_OUT_SOURCES), \
 	$(call sources_in,tests/support $(addprefix tests/,$(SOURCE_FOLDERS))))
@@ -18,8 +21,7 @@ test-unit: $(UNIT_TESTS)
 	$(UNIT_TESTS)
 
 test: all test-unit ## run the unit and end-to-end tests; K=WORD picks end-to-end tests by name
-	PERFPORT=$(abspath $(PROGRAM)) PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTHON) -m pytest -n $(CORES) $(if $(K),-k '$(K)') tests/e2e
+	$(HARNESS_PYTHON) -m pytest -n $(CORES) $(if $(K),-k '$(K)') tests/e2e
 
 test-sanitized: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	PERFPORT_SANITIZED=1 ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
@@ -32,7 +34,7 @@ strict: ## build with gcc and with clang, with warnings as errors
 
 files_named = $(shell find $(wildcard cmd record bpf converter symbolize lib tests) -name '$1')
 C_FILES = $(call files_named,*.[ch])
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci cmd tests testdata $(wildcard man record))
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci .packaging cmd tests testdata $(wildcard man record))
 # The BPF programs and the programs that tests profile are compiled in ways of their own.
 TIDY_SOURCES = $(filter-out bpf/% tests/e2e/programs/%,$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
@@ -43,6 +45,7 @@ lint-format: | $(AFTER_DEPS)
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-scripts: | $(AFTER_DEPS)
+	.ci/check-includes
 	shellcheck -x $(SHELL_SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length 100 tests
 
@@ -59,4 +62,5 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
 format: ## lay out the C files
 	@clang-format -i $(C_FILES)
 
+include $(wildcard tests/*/*.mk)
 -include $(UNIT_OBJECTS:.o=.d) $(TIDY_STAMPS:.ok=.d)

@@ -166,6 +166,13 @@ static int give_name(int fd, int base, const char *path)
     return close(copy) != 0 && !code ? errno : code;
 }
 
+/* Some file systems have none. */
+static int set_permissions(int directory, const char *path, mode_t mode)
+{
+    const int code = fchmodat(directory, path, mode, 0) == 0 ? 0 : errno;
+    return code == EPERM || code == ENOTSUP || code == ENOSYS ? 0 : code;
+}
+
 static int replace(const struct output *output)
 {
     AUTO_FREE char *temporary = temporary_name(output->destination);
@@ -174,7 +181,7 @@ static int replace(const struct output *output)
     struct stat replaced;
     if (!code && fstatat(base, output->destination, &replaced, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISREG(replaced.st_mode))
-        (void)fchmodat(base, temporary, replaced.st_mode & 0777, 0);
+        code = set_permissions(base, temporary, replaced.st_mode & 0777);
     if (!code && renameat(base, temporary, base, output->destination) != 0)
         code = errno;
     if (code)

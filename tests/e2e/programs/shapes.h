@@ -1,12 +1,19 @@
 // Templates, namespaces, lambdas and inline functions that two units share.
 #pragma once
 
-namespace geometry {
+namespace geometry
+{
 
 template <typename T> struct Box {
     T width, height;
-    T area() const { return width * height; }
-    bool operator<(const Box &other) const { return area() < other.area(); }
+    T area() const
+    {
+        return width * height;
+    }
+    bool operator<(const Box &other) const
+    {
+        return area() < other.area();
+    }
 };
 
 template <typename T, typename Visit> T fold(const Box<T> *boxes, int count, Visit visit)

@@ -1,0 +1,92 @@
+"""Writes each fuzzer's first inputs, from the project's own test data. Usage: seeds.py FOLDER"""
+
+import gzip
+import struct
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import TESTDATA, perfport, run
+from harness.converting import WORKLOAD, small_process
+from harness.perfdata import KERNEL, KERNEL_PID, USUAL, Event, Field, Recording, padded
+
+CODE = 0x7f0000000000
+TEXT = 0xffffffff81000000
+
+
+def busy_recording(order: str, architecture: str) -> Recording:
+    fields = USUAL | Field.IDENTIFIER
+    events = [Event(fields=fields | Field.READ, read_format=0b1100),
+              Event("cpu_core/cycles/", 0, id=2, branch_type=1 << 11, user_registers=2**33 - 1,
+                    fields=Field(2**25 - 1) & ~Field.READ & ~Field.WEIGHT)]
+    recording = small_process(*events, order=order, architecture=architecture)
+    recording.map_kernel(TEXT, 0x4000)
+    recording.map(10, CODE, 2 << 20, "//anon")
+    recording.map(10, 0x9000, 0x1000, "[vdso]")
+    recording.list_build_id("/bin/app", "ab" * 8)
+    recording.fork(11, 10)
+    recording.side(17, recording.pack("QIHH", TEXT + 0x8000, 0x100, 1, 0) + padded("bpf_prog"))
+    recording.side(19, recording.words([7]) + padded("/docker/" + "a" * 64))
+    for kind in range(1, 5):
+        recording.note(kind, KERNEL_PID if kind == 1 else 10, CODE, 0x100, "unwind", "/bin/app")
+    recording.sample(10, TEXT + 8, TEXT + 0x8010, mode=KERNEL, counters=[2, 5, 1, 6, 2])
+    recording.end_round()
+    for leaf in CODE + 8, 0x9010:
+        recording.sample(11, leaf, 0x401234, event=events[1], branches=[(0x401000, CODE)],
+                         registers=[leaf] * 33, memory=bytes(64), cgroup=7)
+    recording.side(2, recording.words([1, 3]))
+    recording.exit(11)
+    return recording
+
+
+def recordings() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in WORKLOAD.glob("*/fp.perf.data"))
+    yield from (path.read_bytes()[:50000] for path in TESTDATA.glob("released/*/*.data"))
+    for order, architecture in ("<", "x86_64"), (">", "s390x"), ("<", "aarch64"):
+        recording = busy_recording(order, architecture)
+        yield from (recording.as_file(), recording.as_pipe(), gzip.compress(recording.as_pipe()))
+        recording.compress(100, 83)
+        yield recording.as_pipe()
+
+
+def profiles() -> Iterator[bytes]:
+    for path in WORKLOAD.glob("*/fp.perf.data"):
+        packed = perfport("symbolize", path, "--binary-path", path.parent, "-o-", text=False).stdout
+        yield from (packed, gzip.decompress(packed))
+
+
+def go_programs(folder: Path) -> Iterator[bytes]:
+    (folder / "tiny.go").write_text("package main\nfunc main() { println(1) }\n")
+    for architecture in "arm", "amd64":
+        run("go", "build", "-ldflags=-s -w", "-o", folder / "tiny", folder / "tiny.go",
+            env={"GOARCH": architecture})
+        yield (folder / "tiny").read_bytes()
+
+
+def jitdumps() -> Iterator[bytes]:
+    for order in "<>":
+        yield (struct.pack(order + "6I2Q", 0x4a695444, 1, 40, 62, 0, 1, 5, 0) +
+               struct.pack(order + "IIQII4Q8s", 0, 64, 6, 1, 1, CODE, CODE, 4, 0, b"hot") +
+               struct.pack(order + "IIQII5Q", 1, 64, 7, 1, 1, CODE, CODE, CODE + 64, 4, 0))
+
+
+def texts(text: str) -> Iterator[bytes]:
+    yield from (text.encode(), text.replace("\n", "\r\n").encode("utf-16"))
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    seeds = {
+        "recording": recordings(), "profile": profiles(), "go_tables": go_programs(folder),
+        "unwind": (path.read_bytes() for path in WORKLOAD.glob("*/bin/*")),
+        "jitdump": jitdumps(), "perf_map": texts(f"{CODE:x} 40 JS:*hot a.js:1\n0x10 0x20 b\n"),
+        "kallsyms": texts(f"{TEXT:x} T _text\n{TEXT + 64:x} W idle\n{TEXT + 512:x} D data\n"
+                          f"{TEXT + 4096:x} t open\t[snd]\n")}
+    for target, inputs in seeds.items():
+        (folder / target).mkdir(exist_ok=True)
+        for number, contents in enumerate(inputs):
+            (folder / target / f"seed-{number}").write_bytes(contents)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
