@@ -1,0 +1,27 @@
+#include "lib/profile/conventions.h"
+
+#include "tests/support/support.h"
+
+Test(conventions, a_fallback_id_follows_its_path_and_start)
+{
+    AUTO(profile_destroy) struct profile *profile = profile_create();
+    const struct mapping first = {.start = 0x1000, .file = profile_string(profile, "/my app")};
+    const struct mapping second = {.start = 0x2000, .file = first.file};
+    profile_set_fallback_id(profile, &first, "code:aa");
+    AUTO_FREE char *id = profile_fallback_id(profile, &first);
+    cr_assert_str_eq(id, "code:aa");
+    cr_assert_null(profile_fallback_id(profile, &second));
+    profile_set_fallback_id(profile, &first, "code:bb");
+    AUTO_FREE char *merged = profile_fallback_id(profile, &first);
+    cr_assert_str_eq(merged, FALLBACK_ID_CONFLICT);
+}
+
+Test(conventions, a_mappings_name_tells_its_kind)
+{
+    cr_assert_eq(code_kind_of("[kernel.kallsyms]_stext"), CODE_KERNEL);
+    cr_assert_eq(code_kind_of("[9pnet]"), CODE_KERNEL_MODULE);
+    cr_assert_eq(code_kind_of("/lib/modules/xfs.ko.zst"), CODE_KERNEL_MODULE);
+    cr_assert_eq(code_kind_of("[anon:dalvik-jit-code-cache]"), CODE_ANONYMOUS);
+    cr_assert_eq(code_kind_of("[vdso32]"), CODE_VDSO);
+    cr_assert_eq(code_kind_of("/usr/bin/ko"), CODE_FILE);
+}
