@@ -13,8 +13,8 @@
 #define DEFAULT_TIMEOUT_SECONDS 20
 #define LONGEST_TIMEOUT_SECONDS 86400
 
-static const struct flag flag_output = {"output", 'o', "DIR|FILE.tar.gz",
-                                        "the store or archive (default " DEFAULT_STORE
+static const struct flag flag_output = {"output", 'o', "PATH",
+                                        "a directory or a .tar.gz (default " DEFAULT_STORE
                                         ", or none with --upload)"};
 static const struct flag flag_upload = {"upload", 0, "URL", "put the files on this symbol server"};
 static const struct flag flag_dry_run = {"dry-run", 0, NULL,

@@ -17,7 +17,8 @@ def build_shapes(output, *flags, compiler="g++"):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("g++", "-gdwarf-2 -gstrict-dwarf"), ("g++", "-gdwarf-3 -no-pie"),
+    ("g++", "-gdwarf-2 -gstrict-dwarf -fno-reorder-blocks-and-partition"),
+    ("g++", "-gdwarf-2"), ("g++", "-gdwarf-3 -no-pie"),
     ("g++", "-gdwarf-4 -fuse-ld=gold"), ("g++", "-gdwarf-5 -fuse-ld=mold"),
     ("g++", "-gdwarf64"), ("g++", "-flto"), ("g++", "-gz=zlib"), ("g++", "-gz=zlib-gnu"),
     ("g++", "-fdebug-types-section"), ("g++", "-shared -fPIC -Wl,-Ttext-segment=0x10000000"),

@@ -1,0 +1,141 @@
+"""Names from symbol tables and PLTs, and for the kernel and its modules."""
+
+import lzma
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import TESTDATA, need, pprof, run
+from harness.binaries import (WORKLOAD_SOURCES, build, build_id, frames, functions, hosts, name,
+                              objcopy, profile_of)
+
+
+def test_sizes_bound_symbols():
+    Path("code.s").write_text("""
+        .text
+        .globl _start
+        .type _start, @function
+_start: .fill 16, 1, 0x90
+        .type outer, @function
+outer:  .fill 4, 1, 0x90
+label:  .fill 4, 1, 0x90
+        .type inner, @function
+inner:  .fill 4, 1, 0x90
+        .size inner, 4
+        .fill 4, 1, 0x90
+        .size outer, 16
+        .fill 16, 1, 0x90
+bare:   .fill 16, 1, 0x90
+        .type table, @object
+table:  .fill 16, 1, 0
+        .size table, 16
+        .type last, @function
+last:   .fill 16, 1, 0x90
+        .section .other, "ax"
+        .fill 16, 1, 0x90
+""")
+    binary = build("app", "-g0", "-nostdlib", "-static", sources=["code.s"])
+    expected = {15: "_start", 16: "outer", 21: "outer", 24: "inner", 28: "outer", 32: None,
+                63: "bare", 64: None, 95: "last", 96: None}
+    start = functions(binary)["_start"][0]
+    named = name(profile_of(binary, [start + offset for offset in expected]), binary)
+    assert hosts(named) == list(expected.values())
+
+
+def test_thumb_functions_start_at_even_addresses():
+    binary = TESTDATA / "workload/armhf/bin/workload-fp"
+    objcopy(binary, "copied/app", "--strip-debug", tool="llvm-objcopy")
+    start, size = functions(binary)["main"]
+    assert set(hosts(name(profile_of(binary, range(start, start + size, 2)), "copied"))) == {"main"}
+
+
+def plt_calls(binary, disassembler):
+    text = run(disassembler, "-d", binary).stdout
+    return {int(address, 16): callee
+            for address, callee in re.findall(r"^(\w+) <(\w+@plt)>:", text, re.MULTILINE)}
+
+
+@pytest.mark.parametrize("flags", [
+    "-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=lld", "-Wl,-z,now -no-pie",
+    "-fcf-protection -Wl,-z,ibtplt"])
+def test_plt_entries(flags):
+    binary = build("app", *flags.split())
+    calls = plt_calls(binary, "objdump")
+    assert "qsort@plt" in calls.values()
+    objcopy(binary, "copied/app", "--strip-all")
+    for step in (0, 5):
+        named = name(profile_of(binary, [address + step for address in calls]), "copied")
+        assert hosts(named) == list(calls.values())
+
+
+@pytest.mark.parametrize("architecture, address", [
+    ("armhf", 0x10504), ("arm64", 0x4006f0), ("s390x", None)])
+def test_plt_entries_of_other_architectures(architecture, address):
+    binary = TESTDATA / "workload" / architecture / "bin/workload-fp"
+    start = functions(binary)["_init"][0]
+    addresses = range(start, functions(binary)["main"][0], 2)
+    found = dict(zip(addresses, hosts(name(profile_of(binary, addresses), binary))))
+    assert {"qsort@plt", "read@plt", "codec_compress@plt"} <= set(found.values())
+    assert address is None or (found[address], found[address - 2]) == \
+        ("qsort@plt", "open@plt" if architecture == "armhf" else "clock_gettime@plt")
+
+
+def test_mini_debug_info():
+    binary = build("app")
+    inner = objcopy(objcopy(binary, "debug", "--only-keep-debug"), "inner", "--strip-debug")
+    Path("inner.xz").write_bytes(lzma.compress(inner.read_bytes()))
+    objcopy(binary, "copied/app", "--strip-all", "--add-section", ".gnu_debugdata=inner.xz")
+    named = name(profile_of(binary), "copied")
+    assert hosts(named) == ["parse_frame"] and named.row["status"] == "symbols"
+
+
+def test_dynamic_symbols_do_not_cover_hidden_functions():
+    binary = build("app", "-shared", "-fPIC")
+    objcopy(binary, "copied/app", "--strip-all")
+    addresses = [functions(binary)[function][0] for function in ("codec_compress", "codec_mix")]
+    named = name(profile_of(binary, addresses), "copied")
+    assert hosts(named) == ["codec_compress", None] and named.row["status"] == "stripped"
+
+
+def one_frame(mapping, address):
+    return pprof.Profile(samples=[pprof.Sample([pprof.Location(mapping, address)], [1])])
+
+
+def test_a_vmlinux_with_kaslr_undone():
+    text = 0xffffffff81000000
+    binary = build("copied/boot/renamed", "-nostdlib", "-static", "-fno-pie", "-mcmodel=kernel",
+                   f"-Wl,-Ttext={text:#x},--defsym=_text={text:#x},-e,codec_mix",
+                   sources=WORKLOAD_SOURCES[1:])
+    address = functions(binary)["codec_compress"][0]
+
+    def named_at(slide, offset):
+        mapping = pprof.Mapping(text + slide, text + slide + 0x100000, offset,
+                                "[kernel.kallsyms]_text", build_id(binary))
+        return name(one_frame(mapping, address + slide), "copied")
+
+    named = named_at(0x1e00000, text + 0x1e00000)
+    assert hosts(named) == ["codec_compress"] and frames(named)[0][0].line
+    hidden = named_at(0x1e00000, 0)
+    assert hosts(hidden) == [None] and "kptr_restrict" in hidden.messages
+
+
+@pytest.mark.parametrize("target", ["x86_64", "arm", "s390x"])
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_module_is_laid_out_as_the_kernel_does(target, is_compressed):
+    need("clang", "ld.lld", "llvm-readelf")
+    Path("module.c").write_text(
+        '__attribute__((section(".init.text"))) int start_up(int x) { return x * 7; }\n'
+        'int first(int x) { return x * 3; }\n'
+        '__attribute__((section(".text.unlikely"), aligned(64))) int rare(int x) { return -x; }\n'
+        '__asm__(".section .note.gnu.build-id, \\"a\\", %note\\n.long 4, 4, 3\\n"\n'
+        '        ".asciz \\"GNU\\"\\n.byte 1, 2, 3, 4\\n");\n')
+    run("clang", f"--target={target}-linux-gnu", "-O2", "-g", "-c", "module.c", "-o", "my-fs.ko")
+    Path("copied/fs").mkdir(parents=True)
+    contents = Path("my-fs.ko").read_bytes()
+    Path("copied/fs/my-fs.ko.xz" if is_compressed else "copied/renamed").write_bytes(
+        lzma.compress(contents) if is_compressed else contents)
+    mapping = pprof.Mapping(0xbf000000, 0xbf004000, 0, "[my_fs]", "01020304")
+    for offset, function, line in [(0, "first", 2), (64, "rare", 3)]:
+        [[found]] = frames(name(one_frame(mapping, mapping.start + offset), "copied"))
+        assert (found.name, found.line) == (function, line)
