@@ -1,6 +1,15 @@
 #include "cmd/commands.h"
 
 const struct command *const all_commands[] = {
-    &command_record, &command_convert, &command_symbolize,   &command_pack,
-    &command_info,   &command_doctor,  &command_completions, NULL,
+    &command_record,
+    &command_convert,
+    &command_symbolize,
+    &command_pack,
+    &command_report,
+    &command_diff,
+    &command_merge,
+    &command_info,
+    &command_doctor,
+    &command_completions,
+    NULL,
 };

@@ -17,8 +17,7 @@ const struct flag flag_kallsyms = {"kallsyms", 0, "FILE",
                                    "name kernel frames from this copy of /proc/kallsyms"};
 static const struct flag flag_strict = {"strict", 0, NULL,
                                         "exit 3 if the recording is cut short or damaged"};
-static const struct flag flag_allow_empty = {"allow-empty", 0, NULL,
-                                             "accept an input with no samples"};
+const struct flag flag_allow_empty = {"allow-empty", 0, NULL, "accept an input with no samples"};
 
 const struct flag *const input_flags[] = {&flag_kallsyms, &flag_labels,      &flag_pid,
                                           &flag_comm,     &flag_event,       &flag_time,

@@ -5,7 +5,7 @@
 #include "converter/convert.h"
 #include "lib/base/output.h"
 
-extern const struct flag flag_kallsyms;
+extern const struct flag flag_kallsyms, flag_allow_empty;
 
 /* --kallsyms, --labels, --pid and the other flags that convert gives every such command. */
 extern const struct flag *const input_flags[];

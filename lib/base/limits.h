@@ -11,6 +11,7 @@
 #define LIMIT_PROFILE_FIELD_BYTES (16 * MIB)
 #define LIMIT_PROFILE_MEMORY (768 * MIB)
 #define LIMIT_SAMPLE_TYPES 4096
+#define LIMIT_REPORT_FRAMES (256 * MIB) /* In all stacks together, with the inlined ones. */
 
 /* Recordings. */
 #define LIMIT_EVENTS 16384

@@ -1,0 +1,178 @@
+#include <math.h>
+
+#include "cmd/commands.h"
+#include "cmd/flags.h"
+#include "cmd/naming.h"
+#include "cmd/results.h"
+#include "cmd/search.h"
+#include "cmd/selection.h"
+#include "converter/diff/formats.h"
+
+#define GATE_NAMED_PERCENT 50
+#define MOST_FAILURES_TOLD 5
+
+enum format {
+    FORMAT_TOP,
+    FORMAT_JSON,
+    FORMAT_MARKDOWN,
+    FORMAT_HTML
+};
+static const char *const extensions[] = {".txt", ".json", ".md", ".html", NULL};
+
+static const struct flag flag_format = {"format", 0, "top|json|markdown|html",
+                                        "what to write (default: by -o's extension, else top)"};
+static const struct flag flag_fail_above = {
+    "fail-above", 0, "POINTS",
+    "exit 3 if a function's self share grew by more percentage points, and not by noise"};
+static const struct flag flag_require = {
+    "require", 0, "PERCENT",
+    "refuse a profile with less of its self weight named (default: 50 under --fail-above)"};
+
+/* One of the two inputs. A zeroed one is empty. */
+struct side {
+    struct input input;
+    struct view view;
+};
+
+static void side_deinit(struct side *side)
+{
+    view_deinit(&side->view);
+    input_deinit(&side->input);
+}
+
+static struct error *side_read(struct invocation *invocation, const char *path,
+                               struct finder *finder, struct code_index *code, struct side *side)
+{
+    TRY(selection_read(invocation, path, finder, &side->input));
+    side->view = (struct view){
+        .profile = side->input.profile, .name = source_name(side->input.source), .code = code};
+    return NULL;
+}
+
+static struct error *choose_measures(const struct invocation *invocation, struct view *base,
+                                     struct view *new)
+{
+    TRY(error_prefix(measure_choose(base->profile, selection_type(invocation), &base->measure),
+                     "%s", base->name));
+    return error_prefix(measure_match(new->profile, base->profile, &base->measure, &new->measure),
+                        "cannot compare %s with %s", base->name, new->name);
+}
+
+static struct error *side_name(const struct invocation *invocation, struct finder *finder,
+                               double required_percent, struct side *side)
+{
+    SCOPED(account_deinit)
+    struct account account = naming_run(invocation, finder, side->input.profile);
+    if (account_named_percent(&account) < 100) {
+        console_say(invocation->console,
+                    "%s of the frames in %s have names; the rest are:", naming_share(&account).text,
+                    side->view.name);
+        naming_tell_gaps(invocation, &account);
+    }
+    TRY(view_build(&side->view));
+    const double named_percent = view_named_percent(&side->view);
+    if (!side->view.seen.weight || named_percent >= required_percent)
+        return NULL;
+    return error_hint(error_new(ERROR_INPUT,
+                                "only %.1f%% of the self weight in %s is named, and the comparison "
+                                "needs %g%% to see a regression",
+                                floor(named_percent * 10) / 10, side->view.name, required_percent),
+                      "give --binary-path the binaries of that build, or set the share with "
+                      "--require");
+}
+
+static void write_comparison(const struct comparison *comparison, const struct results *results)
+{
+    switch ((enum format)results->format) {
+    case FORMAT_TOP:
+        diff_write_table(comparison, results->limit, &results->screen, results->output);
+        break;
+    case FORMAT_JSON:
+        diff_write_json(comparison, results->limit, results->output);
+        break;
+    case FORMAT_MARKDOWN:
+        diff_write_markdown(comparison, results->limit, results->output);
+        break;
+    case FORMAT_HTML:
+        diff_write_page(comparison, results->output);
+        break;
+    }
+}
+
+/* For when the results are not a table in front of the user, which says all this. */
+static void tell_findings(struct console *console, const struct comparison *comparison,
+                          const char *output_name)
+{
+    AUTO_FREE char *doubt = comparison_describe_doubt(comparison);
+    if (doubt)
+        console_warn(console, "%s", doubt);
+    if (comparison->has_too_few_samples)
+        console_warn(console, "too few samples to tell most changes from noise; record for longer");
+    console_say(console, "compared %s with %s, to %s: %zu of %zu functions changed beyond noise",
+                comparison->base->name, comparison->new->name, output_name,
+                comparison->significant_count, comparison->changes.count);
+}
+
+static void tell_failures(struct console *console, const struct comparison *comparison)
+{
+    console_warn(console, "--fail-above %g is not met by %zu function%s:", comparison->gate.points,
+                 comparison->failure_count, text_plural(comparison->failure_count));
+    size_t told = 0;
+    vec_each (change, &comparison->changes)
+        if (change->fails_gate && told++ < MOST_FAILURES_TOLD)
+            console_follow_up(console, "%s grew from %.2f%% to %.2f%%", change_name(change),
+                              change->self.base, change->self.new);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    struct gate gate = {.is_set = flag_given(invocation, &flag_fail_above)};
+    double required_percent = gate.is_set ? GATE_NAMED_PERCENT : 0;
+    TRY(flag_real(invocation, &flag_fail_above, 0, 100, &gate.points));
+    TRY(flag_real(invocation, &flag_require, 0, 100, &required_percent));
+    TRY(selection_check_operands(invocation));
+    AUTO(finder_destroy) struct finder *finder = NULL;
+    SCOPED(results_deinit) struct results results = {0};
+    TRY(results_open(invocation, &flag_format, extensions, &results));
+    TRY(search_open(invocation, SEARCH_NETWORK, &finder));
+
+    SCOPED(code_index_deinit) struct code_index code = {.matching = MATCH_ACROSS_BUILDS};
+    SCOPED(side_deinit) struct side base = {0};
+    SCOPED(side_deinit) struct side new = {0};
+    TRY(side_read(invocation, invocation->operands.items[0], finder, &code, &base));
+    TRY(side_read(invocation, invocation->operands.items[1], finder, &code, &new));
+    TRY(choose_measures(invocation, &base.view, &new.view));
+    TRY(side_name(invocation, finder, required_percent, &base));
+    TRY(side_name(invocation, finder, required_percent, &new));
+    SCOPED(comparison_deinit) struct comparison comparison = {&base.view, &new.view, gate};
+    TRY(comparison_build(&comparison));
+
+    console_end_progress(invocation->console);
+    write_comparison(&comparison, &results);
+    TRY(output_commit(results.output));
+    if (results.is_in_file || results.format != FORMAT_TOP)
+        tell_findings(invocation->console, &comparison, results.name);
+    if (comparison.failure_count) {
+        tell_failures(invocation->console, &comparison);
+        invocation->status = STATUS_GATE_NOT_MET;
+    }
+    return NULL;
+}
+
+const struct command command_diff = {
+    .name = "diff",
+    .summary = "compare two profiles by function, and gate on a regression",
+    .operands = "BASE NEW",
+    .description = "Shows how each function's share changed between two profiles or recordings,\n"
+                   "which may be of different builds and lengths, and which changes are more than\n"
+                   "sampling noise.\n\n"
+                   "Examples:\n"
+                   "  perfport diff before.pb.gz after.pb.gz\n"
+                   "  perfport diff main.pb.gz branch.pb.gz --fail-above 2 --format markdown\n",
+    .least_operands = 2,
+    .most_operands = 2,
+    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_format), results_flags,
+                             FLAG_LIST(&flag_fail_above, &flag_require), selection_flags,
+                             search_flags, naming_flags, input_flags, FLAG_LIST(&flag_jobs)),
+    .run = run,
+};

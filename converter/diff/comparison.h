@@ -1,0 +1,65 @@
+/* Two profiles, compared function by function. Shares are percentages of what was not lost. */
+#pragma once
+
+#include "converter/report/view.h"
+
+/* The share for which a comparison states its resolution. */
+#define REFERENCE_PERCENT 10.0
+
+struct share_change {
+    double base, new;
+    double p_value;
+    bool is_significant;
+};
+
+static inline double share_growth(struct share_change change)
+{
+    return change.new - change.base;
+}
+
+struct function_change {
+    const struct code_index *code;
+    routine_id routine;
+    struct share_change self, total;
+    bool fails_gate;
+};
+
+struct gate {
+    bool is_set;
+    double points;
+};
+
+/* It borrows the views, which share a code index. */
+struct comparison {
+    const struct view *base, *new;
+    struct gate gate;
+
+    VEC(struct function_change) changes; /* Significant ones and then noise, each largest first. */
+    size_t significant_count, failure_count;
+    bool knows_noise; /* Whether both profiles have sample counts. */
+    double
+        resolution; /* The points that REFERENCE_PERCENT must grow to count; negative: none do. */
+    bool has_too_few_samples;
+};
+
+/* The first three fields are set, and the rest are zero. */
+MUST_CHECK struct error *comparison_build(struct comparison *comparison);
+void comparison_deinit(struct comparison *comparison);
+
+static inline const char *change_name(const struct function_change *change)
+{
+    return code_text(change->code, change->code->routines.items[change->routine].name);
+}
+
+static inline bool change_is_significant(const struct function_change *change)
+{
+    return change->self.is_significant || change->total.is_significant;
+}
+
+/* Sentences for people. The caller frees each. */
+char *comparison_describe_totals(const struct comparison *comparison);
+char *comparison_describe_noise(const struct comparison *comparison);
+char *comparison_describe_gate(const struct comparison *comparison); /* NULL without a gate. */
+
+/* Why shares may differ though the program did not, or NULL. */
+char *comparison_describe_doubt(const struct comparison *comparison);

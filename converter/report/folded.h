@@ -1,0 +1,8 @@
+/* Folded stacks, as flamegraph.pl, inferno and speedscope read them. */
+#pragma once
+
+#include "converter/report/view.h"
+#include "lib/base/output.h"
+
+/* A line for each distinct stack, sorted: its frames from the root, and then its weight. */
+MUST_CHECK struct error *folded_write(const struct view *view, struct output *output);

@@ -1,0 +1,32 @@
+/* Distinct sequences of numbers, each with a weight for one or two profiles. A zeroed set is empty.
+ */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/table.h"
+#include "lib/base/vec.h"
+
+#define PATH_WEIGHT_COUNT 2
+
+struct path {
+    const uint32_t *steps;
+    uint32_t length;
+    int64_t weights[PATH_WEIGHT_COUNT];
+};
+
+struct path_set {
+    VEC(struct path) paths;
+    struct table index;
+    struct arena arena;
+};
+
+/* Adds to `weights[side]` of the path with these steps, of which there is at least one. */
+void path_set_add(struct path_set *set, const uint32_t *steps, size_t length, size_t side,
+                  int64_t weight);
+
+/* As a dictionary would, so that paths with a common start are together. Add nothing afterwards. */
+void path_set_sort(struct path_set *set);
+
+size_t path_common_length(const struct path *a, const struct path *b);
+
+void path_set_deinit(struct path_set *set);

@@ -1,0 +1,203 @@
+#include "converter/report/top.h"
+
+#include <math.h>
+
+#include "lib/base/text.h"
+
+#define WIDEST_BINARY 20
+/* On narrower screens, the name needs the room more. */
+#define COLUMNS_FOR_AMOUNTS 60
+#define COLUMNS_FOR_BINARY 80
+
+struct row {
+    const struct code_index *code;
+    routine_id routine;
+    struct routine_sums sums;
+    double first_key, second_key;
+};
+typedef VEC(struct row) row_list;
+
+static int compare_rows(const void *first, const void *second)
+{
+    const struct row *a = first, *b = second;
+    if (a->first_key != b->first_key)
+        return COMPARE(b->first_key, a->first_key);
+    if (a->second_key != b->second_key)
+        return COMPARE(b->second_key, a->second_key);
+    return code_compare_routines(a->code, a->routine, b->routine);
+}
+
+static row_list sorted_rows(const struct view *view, enum top_order order)
+{
+    row_list rows = {0};
+    for (routine_id id = 0; id < view->routines.count; id++) {
+        const struct routine_sums sums = view_sums(view, id);
+        const double self = fabs((double)sums.self.weight), total = fabs((double)sums.total.weight);
+        if (sums.self.weight || sums.total.weight)
+            vec_push(&rows, (struct row){view->code, id, sums, order == TOP_BY_SELF ? self : total,
+                                         order == TOP_BY_SELF ? total : self});
+    }
+    vec_sort(&rows, compare_rows);
+    return rows;
+}
+
+/* A width of 0 leaves the column out. */
+struct layout {
+    size_t amount_width, binary_width;
+};
+
+static struct layout lay_out(const struct view *view, const row_list *rows, size_t columns)
+{
+    struct layout layout = {strlen("Total"), 0};
+    vec_each (row, rows) {
+        const struct routine *routine = &view->code->routines.items[row->routine];
+        AUTO_FREE char *binary = screen_fit(code_text(view->code, routine->binary), WIDEST_BINARY);
+        const size_t binary_width = *binary ? MAX_OF(screen_width_of(binary), strlen("Binary")) : 0;
+        const size_t self = strlen(measure_amount(&view->measure, row->sums.self.weight).text);
+        const size_t total = strlen(measure_amount(&view->measure, row->sums.total.weight).text);
+        layout.amount_width = MAX_OF(layout.amount_width, MAX_OF(self, total));
+        layout.binary_width = MAX_OF(layout.binary_width, binary_width);
+    }
+    if (columns && columns < COLUMNS_FOR_AMOUNTS)
+        layout.amount_width = 0;
+    if (columns && columns < COLUMNS_FOR_BINARY)
+        layout.binary_width = 0;
+    return layout;
+}
+
+static void add_figure(byte_buffer *line, struct layout layout, const char *share,
+                       const char *amount)
+{
+    buffer_printf(line, "%7s  ", share);
+    if (layout.amount_width)
+        buffer_printf(line, "%*s  ", (int)layout.amount_width, amount);
+}
+
+static void add_binary(byte_buffer *line, struct layout layout, const char *binary)
+{
+    if (!layout.binary_width)
+        return;
+    AUTO_FREE char *shown = screen_fit(binary, layout.binary_width);
+    buffer_printf(line, "%s%*s  ", shown, (int)(layout.binary_width - screen_width_of(shown)), "");
+}
+
+static void write_heading(const struct screen *screen, struct layout layout, struct output *output)
+{
+    AUTO_VEC byte_buffer line = {0};
+    add_figure(&line, layout, "Self%", "Self");
+    add_figure(&line, layout, "Total%", "Total");
+    add_binary(&line, layout, "Binary");
+    output_print(output, "\n");
+    screen_row(screen, output, TONE_HEADING, buffer_text(&line), "Function");
+}
+
+static void write_row(const struct view *view, const struct screen *screen, struct layout layout,
+                      const struct row *row, struct output *output)
+{
+    const struct routine *routine = &view->code->routines.items[row->routine];
+    const int64_t weights[] = {row->sums.self.weight, row->sums.total.weight};
+    AUTO_VEC byte_buffer line = {0};
+    for (size_t i = 0; i < COUNT_OF(weights); i++) {
+        AUTO_FREE char *share =
+            xasprintf("%.2f%%", percent_of((double)weights[i], view->magnitude));
+        add_figure(&line, layout, share, measure_amount(&view->measure, weights[i]).text);
+    }
+    add_binary(&line, layout, code_text(view->code, routine->binary));
+    AUTO_FREE char *name = xasprintf("%s%s", code_text(view->code, routine->name),
+                                     routine->is_always_inlined ? " (inlined)" : "");
+    screen_row(screen, output, routine->kind == ROUTINE_NAMED ? TONE_PLAIN : TONE_FAINT,
+               buffer_text(&line), name);
+}
+
+void top_write_table(const struct view *view, const struct top_options *options,
+                     struct output *output)
+{
+    const struct screen *screen = &options->screen;
+    AUTO_FREE char *total = view_describe_total(view);
+    AUTO_FREE char *quality = view_describe_quality(view);
+    size_t other_lines = 3; /* A blank, the heading and the last. */
+    other_lines += screen_paragraph(screen, output, "%s: %s", view->name, total);
+    other_lines += screen_paragraph(screen, output, "%s", quality);
+
+    AUTO_VEC row_list rows = sorted_rows(view, options->order);
+    const size_t limit = options->limit ? options->limit : screen_rows_left(screen, other_lines);
+    const size_t left_out = rows.count - MIN_OF(rows.count, limit);
+    rows.count -= left_out;
+    const struct layout layout = lay_out(view, &rows, screen->columns);
+    write_heading(screen, layout, output);
+    vec_each (row, &rows)
+        write_row(view, screen, layout, row, output);
+    if (left_out)
+        screen_paragraph(screen, output, "and %zu more function%s; --limit 0 shows all", left_out,
+                         text_plural(left_out));
+}
+
+static json_t *json_count(const struct view *view, struct sum sum)
+{
+    if (view->measure.count_source == COUNTS_UNKNOWN)
+        return json_null();
+    return json_integer(sum.count < 0x1p63 ? (json_int_t)round(sum.count) : INT64_MAX);
+}
+
+json_t *top_json_of_view(const struct view *view)
+{
+    const struct view_quality *quality = &view->quality;
+    json_t *object = json_object();
+    json_object_set_new(object, "input", json_text(view->name));
+    json_object_set_new(object, "sample_type", json_text(view->measure.type));
+    json_object_set_new(object, "unit", json_text(view->measure.unit));
+    json_object_set_new(object, "total", json_integer(view->all.weight));
+    json_object_set_new(object, "samples", json_count(view, view->all));
+    json_object_set_new(object, "duration_nanos", json_integer(view->profile->duration_nanos));
+    json_object_set_new(object, "unnamed_percent",
+                        json_percent(quality->unnamed_self, view->magnitude));
+    json_object_set_new(object, "unnamed_frames_percent",
+                        json_percent(quality->unnamed_frames, quality->frames));
+    json_object_set_new(object, "truncated_percent",
+                        json_percent(quality->truncated, view->magnitude));
+    json_object_set_new(object, "lost_percent", json_percent(quality->lost, view->magnitude));
+    return object;
+}
+
+json_t *top_json_of_routine(const struct code_index *code, routine_id id)
+{
+    const struct routine *routine = &code->routines.items[id];
+    json_t *object = json_object();
+    json_object_set_new(object, "name", json_text(code_text(code, routine->name)));
+    json_object_set_new(object, "binary",
+                        json_text(routine->binary ? code_text(code, routine->binary) : NULL));
+    json_object_set_new(object, "file",
+                        json_text(routine->file ? code_text(code, routine->file) : NULL));
+    json_object_set_new(object, "named", json_boolean(routine->kind == ROUTINE_NAMED));
+    json_object_set_new(object, "kernel", json_boolean(routine->is_in_kernel));
+    json_object_set_new(object, "inlined", json_boolean(routine->is_always_inlined));
+    return object;
+}
+
+static json_t *json_of_row(const struct view *view, const struct row *row)
+{
+    const struct sum self = row->sums.self, total = row->sums.total;
+    json_t *object = top_json_of_routine(view->code, row->routine);
+    json_object_set_new(object, "self", json_integer(self.weight));
+    json_object_set_new(object, "self_percent", json_percent((double)self.weight, view->magnitude));
+    json_object_set_new(object, "self_samples", json_count(view, self));
+    json_object_set_new(object, "total", json_integer(total.weight));
+    json_object_set_new(object, "total_percent",
+                        json_percent((double)total.weight, view->magnitude));
+    json_object_set_new(object, "total_samples", json_count(view, total));
+    return object;
+}
+
+void top_write_json(const struct view *view, const struct top_options *options,
+                    struct output *output)
+{
+    AUTO_VEC row_list rows = sorted_rows(view, options->order);
+    if (options->limit)
+        rows.count = MIN_OF(rows.count, options->limit);
+    AUTO(json_decref) json_t *report = top_json_of_view(view);
+    json_t *functions = json_array();
+    vec_each (row, &rows)
+        json_array_append_new(functions, json_of_row(view, row));
+    json_object_set_new(report, "functions", functions);
+    json_write(output, report);
+}

@@ -1,0 +1,26 @@
+/* A profile's functions, heaviest first: as a table, and as JSON. */
+#pragma once
+
+#include "converter/report/screen.h"
+#include "converter/report/view.h"
+#include "lib/base/json.h"
+
+enum top_order {
+    TOP_BY_SELF,
+    TOP_BY_TOTAL,
+};
+
+struct top_options {
+    enum top_order order;
+    size_t limit; /* Of rows. 0: as many as fit the screen. */
+    struct screen screen;
+};
+
+void top_write_table(const struct view *view, const struct top_options *options,
+                     struct output *output);
+void top_write_json(const struct view *view, const struct top_options *options,
+                    struct output *output);
+
+/* The objects that say what a view adds up to and what a routine is, for other JSON to extend. */
+json_t *top_json_of_view(const struct view *view);
+json_t *top_json_of_routine(const struct code_index *code, routine_id id);
