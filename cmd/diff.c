@@ -61,14 +61,7 @@ static struct error *choose_measures(const struct invocation *invocation, struct
 static struct error *side_name(const struct invocation *invocation, struct finder *finder,
                                double required_percent, struct side *side)
 {
-    SCOPED(account_deinit)
-    struct account account = naming_run(invocation, finder, side->input.profile);
-    if (account_named_percent(&account) < 100) {
-        console_say(invocation->console,
-                    "%s of the frames in %s have names; the rest are:", naming_share(&account).text,
-                    side->view.name);
-        naming_tell_gaps(invocation, &account);
-    }
+    naming_fill_in(invocation, finder, side->input.profile, side->view.name);
     TRY(view_build(&side->view));
     const double named_percent = view_named_percent(&side->view);
     if (!side->view.seen.weight || named_percent >= required_percent)

@@ -43,7 +43,7 @@ static struct error *run(struct invocation *invocation)
     if (!stack_count && !flag_given(invocation, &flag_allow_empty))
         return error_hint(error_new(ERROR_INPUT, "the inputs leave no samples to merge"),
                           "--allow-empty accepts this");
-    naming_fill_in(invocation, finder, merger.profile);
+    naming_fill_in(invocation, finder, merger.profile, "the sum");
     profile_encode(merger.profile, invocation->jobs, output);
     TRY(output_commit(output));
     console_say(invocation->console, "merged %zu input%s into %s: %zu stack%s", input_count,

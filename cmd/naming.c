@@ -8,6 +8,7 @@
 
 #define MOST_GAPS_SHOWN 5
 #define MOST_WARNINGS 10
+#define WELL_NAMED_PERCENT 95
 
 static const struct flag flag_demangle = {"demangle", 0, DEMANGLE_CHOICES,
                                           "how much of C++ and Rust names to show"};
@@ -153,12 +154,14 @@ void naming_tell_gaps(const struct invocation *invocation, const struct account 
 }
 
 void naming_fill_in(const struct invocation *invocation, struct finder *finder,
-                    struct profile *profile)
+                    struct profile *profile, const char *name)
 {
     SCOPED(account_deinit) struct account account = naming_run(invocation, finder, profile);
-    if (account_named_percent(&account) == 100)
+    const bool is_detailed = invocation->console->verbosity == VERBOSITY_DETAILED;
+    if (account_named_percent(&account) >= (is_detailed ? 100 : WELL_NAMED_PERCENT))
         return;
     console_say(invocation->console,
-                "%s of frames have names; the rest are:", naming_share(&account).text);
+                "%s of the frames in %s have names; the rest are:", naming_share(&account).text,
+                name);
     naming_tell_gaps(invocation, &account);
 }

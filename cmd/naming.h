@@ -26,9 +26,12 @@ struct percent_text naming_share(const struct account *account);
  */
 void naming_tell_gaps(const struct invocation *invocation, const struct account *account);
 
-/* All of the above for a command whose summary is about something else. */
+/*
+ * All of the above for a command whose summary is about something else. Small gaps are listed only
+ * under -v. `name` is the profile's, for the message.
+ */
 void naming_fill_in(const struct invocation *invocation, struct finder *finder,
-                    struct profile *profile);
+                    struct profile *profile, const char *name);
 
 /* Lists a search's candidates, each with its verdict, whatever the verbosity. */
 void naming_explain_search(struct console *console, const struct search_log *log);

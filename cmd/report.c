@@ -58,7 +58,7 @@ static struct error *run(struct invocation *invocation)
     struct view view = {.profile = input.profile, .name = source_name(input.source), .code = &code};
     TRY(error_prefix(measure_choose(input.profile, selection_type(invocation), &view.measure), "%s",
                      view.name));
-    naming_fill_in(invocation, finder, input.profile);
+    naming_fill_in(invocation, finder, input.profile, view.name);
     TRY(view_build(&view));
 
     console_end_progress(invocation->console);

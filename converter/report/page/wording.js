@@ -21,6 +21,9 @@ function scaled(value, step, units) {
 }
 
 function amount(value, unit) {
+    if (!value) {
+        return "0";
+    }
     if (SECONDS_IN.has(unit)) {
         return scaled(value * SECONDS_IN.get(unit) * 1e9, 1000, ["ns", "µs", "ms", "s"]);
     }
