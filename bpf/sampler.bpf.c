@@ -15,7 +15,8 @@ const char licence[] SEC("license") = "Dual BSD/GPL";
 #define PIECE_BYTES 4096
 /* A large buffer that was never written leaves unreadable pages in the middle of a stack. */
 #define USUAL_GAP_BYTES PIECE_BYTES
-#define SPARSE_PROCESSES 1024
+/* An end that is further than this beyond the longest copy is some other stack's. */
+#define NEAR_END_BYTES (16 * PIECE_BYTES)
 
 enum verdict {
     SAMPLE_TAKEN = 0,
@@ -27,6 +28,8 @@ const volatile struct sampler_settings settings = {0};
 struct draft {
     struct sampler_record record;
     __u8 user[SAMPLER_STACK_BYTES + PIECE_BYTES];
+    /* Kept here, where the verifier does not follow each value that they may take. */
+    __u64 wanted, widest_gap;
 };
 
 /* One for each CPU. A per-CPU map cannot hold values this large. */
@@ -47,13 +50,13 @@ struct {
     __type(value, __u64);
 } losses SEC(".maps");
 
-/* The processes whose stacks have been seen to go on after a wider gap than usual. */
+/* For a thread's ID, the address where the recorder has found its stack to end. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, SPARSE_PROCESSES);
+    __uint(max_entries, SAMPLER_KNOWN_THREADS);
     __type(key, __u32);
-    __type(value, __u8);
-} sparse_stacks SEC(".maps");
+    __type(value, __u64);
+} stack_ends SEC(".maps");
 
 /* The helper knows only tasks that are directly in the namespace, and not those nested below. */
 static __always_inline bool identify_task(struct sampler_record *record)
@@ -107,24 +110,30 @@ static __always_inline bool are_compat_registers(const __u64 *registers)
            (status & settings.layout.compat_mask) == settings.layout.compat_status;
 }
 
-/* Nothing says where a stack ends, so this reads until the memory does. A failed read is zeros. */
+/* Reads a page at a time, up to a known end or else until memory does. A failed read is zeros. */
 static __always_inline void copy_stack(struct draft *draft, __u64 sp)
 {
     struct sampler_record *record = &draft->record;
-    const bool is_sparse = bpf_map_lookup_elem(&sparse_stacks, &record->pid);
-    const __u64 first = PIECE_BYTES - (sp & (PIECE_BYTES - 1));
+    const __u64 *end = bpf_map_lookup_elem(&stack_ends, &record->tid);
+    const bool knows_end = end && *end - sp - 1 < SAMPLER_STACK_BYTES + NEAR_END_BYTES;
+    draft->widest_gap = knows_end ? SAMPLER_STACK_BYTES : USUAL_GAP_BYTES;
+    draft->wanted =
+        knows_end && *end - sp < settings.stack_bytes ? *end - sp : settings.stack_bytes;
+
+    __u64 first = PIECE_BYTES - (sp & (PIECE_BYTES - 1));
+    barrier_var(first); /* Rearranged, its bounds would be lost on the verifier. */
     if (!bpf_probe_read_user(draft->user, first, (const void *)sp))
         record->user_bytes = first;
-    for (__u64 done = 0; done < SAMPLER_STACK_BYTES && done < settings.stack_bytes;
-         done += PIECE_BYTES) {
-        const __u64 offset = first + done;
+    for (__u64 done = 0; done < SAMPLER_STACK_BYTES; done += PIECE_BYTES) {
+        __u64 offset = first + done;
+        barrier_var(offset);
+        if (offset >= draft->wanted || offset - record->user_bytes > draft->widest_gap)
+            break;
         if (!bpf_probe_read_user(draft->user + offset, PIECE_BYTES, (const void *)(sp + offset)))
             record->user_bytes = offset + PIECE_BYTES;
-        else if (!is_sparse && offset - record->user_bytes >= USUAL_GAP_BYTES)
-            break;
     }
-    if (record->user_bytes > settings.stack_bytes)
-        record->user_bytes = settings.stack_bytes;
+    if (record->user_bytes > draft->wanted)
+        record->user_bytes = draft->wanted;
 }
 
 static __always_inline void copy_user_state(struct draft *draft)

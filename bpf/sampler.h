@@ -7,6 +7,7 @@
 /* The default of kernel.perf_event_max_stack. */
 #define SAMPLER_CHAIN_FRAMES 127
 #define SAMPLER_STACK_BYTES (128 * 1024)
+#define SAMPLER_KNOWN_THREADS 4096
 
 /*
  * The kernel's `struct pt_regs`, as an array of words. It is a setting so that one program serves

@@ -29,8 +29,8 @@ static const struct flag flag_backend = {"backend", 0, "auto|bpf|perf",
                                          "how to sample (default BPF, else perf events)"};
 static const struct flag flag_buffer_size = {"buffer-size", 0, "MIB",
                                              "room for samples that wait (default 4 to 16)"};
-static const struct flag flag_stack_size = {"stack-size", 0, "KIB",
-                                            "the most of a stack to copy (default 128)"};
+static const struct flag flag_stack_size = {
+    "stack-size", 0, "KIB", "the most of a stack to copy (default 128, or 32 without BPF)"};
 
 static struct error *read_target(const struct invocation *invocation, pid_list *pids,
                                  struct target *target)

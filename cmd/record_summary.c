@@ -16,12 +16,11 @@ static double percent_of(uint64_t part, uint64_t whole)
 static const char *remedy_for_small_copy(const struct record_options *options,
                                          const struct record_result *result)
 {
-    if (options->stack_bytes && result->stack_bytes == options->stack_bytes)
-        return "raise --stack-size";
-    return result->backend == BACKEND_BPF
-               ? "for deeper stacks, build with frame pointers and use --unwind fp"
-               : "--backend bpf copies up to 128 KiB; plain perf events copy up to 64 KiB, given "
-                 "the --buffer-size and the locked memory";
+    if (result->backend == BACKEND_PERF)
+        return "raise --stack-size, to 64 at most, and --buffer-size with it; BPF copies 128 KiB";
+    return options->stack_bytes
+               ? "raise --stack-size, to 128 at most"
+               : "for deeper stacks, build with frame pointers and use --unwind fp";
 }
 
 static char *cause_of(enum unwind_end end, const char *binary, const struct record_result *result)

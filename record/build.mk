@@ -32,7 +32,8 @@ static-packages: | $(filter deps,$(MAKECMDGOALS))
 	$(if $(IS_FOREIGN),.ci/fetch-packages $(DEBIAN_ARCH) $(STATIC_BUILD)/packages $(STATIC_PACKAGES))
 
 static: static-packages ## build one static program for ARCH=x86_64, arm64 or armhf
-	$(MAKE) $(STATIC_BUILD)/perfport BUILD=$(STATIC_BUILD) CC=$(TRIPLET)-gcc CFLAGS=-O2 \
+	$(MAKE) $(STATIC_BUILD)/perfport BUILD=$(STATIC_BUILD) CC=$(TRIPLET)-gcc \
+		CFLAGS='-O2 -funwind-tables' \
 		CPPFLAGS='-DSTATIC_PROGRAM=1 -isystem $(STATIC_ROOT)/usr/include' \
 		LDFLAGS='-static -no-pie -s -L$(STATIC_ROOT)/usr/lib/$(TRIPLET)' \
 		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
@@ -43,4 +44,4 @@ test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"
 	for guest in $(GUESTS); do $(MAKE) static ARCH=$$guest || exit; done
 	PERFPORT=$(abspath $(PROGRAM)) PERFPORT_GUESTS='$(GUESTS)' PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTHON) -m pytest -c tests/e2e/pytest.ini -o pythonpath=$(CURDIR)/tests/e2e \
-		$(if $(K),-k '$(K)') tests/vm
+		--tb=short $(if $(K),-k '$(K)') tests/vm

@@ -55,8 +55,7 @@ static void check_events(struct examination *examination)
     conclude(examination, "kernel-samples",
              capture.events.samples_kernel ? NULL : refusal_of_kernel_samples(access),
              CHECK_LIMITED, "time in the kernel is sampled too");
-    conclude(examination, "whole-system",
-             perf_events_attach(&capture.events, (struct subject){SUBJECT_SYSTEM}), CHECK_LIMITED,
+    conclude(examination, "whole-system", perf_events_try_system(&capture.events), CHECK_LIMITED,
              "-a works, on %zu online CPU%s", capture.events.cpus.count,
              text_plural(capture.events.cpus.count));
 }
@@ -93,7 +92,7 @@ static void check_policies(struct examination *examination)
              "no filter is in the way");
     conclude(examination, "lockdown",
              access->lockdown == LOCKDOWN_CONFIDENTIALITY
-                 ? refusal_of_lockdown("BPF to read the kernel's memory")
+                 ? refusal_of_lockdown("BPF programs that read memory")
                  : NULL,
              CHECK_LIMITED, "%s",
              access->lockdown == LOCKDOWN_NONE ? "none is reported" : "integrity, which allows it");

@@ -8,8 +8,9 @@
 #include "record/session.h"
 #include "record/target.h"
 
-/* The longest that a sample waits in a ring. */
-#define ROUND_INTERVAL (100 * NANOS_PER_MILLI)
+/* How long a sample may wait in a ring: briefly at first, as early ones teach where stacks end. */
+#define SHORTEST_ROUND (10 * NANOS_PER_MILLI)
+#define LONGEST_ROUND (250 * NANOS_PER_MILLI)
 /* How long a command has to end, once asked, before the file is finished without it. */
 #define GRACE_SECONDS 5
 
@@ -117,7 +118,7 @@ static bool has_target_ended(struct run *run)
     const enum target_kind kind = run->options->target.kind;
     if (kind == TARGET_COMMAND)
         return child_has_ended(&run->child);
-    return kind == TARGET_PROCESSES && target_has_ended(&run->processes);
+    return kind == TARGET_PROCESSES && target_has_ended(&run->session->tracker, &run->processes);
 }
 
 static uint64_t time_left(const struct run *run)
@@ -145,7 +146,9 @@ static bool sample_until_stopped(struct run *run)
         if (!run->child.pid)
             observer_progress(run->options->observer, "recording (Ctrl-C ends it)",
                               run->writer.size, 0);
-        capture_wait(&run->capture, run->signals.fd, MIN_OF(left, ROUND_INTERVAL));
+        const uint64_t age = platform_time(&run->platform) - run->start_time;
+        const uint64_t interval = MIN_OF(SHORTEST_ROUND + age, LONGEST_ROUND);
+        capture_wait(&run->capture, run->signals.fd, MIN_OF(left, interval));
     }
 }
 
@@ -154,7 +157,7 @@ static void await_child(struct run *run, uint64_t nanos)
     const uint64_t begin = platform_time(&run->platform);
     while (!child_has_ended(&run->child) && platform_time(&run->platform) - begin < nanos) {
         struct pollfd signals = {run->signals.fd, POLLIN};
-        poll(&signals, 1, ROUND_INTERVAL / NANOS_PER_MILLI);
+        poll(&signals, 1, LONGEST_ROUND / NANOS_PER_MILLI);
         pass_on_signal(run);
     }
 }

@@ -5,9 +5,7 @@
 #include "lib/base/clock.h"
 
 #define SAVE_INTERVAL (500 * NANOS_PER_MILLI)
-/* These cost more than a save: the disk, and the kernel's list of symbols. */
 #define SAVES_PER_SYNC 2
-#define SAVES_PER_KERNEL_CATCH_UP 3
 #define FLUSH_BYTES (512 * KIB)
 /* A sample has its time a moment before it is in a ring, so changes wait this long for it. */
 #define SAMPLE_LATENCY NANOS_PER_MILLI
@@ -21,6 +19,7 @@ static struct perf_event_attr describe_event(const struct session *session)
     event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.build_id = 1;
     if (session->options->unwind == UNWIND_MODE_LATER) {
         event.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
+        event.mmap_data = 1;
         event.sample_stack_user =
             (uint32_t)MIN_OF(session->capture->stack_bytes, LARGEST_STACK_COPY);
     } else {
@@ -86,7 +85,7 @@ struct session *session_create(const struct record_options *options, struct capt
     };
     binary_set_init(&session->binaries, platform, options, &writer->description.binaries);
     tracker_init(&session->tracker, &writer->records, &session->binaries,
-                 capture->events.access->has_own_proc);
+                 capture->events.access->has_own_proc, options->unwind == UNWIND_MODE_LATER);
     tracker_advance(&session->tracker, writer->description.start_time);
     stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names);
     note_facts(session);
@@ -122,11 +121,9 @@ static void take_sample(void *context, const struct sample *sample)
         return;
     }
     tracker_advance(&session->tracker, sample->origin.time);
-    const enum unwind_end end = stacks_write(&session->stacks, sample);
-    struct capture *capture = session->capture;
-    if (end == UNWIND_COPY_TOO_SMALL && sample->stack.left < capture->stack_bytes &&
-        capture->sampler)
-        bpf_sampler_expect_gaps(capture->sampler, sample->origin.pid);
+    struct stack_reading reading;
+    if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler)
+        bpf_sampler_learn(session->capture->sampler, reading);
 
     struct description *description = &session->writer->description;
     if (!session->sample_count++)
@@ -161,8 +158,7 @@ static void save(struct session *session)
 {
     write_losses(session, false);
     tracker_tidy(&session->tracker);
-    if (session->save_count % SAVES_PER_KERNEL_CATCH_UP == 0)
-        kernel_names_catch_up(&session->kernel_names, session->tracker.time);
+    kernel_names_catch_up(&session->kernel_names, session->tracker.time);
     flush(session);
     if (session->save_count++ % SAVES_PER_SYNC == 0)
         writer_sync(session->writer);
@@ -188,7 +184,7 @@ void session_save(struct session *session)
 void session_finish(struct session *session)
 {
     tracker_tidy(&session->tracker);
-    kernel_names_catch_up(&session->kernel_names, session->tracker.time);
+    kernel_names_finish(&session->kernel_names, session->tracker.time);
     if (!session->write_failure)
         session->write_failure = writer_finish(session->writer);
 }

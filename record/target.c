@@ -75,12 +75,19 @@ static struct error *attach_processes(const struct target *target, struct captur
                          status.pid));
     }
     introduce(tracker, processes);
+    /* Of one that ended before it had events, no exit will be reported. */
+    size_t running_count = 0;
+    vec_each (pid, processes)
+        if (is_running(*pid))
+            processes->items[running_count++] = *pid;
+    processes->count = running_count;
     return NULL;
 }
 
-bool target_has_ended(id_list *processes)
+bool target_has_ended(const struct tracker *tracker, id_list *processes)
 {
-    while (processes->count && !is_running(*vec_last(processes)))
+    while (processes->count && tracker_may_have_seen_exit(tracker) &&
+           !is_running(*vec_last(processes)))
         processes->count--;
     return !processes->count;
 }

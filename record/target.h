@@ -10,7 +10,7 @@ MUST_CHECK struct error *target_attach(const struct target *target, struct captu
                                        struct tracker *tracker, id_list *processes);
 
 /* Drops the processes that have ended, from the end of the list. True once none is left. */
-bool target_has_ended(id_list *processes);
+bool target_has_ended(const struct tracker *tracker, id_list *processes);
 
 /*
  * Where perf events follow cgroups: v1's perf_event hierarchy if there is one, and else v2; or

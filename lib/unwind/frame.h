@@ -1,6 +1,7 @@
 /* The registers of one frame, and what can be worked out from them and the stack copy. */
 #pragma once
 
+#include "lib/base/memory.h"
 #include "lib/unwind/rule.h"
 
 struct registers {
@@ -15,6 +16,7 @@ struct frame_state {
     struct cursor stack;
     uint64_t stack_address;
     uint64_t unreadable_address; /* Of the last load that failed. */
+    size_t used_bytes;           /* Of the copy, up to the end of the highest load. */
 };
 
 static inline bool frame_register(const struct frame_state *frame, uint64_t number, uint64_t *value)
@@ -36,6 +38,8 @@ static inline bool frame_load(struct frame_state *frame, uint64_t address, uint6
     *value = cursor_word(&word, frame->arch->word_size);
     if (word.overrun)
         frame->unreadable_address = address;
+    else
+        frame->used_bytes = MAX_OF(frame->used_bytes, frame->stack.left - word.left);
     return !word.overrun;
 }
 

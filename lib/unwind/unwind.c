@@ -247,7 +247,7 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
     struct walk walk = {.sample = sample, .frame = {.arch = arch, .stack = sample->stack}};
     load_registers(sample, &walk.frame);
     struct unwind_frame next = {.is_interrupted = true};
-    result->count = 0;
+    result->count = result->used_bytes = 0;
     result->end = UNWIND_CORRUPT;
     if (!frame_register(&walk.frame, arch->pc, &next.address))
         return;
@@ -256,9 +256,10 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
     do {
         if (result->count == LIMIT_UNWIND_FRAMES) {
             result->end = UNWIND_TOO_DEEP;
-            return;
+            break;
         }
         walk.current = &result->frames[result->count++];
         *walk.current = next;
     } while (can_walk && step_any_way(&walk, &next, &result->end));
+    result->used_bytes = walk.frame.used_bytes;
 }

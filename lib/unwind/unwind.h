@@ -72,6 +72,7 @@ struct unwind_result {
     struct unwind_frame frames[LIMIT_UNWIND_FRAMES]; /* Leaf first. */
     size_t count;
     enum unwind_end end;
+    size_t used_bytes; /* A copy of just this much of the stack would have done as well. */
 };
 
 /* Takes bounded time whatever the input, and allocates only for an address new to its module. */

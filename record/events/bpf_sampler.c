@@ -20,6 +20,7 @@ struct bpf_sampler {
     struct sampler_bpf *skeleton;
     struct bpf_ring ring;
     unsigned cpu_count;
+    struct stack_ends stack_ends;
     uint64_t registers[SAMPLER_REGISTERS]; /* Those of the sample last peeked at. */
 };
 
@@ -74,6 +75,9 @@ static struct error *load_best(struct bpf_sampler *sampler,
     const int code = load(sampler, options->ring_bytes, &log);
     if (!code)
         return NULL;
+    /* libbpf then takes the kernel for an old one, and calls a helper that is gone. */
+    if (options->access->lockdown == LOCKDOWN_CONFIDENTIALITY)
+        return refusal_of_lockdown("BPF programs that read memory");
     return log.count >= 2 ? rejection(&log, options->observer)
                           : refusal_of_bpf(options->access, code);
 }
@@ -151,16 +155,26 @@ static void renumber_registers(struct bpf_sampler *sampler, const struct sampler
 {
     const struct register_map *map = sampler->platform->registers;
     const bool is_compat = record->flags & SAMPLER_IS_COMPAT;
+    const uint8_t *positions =
+        is_compat && map->compat_positions ? map->compat_positions : map->positions;
     size_t count = 0;
-    for (uint64_t left = sampler->platform->register_mask; left; left &= left - 1) {
-        const int number = __builtin_ctzll(left);
-        const bool is_pc = number == map->pc[is_compat];
-        sampler->registers[count++] =
-            record->registers[is_pc ? map->layout.pc : map->positions[number]];
-    }
+    for (uint64_t left = sampler->platform->register_mask; left; left &= left - 1)
+        sampler->registers[count++] = record->registers[positions[__builtin_ctzll(left)]];
     const bool is_32_bit = is_compat || map->layout.word_size == sizeof(uint32_t);
     sample->abi = is_32_bit ? REGISTER_ABI_32 : REGISTER_ABI_64;
     sample->registers = sampler->registers;
+}
+
+/* Newer kernels hand over the perf event's own chain, which starts with a marker. */
+static struct chain chain_at(const void *entries, size_t size)
+{
+    struct chain chain = {entries, 0};
+    size_t left = size / sizeof *chain.addresses;
+    for (; left && *chain.addresses >= CONTEXT_LOWEST; left--)
+        chain.addresses++;
+    while (chain.count < left && chain.addresses[chain.count] < CONTEXT_LOWEST)
+        chain.count++;
+    return chain;
 }
 
 bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample)
@@ -173,12 +187,10 @@ bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample)
         .origin = {record->pid, record->tid, record->time, record->cpu},
         .address = record->address,
         .in_kernel = record->flags & SAMPLER_IN_KERNEL,
-        .kernel_chain = {(const void *)record->kernel_chain,
-                         record->kernel_bytes / sizeof(uint64_t)},
+        .kernel_chain = chain_at(record->kernel_chain, record->kernel_bytes),
     };
     if (!sampler->settings.stack_bytes) {
-        sample->user_chain =
-            (struct chain){(const void *)bytes.next, bytes.left / sizeof(uint64_t)};
+        sample->user_chain = chain_at(bytes.next, bytes.left);
     } else if (record->flags & SAMPLER_HAS_REGISTERS) {
         renumber_registers(sampler, record, sample);
         sample->stack = bytes;
@@ -203,9 +215,11 @@ uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler)
     return total;
 }
 
-void bpf_sampler_expect_gaps(struct bpf_sampler *sampler, uint32_t pid)
+void bpf_sampler_learn(struct bpf_sampler *sampler, struct stack_reading reading)
 {
-    const uint8_t present = 1;
-    bpf_map__update_elem(sampler->skeleton->maps.sparse_stacks, &pid, sizeof pid, &present,
-                         sizeof present, BPF_ANY);
+    const uint64_t end =
+        stack_ends_learn(&sampler->stack_ends, reading, sampler->settings.stack_bytes);
+    if (end)
+        bpf_map__update_elem(sampler->skeleton->maps.stack_ends, &reading.tid, sizeof reading.tid,
+                             &end, sizeof end, BPF_ANY);
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/observer.h"
 #include "record/events/sample.h"
+#include "record/events/stack_ends.h"
 #include "record/host/access.h"
 #include "record/host/platform.h"
 
@@ -38,5 +39,5 @@ void bpf_sampler_advance(struct bpf_sampler *sampler);
 /* How many samples have found the ring full. */
 uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler);
 
-/* From now on, copies this process's stacks past any unreadable pages. */
-void bpf_sampler_expect_gaps(struct bpf_sampler *sampler, uint32_t pid);
+/* Fits the thread's later copies to what unwinding this one showed. */
+void bpf_sampler_learn(struct bpf_sampler *sampler, struct stack_reading reading);

@@ -12,6 +12,8 @@
 #define PERF_BYTES_PER_CPU (4 * MIB)
 #define SMALLEST_DEFAULT_PERF_RING (256 * KIB)
 #define SMALLEST_BPF_RING (256 * KIB)
+/* It holds nearly every stack, and a thread's copy costs its full size when memory follows. */
+#define USUAL_PERF_STACK_BYTES (32 * KIB)
 #define FRAME_POINTER_RING (256 * KIB)
 
 static size_t power_of_two_below(size_t size)
@@ -65,6 +67,8 @@ struct error *capture_init(struct capture *capture, const struct platform *platf
         if (capture->why_not_bpf && options->backend == BACKEND_BPF)
             return TAKE(capture->why_not_bpf);
     }
+    if (!capture->sampler && !options->stack_bytes)
+        capture->stack_bytes = MIN_OF(capture->stack_bytes, USUAL_PERF_STACK_BYTES);
     const struct event_settings settings = {
         .frequency = options->frequency,
         .stack_bytes = capture->stack_bytes,

@@ -186,9 +186,7 @@ static struct error *refusal_of_subject(const struct perf_events *events, struct
     if (has_vanished || is_offline)
         return NULL;
     if (subject.kind == SUBJECT_CGROUP && (code == EBADF || code == ENOENT || code == EINVAL))
-        return error_hint(error_new(ERROR_SYSTEM, "perf events cannot follow it"),
-                          "give a directory of cgroup v2, or of v1's perf_event hierarchy where "
-                          "that is mounted; the kernel needs CONFIG_CGROUP_PERF");
+        return refusal_of_cgroup(code);
     const enum event_reach reach = subject.kind == SUBJECT_COMMAND  ? REACH_OWN_PROCESS
                                    : subject.kind == SUBJECT_THREAD ? REACH_OTHER_PROCESS
                                                                     : REACH_WHOLE_CPU;
@@ -228,6 +226,14 @@ struct error *perf_events_attach(struct perf_events *events, struct subject subj
     vec_each (rings, &events->cpus)
         TRY(attach_watcher(events, subject, rings));
     return NULL;
+}
+
+struct error *perf_events_try_system(const struct perf_events *events)
+{
+    const struct subject system = {SUBJECT_SYSTEM};
+    const struct cpu_rings *first = events->cpus.items;
+    AUTO_CLOSE int fd = open_on(perf_events_clock(events), system, first->cpu, &first->samples);
+    return fd < 0 ? refusal_of_subject(events, system, -fd) : NULL;
 }
 
 void perf_events_start(const struct perf_events *events)

@@ -63,6 +63,9 @@ void perf_events_deinit(struct perf_events *events);
  */
 MUST_CHECK struct error *perf_events_attach(struct perf_events *events, struct subject subject);
 
+/* Whether whole CPUs may be sampled. It watches nothing. */
+MUST_CHECK struct error *perf_events_try_system(const struct perf_events *events);
+
 void perf_events_start(const struct perf_events *events);
 void perf_events_stop(const struct perf_events *events);
 

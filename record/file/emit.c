@@ -1,5 +1,7 @@
 #include "record/file/emit.h"
 
+#include <sys/mman.h>
+
 #define RECORD_ALIGNMENT 8
 #define LARGEST_ALIGNED_SIZE (RECORD_LARGEST_SIZE / RECORD_ALIGNMENT * RECORD_ALIGNMENT)
 #define RECORD_SIZE_OFFSET 6
@@ -77,7 +79,9 @@ static void emit_mapping(byte_buffer *out, const struct change *change)
     const struct mapping *mapping = &change->mapping;
     const struct short_build_id *id = &mapping->build_id;
     const uint16_t mode = change->origin.pid == KERNEL_PID ? MODE_KERNEL : MODE_USER;
-    const size_t begin = emit_begin(out, RECORD_MMAP2, mode | (id->size ? MISC_MMAP_BUILD_ID : 0));
+    const uint16_t traits = (id->size ? MISC_MMAP_BUILD_ID : 0) |
+                            (mapping->protection & PROT_EXEC ? 0 : MISC_MMAP_DATA);
+    const size_t begin = emit_begin(out, RECORD_MMAP2, mode | traits);
     emit_task(out, change->origin);
     emit_u64(out, mapping->start);
     emit_u64(out, mapping->end - mapping->start);

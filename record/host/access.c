@@ -17,6 +17,8 @@
 #define FIRST_USER_NAMESPACE 0xEFFFFFFDU
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 #define KERNEL_MINOR_BITS 20
+/* The recorder needs little time, but needs it before its rings fill. */
+#define RECORDER_NICENESS (-10)
 
 static void inspect_capabilities(struct access *access)
 {
@@ -105,4 +107,6 @@ void access_raise_limits(void)
 {
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);
+    if (getpriority(PRIO_PROCESS, 0) > RECORDER_NICENESS)
+        setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
 }

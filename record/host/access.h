@@ -37,5 +37,5 @@ struct access {
 /* Call it before any thread starts: under seccomp, it tries system calls in a child. */
 struct access access_inspect(void);
 
-/* Raises the soft limits on open files and locked memory as far as they go. */
+/* Raises the limits on open files and locked memory, and our priority, as far as is allowed. */
 void access_raise_limits(void);

@@ -39,6 +39,10 @@ static const struct register_map i386_registers = {
     .pc = {8, 8},
 };
 
+/* perf gives the program counter in its Arm place too, and the other two in their arm64 places. */
+static const uint8_t arm64_compat_positions[SAMPLER_REGISTERS] = {
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 32, [30] = 14, 13, 32};
+
 static const struct register_map arm64_registers = {
     .layout = {.word_size = 8,
                .count = 34,
@@ -51,6 +55,7 @@ static const struct register_map arm64_registers = {
                .compat_status = 0x10},
     .positions = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
                   17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
+    .compat_positions = arm64_compat_positions,
     .sp = {31, 13},
     .pc = {32, 15},
 };

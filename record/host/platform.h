@@ -12,6 +12,7 @@ struct register_map {
     struct register_layout layout;
     /* For each of perf's register numbers, its position in the layout. */
     uint8_t positions[SAMPLER_REGISTERS];
+    const uint8_t *compat_positions; /* For a 32-bit process, if they differ. */
     /* perf's numbers for these two, in a native process and then in a 32-bit one. */
     uint8_t sp[2], pc[2];
 };

@@ -26,13 +26,17 @@ static struct error *filtered(const char *call, const char *capabilities)
 
 static struct error *too_paranoid(const struct access *access, const char *what, int needed)
 {
-    /* Debian's and Ubuntu's levels above 2 yield only to the older, wider capability. */
-    const char *capability = access->has_perfmon ? "CAP_SYS_ADMIN" : "CAP_PERFMON";
+    /* Debian's and Ubuntu's levels above 2 may yield only to the older, wider capability. */
+    const bool is_closed = access->paranoia > PARANOIA_FOR_PROCESS;
+    const char *capability = is_closed ? "CAP_SYS_ADMIN" : "CAP_PERFMON";
+    const char *aside = !is_closed            ? ""
+                        : access->has_perfmon ? " (CAP_PERFMON is not enough here)"
+                                              : " (on some kernels, CAP_PERFMON)";
     struct error *error =
         error_new(ERROR_SYSTEM,
-                  "%s needs %s, which this process lacks%s, as kernel.perf_event_paranoid is %d",
-                  what, capability, access->in_user_namespace ? " outside its user namespace" : "",
-                  access->paranoia);
+                  "%s needs %s%s, which this process lacks%s, as kernel.perf_event_paranoid is %d",
+                  what, capability, aside,
+                  access->in_user_namespace ? " outside its user namespace" : "", access->paranoia);
     if (access->in_user_namespace)
         return error_hint(
             error, "record from the host, or there: sysctl kernel.perf_event_paranoid=%d", needed);
@@ -180,6 +184,19 @@ struct error *refusal_of_proc(const struct access *access)
         return NULL;
     return error_hint(error_new(ERROR_SYSTEM, "/proc is missing, or is another PID namespace's"),
                       "mount this namespace's: mount -t proc proc /proc");
+}
+
+struct error *refusal_of_cgroup(int code)
+{
+    if (code == EINVAL)
+        return error_hint(error_new(ERROR_SYSTEM, "this kernel's perf events do not know cgroups"),
+                          "use one built with CONFIG_CGROUP_PERF, or record with -a or -p");
+    /* v2 hands the controller down only once some other has been enabled, as systemd always does.
+     */
+    return error_hint(
+        error_new(ERROR_SYSTEM, "it lacks the perf_event controller"),
+        "give the directory in v1's perf_event hierarchy if that is mounted, and else "
+        "in v2, after: echo +pids > /sys/fs/cgroup/cgroup.subtree_control");
 }
 
 struct error *refusal_of_unwinding(const char *machine)

@@ -16,6 +16,7 @@ NEVER_NULL struct error *refusal_of_event(const struct access *access, enum even
 NEVER_NULL struct error *refusal_of_bpf(const struct access *access, int code);
 NEVER_NULL struct error *refusal_of_filtered_bpf(void);
 NEVER_NULL struct error *refusal_of_lockdown(const char *what);
+NEVER_NULL struct error *refusal_of_cgroup(int code);
 NEVER_NULL struct error *refusal_of_unwinding(const char *machine);
 NEVER_NULL struct error *refusal_of_ring(const struct access *access, int code);
 

@@ -23,6 +23,17 @@ static struct binary without_file(enum binary_kind kind, const char *path)
     return (struct binary){.kind = kind, .path = path, .file.fd = -1, .root_fd = -1};
 }
 
+/* Takes the file, which may be NULL. */
+static void adopt_vdso(struct binary *vdso, struct elf_file *file)
+{
+    if (!file)
+        return;
+    unwind_module_destroy(TAKE(vdso->module));
+    vdso->file.elf = file;
+    vdso->build_id = elf_file_build_id(file);
+    vdso->symbols = elf_symbols_create(file, NULL);
+}
+
 void binary_set_init(struct binary_set *binaries, const struct platform *platform,
                      const struct record_options *options, binary_listing *listing)
 {
@@ -32,19 +43,16 @@ void binary_set_init(struct binary_set *binaries, const struct platform *platfor
         .hook = options->binary_hook,
         .listing = listing,
         .generated = without_file(BINARY_GENERATED, "generated code"),
-        .vdso = without_file(BINARY_VDSO, VDSO_NAME),
-        .foreign_vdso = without_file(BINARY_VDSO, VDSO_NAME),
+        .vdsos = {without_file(BINARY_VDSO, VDSO_NAME), without_file(BINARY_VDSO, VDSO_NAME)},
     };
     worker_init(&binaries->hook_worker);
-    binaries->foreign_vdso.module = unwind_module_create_missing_vdso();
-    struct elf_file *vdso = binaries->vdso.file.elf = host_vdso();
-    binaries->vdso.build_id = vdso ? elf_file_build_id(vdso) : NULL;
-    binaries->vdso_symbols = vdso ? elf_symbols_create(vdso, NULL) : NULL;
+    adopt_vdso(&binaries->vdsos[sizeof(void *) == sizeof(uint32_t)], host_vdso());
 }
 
 static void close_binary(struct binary *binary)
 {
     unwind_module_destroy(TAKE(binary->module));
+    elf_symbols_destroy(TAKE(binary->symbols));
     mapped_file_deinit(&binary->file);
     file_close(&binary->root_fd);
 }
@@ -56,20 +64,21 @@ void binary_set_deinit(struct binary_set *binaries)
         close_binary(*binary);
         free(*binary);
     }
-    elf_symbols_destroy(binaries->vdso_symbols);
-    close_binary(&binaries->vdso);
-    close_binary(&binaries->foreign_vdso);
+    for (size_t i = 0; i < COUNT_OF(binaries->vdsos); i++)
+        close_binary(&binaries->vdsos[i]);
     vec_free(&binaries->all);
     map_deinit(&binaries->by_key);
     map_deinit(&binaries->sampled_ids);
     pool_deinit(&binaries->strings);
 }
 
-/* Each word size has its own vDSO, and we can read only ours. */
-static struct binary *vdso_at(struct binary_set *binaries, uint64_t address)
+/* Each word size has its own. The one that is not ours comes from the first process to show it. */
+static struct binary *vdso_of(struct binary_set *binaries, const struct change *change)
 {
-    const bool is_our_size = (address <= UINT32_MAX) == (sizeof(void *) == sizeof(uint32_t));
-    return is_our_size && binaries->vdso.file.elf ? &binaries->vdso : &binaries->foreign_vdso;
+    struct binary *vdso = &binaries->vdsos[change->mapping.start <= UINT32_MAX];
+    if (!vdso->file.elf)
+        adopt_vdso(vdso, mapped_memory_read(change));
+    return vdso;
 }
 
 static bool is_anonymous(const char *path)
@@ -158,7 +167,7 @@ struct binary *binary_set_open(struct binary_set *binaries, const struct change 
                                uint32_t relative)
 {
     if (text_equals(change->text, VDSO_NAME))
-        return vdso_at(binaries, change->mapping.start);
+        return vdso_of(binaries, change);
     if (is_anonymous(change->text))
         return &binaries->generated;
     struct binary *binary = open_file(binaries, change, relative);
@@ -174,6 +183,8 @@ struct unwind_module *binary_set_module(struct binary_set *binaries, struct bina
         mapped_file_is_overwritten(&binary->file))
         close_binary(binary);
     binary->last_checked = binaries->round_number;
+    if (!binary->module && binary->kind == BINARY_VDSO && !binary->file.elf)
+        binary->module = unwind_module_create_missing_vdso();
     if (!binary->module)
         binary->module = unwind_module_create(binary->file.elf, NULL);
     return binary->module;

@@ -29,6 +29,7 @@ struct binary {
     struct mapped_file file; /* It may not have been found. */
     int root_fd;             /* For the hook. */
     struct unwind_module *module;
+    struct elf_symbols *symbols; /* Only a vDSO that we have a copy of has them. */
 
     bool is_sampled, was_sought;
     uint64_t last_mapped;  /* The number of the last sweep that found it in use. */
@@ -46,8 +47,8 @@ struct binary_set {
     struct map by_key;      /* From a pooled string that says which file it is. */
     struct map sampled_ids; /* A set of pooled strings. */
     binary_listing *listing;
-    struct binary generated, vdso, foreign_vdso;
-    struct elf_symbols *vdso_symbols;
+    struct binary generated;
+    struct binary vdsos[2]; /* For 64-bit processes, and for 32-bit ones. */
     uint64_t sweep_number, round_number;
 };
 

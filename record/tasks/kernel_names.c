@@ -81,6 +81,7 @@ struct error *kernel_names_init(struct kernel_names *names, byte_buffer *out,
                                 binary_listing *listing)
 {
     *names = (struct kernel_names){.out = out};
+    worker_init(&names->reader);
     struct error *error = kallsyms_load(KALLSYMS, &names->symbols);
     map_kernel(names, listing);
     map_modules(names, 0);
@@ -89,6 +90,8 @@ struct error *kernel_names_init(struct kernel_names *names, byte_buffer *out,
 
 void kernel_names_deinit(struct kernel_names *names)
 {
+    worker_finish(&names->reader);
+    kallsyms_destroy(TAKE(names->fresh_symbols));
     kallsyms_destroy(TAKE(names->symbols));
     text_list_deinit(&names->modules);
     map_deinit(&names->seen_addresses);
@@ -134,24 +137,53 @@ static int compare_addresses(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-void kernel_names_catch_up(struct kernel_names *names, uint64_t time)
+static void read_fresh_symbols(void *argument)
 {
-    if (!names->doubtful_addresses.count)
-        return;
-    kallsyms_destroy(TAKE(names->symbols));
-    error_destroy(kallsyms_load(KALLSYMS, &names->symbols));
+    struct kernel_names *names = argument;
+    error_destroy(kallsyms_load(KALLSYMS, &names->fresh_symbols));
+    names->has_read = true;
+}
+
+static void note_awaited(struct kernel_names *names, uint64_t time)
+{
+    if (names->fresh_symbols) {
+        kallsyms_destroy(names->symbols);
+        names->symbols = TAKE(names->fresh_symbols);
+    }
     map_modules(names, time);
-    vec_sort(&names->doubtful_addresses, compare_addresses);
-    vec_each (address, &names->doubtful_addresses) {
+    uint64_t *addresses = names->doubtful_addresses.items;
+    qsort(addresses, names->awaited_count, sizeof *addresses, compare_addresses);
+    for (size_t i = 0; i < names->awaited_count; i++) {
         struct kernel_symbol symbol;
-        if (!names->symbols || !kallsyms_find(names->symbols, *address, &symbol))
+        if (!kallsyms_find(names->symbols, addresses[i], &symbol))
             continue;
         /* All of the function that lies below a sampled address is surely its own. */
         if (!is_settled(&symbol))
-            symbol.end = *address + 1;
+            symbol.end = addresses[i] + 1;
         emit_symbol(names, &symbol, time);
     }
-    names->doubtful_addresses.count = 0;
+    names->doubtful_addresses.count -= names->awaited_count;
+    memmove(addresses, addresses + names->awaited_count,
+            names->doubtful_addresses.count * sizeof *addresses);
+    names->awaited_count = 0;
+}
+
+void kernel_names_catch_up(struct kernel_names *names, uint64_t time)
+{
+    if (atomic_exchange(&names->has_read, false)) {
+        note_awaited(names, time);
+    } else if (names->doubtful_addresses.count && !names->awaited_count) {
+        names->awaited_count = names->doubtful_addresses.count;
+        worker_add(&names->reader, (struct job){read_fresh_symbols, names});
+    }
+}
+
+void kernel_names_finish(struct kernel_names *names, uint64_t time)
+{
+    while (names->doubtful_addresses.count) {
+        worker_finish(&names->reader);
+        kernel_names_catch_up(names, time);
+    }
 }
 
 bool kernel_names_show_teardown(const struct kernel_names *names, struct chain chain)

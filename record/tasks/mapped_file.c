@@ -73,15 +73,22 @@ static uint64_t age_of(const struct stat *status)
     return clock_nanos(CLOCK_REALTIME) - modification_time(status);
 }
 
-static struct elf_file *read_copy(const struct mapped_file *file, const char *name)
+static struct elf_file *read_copy(int fd, uint64_t offset, size_t size, const char *name)
 {
-    const size_t size = (size_t)file->status.st_size;
     AUTO_FREE uint8_t *bytes = xmalloc(size + 1);
     struct elf_file *elf = NULL;
     size_t got;
-    if (file_read_at(file->fd, 0, bytes, size, &got) == 0)
+    if (file_read_at(fd, offset, bytes, size, &got) == 0)
         error_destroy(elf_file_open_memory(bytes, got, name, &elf));
     return elf;
+}
+
+struct elf_file *mapped_memory_read(const struct change *change)
+{
+    const uint64_t size = change->mapping.end - change->mapping.start;
+    AUTO_FREE char *path = xasprintf("/proc/%u/mem", change->origin.tid);
+    AUTO_CLOSE int fd = size <= LARGEST_COPIED_BYTES ? proc_open_file(path) : -1;
+    return fd < 0 ? NULL : read_copy(fd, change->mapping.start, (size_t)size, change->text);
 }
 
 void mapped_file_read(struct mapped_file *file, const char *name)
@@ -91,7 +98,7 @@ void mapped_file_read(struct mapped_file *file, const char *name)
     file->is_copy = (uint64_t)file->status.st_size <= LARGEST_COPIED_BYTES &&
                     age_of(&file->status) < YOUNG_NANOS;
     if (file->is_copy)
-        file->elf = read_copy(file, name);
+        file->elf = read_copy(file->fd, 0, (size_t)file->status.st_size, name);
     else
         error_destroy(elf_file_open_fd(file->fd, name, &file->elf));
 }

@@ -25,6 +25,9 @@ bool mapped_file_open(const struct platform *platform, const struct change *chan
 /* A descriptor for a file that its process goes on writing, such as a jitdump; or -1. */
 int mapped_file_open_growing(const struct change *change);
 
+/* A copy of an ELF image that only the process's memory holds, such as its vDSO; or NULL. */
+struct elf_file *mapped_memory_read(const struct change *change);
+
 /* Sets `elf`, unless that is done. */
 void mapped_file_read(struct mapped_file *file, const char *name);
 

@@ -3,6 +3,9 @@
 #include "lib/base/clock.h"
 #include "record/tasks/snapshot.h"
 
+/* Other unwinders read a little further than ours. */
+#define STORED_MARGIN_BYTES 32
+
 void stacks_init(struct stacks *stacks, const struct record_options *options,
                  const struct platform *platform, struct tracker *tracker,
                  struct kernel_names *kernel_names)
@@ -35,7 +38,7 @@ static void note_vdso_function(struct stacks *stacks, const struct region *regio
     uint64_t linked;
     if (!elf_file_address_of_offset(vdso->file.elf, address - region->start, &linked))
         return;
-    const struct elf_symbol *symbol = elf_symbols_find(tracker->binaries->vdso_symbols, linked);
+    const struct elf_symbol *symbol = elf_symbols_find(vdso->symbols, linked);
     struct tracked_process *tracked = stacks->process->data;
     if (!symbol || map_put(&tracked->noted_vdso_functions, symbol->start, tracked))
         return;
@@ -53,7 +56,7 @@ static void note_frame(struct stacks *stacks, struct unwind_frame frame)
         return;
     struct binary *binary = region->owner;
     binary_set_mark_sampled(tracker->binaries, binary);
-    if (binary->kind == BINARY_VDSO && binary->file.elf)
+    if (binary->symbols)
         note_vdso_function(stacks, region, address);
     else if (binary->kind == BINARY_GENERATED)
         jit_names_note(tracker_jit_names(tracker, stacks->process), address, tracker->time,
@@ -161,10 +164,9 @@ static struct chain chain_of_result(struct stacks *stacks)
     return (struct chain){stacks->chain.items, stacks->chain.count};
 }
 
-/* A copy runs on to the end of readable memory. The thread's cache holds its stack's bounds. */
-static void trim_stack(const struct stacks *stacks, struct thread *thread, struct sample *sample)
+/* The thread's cache holds the bounds of the stack that it was last on. */
+static uint64_t live_bytes(const struct stacks *stacks, struct thread *thread, uint64_t sp)
 {
-    const uint64_t sp = register_of(stacks, sample, stacks->platform->registers->sp);
     if ((sp < thread->cache[0] || sp >= thread->cache[1]) && stacks->tracker->has_proc) {
         const struct address_range range = snapshot_stack(thread->process->pid, thread->tid, sp);
         if (range.end) {
@@ -172,24 +174,51 @@ static void trim_stack(const struct stacks *stacks, struct thread *thread, struc
             thread->cache[1] = range.end;
         }
     }
-    if (sp >= thread->cache[0] && sp < thread->cache[1])
-        sample->stack.left = (size_t)MIN_OF(sample->stack.left, thread->cache[1] - sp);
+    return sp >= thread->cache[0] && sp < thread->cache[1] ? thread->cache[1] - sp : UINT64_MAX;
 }
 
-/* Where a stored stack leads is not known yet, so any of its process's binaries may be needed. */
-static void mark_all_sampled(const struct stacks *stacks)
+/* A copy runs on past the frames, into the environment or whatever is mapped above them. */
+static void prepare_to_store(struct stacks *stacks, struct thread *thread, uint64_t sp,
+                             struct sample *sample)
 {
+    const uint64_t needed = stacks->result->end == UNWIND_ROOT
+                                ? stacks->result->used_bytes + STORED_MARGIN_BYTES
+                                : live_bytes(stacks, thread, sp);
+    sample->stack.left = (size_t)MIN_OF(sample->stack.left, needed);
+    /* Where the stack leads may not be known yet, so any of the binaries may be needed. */
     vec_each (region, &stacks->process->space.regions)
         binary_set_mark_sampled(stacks->tracker->binaries, region->owner);
 }
 
-enum unwind_end stacks_write(struct stacks *stacks, const struct sample *taken)
+/* A stack that is to be stored is unwound too, for the names that cannot wait. */
+static struct stack_reading take_user_stack(struct stacks *stacks, struct thread *thread,
+                                            struct sample *sample)
+{
+    unwind(stacks, sample);
+    const struct stack_reading reading = {
+        .tid = thread->tid,
+        .sp = register_of(stacks, sample, stacks->platform->registers->sp),
+        .copied_bytes = sample->stack.left,
+        .used_bytes = stacks->result->used_bytes,
+        .end = stacks->result->end,
+    };
+    if (stacks->mode == UNWIND_MODE_LATER) {
+        prepare_to_store(stacks, thread, reading.sp, sample);
+        return reading;
+    }
+    sample->user_chain = chain_of_result(stacks);
+    if (reading.end != UNWIND_ROOT)
+        count_shortfall(stacks);
+    return reading;
+}
+
+bool stacks_write(struct stacks *stacks, const struct sample *taken, struct stack_reading *reading)
 {
     struct tracker *tracker = stacks->tracker;
     struct sample sample = *taken;
     struct thread *thread = tracker_sampled_thread(tracker, sample.origin);
     stacks->process = thread->process;
-    /* No note may be later than its sample. */
+    /* Samples from different CPUs can cross by a moment, and no note may be later than its own. */
     sample.origin.time = tracker->time;
     if (sample.in_kernel && !sample.kernel_chain.count)
         sample.kernel_chain = (struct chain){&taken->address, 1};
@@ -197,23 +226,13 @@ enum unwind_end stacks_write(struct stacks *stacks, const struct sample *taken)
     for (size_t i = 0; i < sample.user_chain.count; i++)
         note_frame(stacks, (struct unwind_frame){sample.user_chain.addresses[i], i == 0});
 
-    enum unwind_end end = UNWIND_ROOT;
-    if (!has_user_stack(stacks, &sample)) {
+    const bool is_unwound = has_user_stack(stacks, &sample);
+    if (is_unwound) {
+        *reading = take_user_stack(stacks, thread, &sample);
+    } else {
         sample.abi = REGISTER_ABI_NONE;
         sample.stack.left = 0;
-    } else if (stacks->mode == UNWIND_MODE_LATER) {
-        trim_stack(stacks, thread, &sample);
-        /* For the names of the vDSO's and generated frames, which cannot wait. */
-        unwind(stacks, &sample);
-        mark_all_sampled(stacks);
-        end = stacks->result->end;
-    } else {
-        unwind(stacks, &sample);
-        sample.user_chain = chain_of_result(stacks);
-        end = stacks->result->end;
-        if (end != UNWIND_ROOT)
-            count_shortfall(stacks);
     }
     emit_sample(tracker->out, stacks->form, &sample);
-    return end;
+    return is_unwound;
 }

@@ -1,6 +1,7 @@
 /* From a sample as the kernel took it to its record, and the notes that its frames need. */
 #pragma once
 
+#include "record/events/stack_ends.h"
 #include "record/file/emit.h"
 #include "record/tasks/kernel_names.h"
 #include "record/tasks/tracker.h"
@@ -31,5 +32,5 @@ void stacks_init(struct stacks *stacks, const struct record_options *options,
                  struct kernel_names *kernel_names);
 void stacks_deinit(struct stacks *stacks);
 
-/* Returns why the stack ends, which is UNWIND_ROOT where nothing was unwound. */
-enum unwind_end stacks_write(struct stacks *stacks, const struct sample *taken);
+/* Returns whether a copy of the stack was unwound, and then fills in `reading`. */
+bool stacks_write(struct stacks *stacks, const struct sample *taken, struct stack_reading *reading);

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/names/jit.h"
 #include "record/file/emit.h"
+#include "record/tasks/data_segments.h"
 #include "record/tasks/snapshot.h"
 
 /* No event tells of a move to another cgroup. */
@@ -24,13 +25,14 @@ static void release_process(void *context, struct process *process)
 }
 
 void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *binaries,
-                  bool has_proc)
+                  bool has_proc, bool stores_stacks)
 {
     *tracker = (struct tracker){
         .out = out,
         .binaries = binaries,
         .tasks = {.release = release_process, .context = tracker},
         .has_proc = has_proc,
+        .stores_stacks = stores_stacks,
         .own_container = snapshot_own_container(),
     };
 }
@@ -98,6 +100,8 @@ static void emit_identified(struct tracker *tracker, struct change change,
         emit_note(tracker->out, (struct note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
                                               .text = id, .second_text = change.text});
     emit_change(tracker->out, &change);
+    if (tracker->stores_stacks && binary->kind == BINARY_FILE && binary->file.elf)
+        emit_data_segments(tracker->out, &change, binary->file.elf);
 }
 
 static void apply_map(struct tracker *tracker, struct process *process,
@@ -225,6 +229,12 @@ static bool is_queued(const struct tracker *tracker, enum change_kind kind, uint
 bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid)
 {
     return is_queued(tracker, CHANGE_FORK, tid);
+}
+
+bool tracker_may_have_seen_exit(const struct tracker *tracker)
+{
+    return tracker->tasks.exit_count || tracker->gap_count ||
+           tracker->next_queued < tracker->queue.count;
 }
 
 static int compare_changes(const void *left, const void *right)

@@ -28,7 +28,7 @@ struct tracker {
     byte_buffer *out;
     struct binary_set *binaries;
     struct tasks tasks;
-    bool has_proc;
+    bool has_proc, stores_stacks;
     char *own_container;
     struct string_pool containers;
 
@@ -44,7 +44,7 @@ struct tracker {
 
 /* The tracker must not move afterwards. */
 void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *binaries,
-                  bool has_proc);
+                  bool has_proc, bool stores_stacks);
 void tracker_deinit(struct tracker *tracker);
 
 /* A change_visitor. Opens what was mapped at once, and keeps the change for its time. */
@@ -52,6 +52,9 @@ void tracker_queue(void *tracker, const struct change *change);
 
 /* Whether the thread's birth is among the changes that are kept. */
 bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid);
+
+/* False if surely no task has ended yet, which spares asking /proc. */
+bool tracker_may_have_seen_exit(const struct tracker *tracker);
 
 /* Applies and writes the changes up to `time`. */
 void tracker_advance(struct tracker *tracker, uint64_t time);

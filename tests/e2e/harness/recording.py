@@ -1,0 +1,79 @@
+"""Recording programs of our own with perfport, and looking at the result."""
+
+import contextlib
+import hashlib
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from . import PERFPORT, PROGRAMS, cached, need, need_root, perfport, run
+
+BACKENDS = ("bpf", "perf")
+each_backend = pytest.mark.parametrize("backend", BACKENDS)
+
+
+def program(source, *flags, name=None):
+    """Builds one of tests/e2e/programs, without frame pointers, into the current directory."""
+    need("gcc")
+    command = ["gcc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", *flags,
+               PROGRAMS / f"{source}.c"]
+    digest = hashlib.sha256(repr(command).encode() + command[-1].read_bytes()).hexdigest()[:16]
+    built = cached(f"{source}-{digest}", lambda path: run(*command, "-o", path))
+    return Path(shutil.copy(built, name or source)).resolve()
+
+
+def record(*arguments, prefix=(), **options):
+    need_root("recording")
+    return run(*prefix, PERFPORT, "record", *arguments, **options)
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A process with pipes for its streams, which is killed if it outlives the block."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(list(map(str, command)), text=True, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def recorder(*arguments, **options):
+    need_root("recording")
+    return started(PERFPORT, "record", *arguments, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def wait_for_samples(path="perfport.data"):
+    wait_until(lambda: perfport("convert", path, "-o", "peek.pb.gz", status=None).returncode == 0)
+
+
+def sample_count(messages):
+    return int(re.search(r"wrote .*: (\d+) sample", messages)[1])
+
+
+def passes_through(*names):
+    """A condition on a sample: it has these frames, leaf first, with any others between."""
+    def condition(sample):
+        frames = iter(sample.names)
+        return all(name in frames for name in names)
+    return condition
+
+
+def share(profile, condition):
+    return profile.count(condition) / profile.total()
+
+
+def is_in_kernel(sample):
+    mapping = sample.stack[0].mapping
+    return bool(mapping) and mapping.file.startswith("[kernel")

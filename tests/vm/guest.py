@@ -1,0 +1,123 @@
+"""Booting Debian's kernel for another architecture, with the static program and things to record."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import PERFPORT, PROGRAMS, ROOT, TESTDATA, run
+
+HERE = Path(__file__).parent
+BUILD = PERFPORT.parent
+# In the order of their dependencies.
+MODULES = ("virtio_mmio", "9pnet", "9pnet_virtio", "netfs", "fscache", "9p",
+           "loop", "crc16", "crc32c_generic", "mbcache", "jbd2", "ext4")
+
+
+@dataclass(frozen=True)
+class Guest:
+    name: str
+    triplet: str
+    kernel_package: str
+    qemu: tuple[str, ...]
+    go_architecture: str
+    workload_with_tables: str
+
+    @property
+    def folder(self) -> Path:
+        return BUILD / f"guest-{self.name}"
+
+    @property
+    def results(self) -> Path:
+        return self.folder / "results"
+
+    @property
+    def libraries(self) -> Path:
+        return Path("/usr") / self.triplet / "lib"
+
+    @property
+    def workloads(self) -> Path:
+        return TESTDATA / "workload" / self.name / "bin"
+
+    @property
+    def binary_path(self) -> str:
+        """What a laptop would have: the files before they were stripped."""
+        return f"{self.workloads}:{self.folder / 'built'}:{self.libraries}"
+
+
+GUESTS = {guest.name: guest for guest in (
+    Guest("armhf", "arm-linux-gnueabihf", "linux-image-armmp",
+          ("qemu-system-arm", "-cpu", "cortex-a15"), "arm", "exidx"),
+    Guest("arm64", "aarch64-linux-gnu", "linux-image-arm64",
+          ("qemu-system-aarch64", "-cpu", "cortex-a53"), "arm64", "dwarf"),
+)}
+
+
+def _compile(guest: Guest, source: str, output: Path, *flags: str) -> None:
+    run(f"{guest.triplet}-gcc", "-O2", "-g", "-funwind-tables", "-pthread", *flags,
+        PROGRAMS / source, "-o", output)
+
+
+def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
+    built, programs = guest.folder / "built", root / "usr/local/bin"
+    built.mkdir(exist_ok=True)
+    _compile(guest, "scenes.c", built / "scenes")
+    _compile(guest, "confine.c", programs / "confine")
+    run("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", built / "daemon",
+        TESTDATA / "workload/src/daemon.go",
+        env={"GOARCH": guest.go_architecture, "GOARM": "7", "GOCACHE": BUILD / "test-cache/go"})
+    stripped = {
+        "bin/scenes": built / "scenes",
+        "bin/bystander": built / "scenes",
+        "bin/workload-dwarf": guest.workloads / "workload-dwarf",
+        "bin/workload-tables": guest.workloads / f"workload-{guest.workload_with_tables}",
+        **{f"lib/{library.name}": library for library in guest.workloads.glob("*.so")},
+    }
+    for name, original in stripped.items():
+        run(f"{guest.triplet}-strip", "-o", root / "usr/local" / name, original)
+    shutil.copy(built / "daemon", programs)
+    shutil.copy(BUILD / f"static-{guest.name}/perfport", programs)
+    shutil.copytree(guest.workloads, root / "unstripped")
+    if with_armhf:
+        _compile(GUESTS["armhf"], "scenes.c", built / "scenes-armhf", "-static")
+        shutil.copy(built / "scenes-armhf", programs)
+        shutil.copy(BUILD / "static-armhf/perfport", programs / "perfport-armhf")
+
+
+def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
+    root = guest.folder / "initrd"
+    shutil.rmtree(root, ignore_errors=True)
+    for name in "bin dev lib modules proc share sys tmp usr/local/bin usr/local/lib".split():
+        (root / name).mkdir(parents=True)
+    shutil.copy(packages / "bin/busybox", root / "bin")
+    (root / "bin/sh").symlink_to("busybox")
+    for script in ("init", "scenarios"):
+        shutil.copy(HERE / script, root)
+    for position, module in enumerate(MODULES):
+        shutil.copy(next(packages.rglob(f"{module}.ko")), root / f"modules/{position:02}.ko")
+    for library in (*guest.libraries.glob("ld-linux*"), guest.libraries / "libc.so.6",
+                    guest.libraries / "libgcc_s.so.1"):
+        shutil.copy(library, root / "lib")
+    _add_programs(guest, root, with_armhf)
+    run("chmod", "-R", "a+rX", root)
+    return root
+
+
+def boot(guest: Guest, with_armhf: bool) -> None:
+    """Plays the scenarios. `with_armhf` adds those of 32-bit programs under a 64-bit kernel."""
+    run(ROOT / ".ci/fetch-packages", guest.name, guest.folder / "packages",
+        f"{guest.kernel_package}+", "busybox-static", timeout=600)
+    packages = guest.folder / "packages/root"
+    root = _make_root(guest, packages, with_armhf)
+    names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
+    initrd = guest.folder / "initrd.cpio"
+    initrd.write_bytes(run("cpio", "--create", "--format=newc", "--owner=0:0", cwd=root,
+                           input=names.encode(), text=False).stdout)
+    shutil.rmtree(guest.results, ignore_errors=True)
+    guest.results.mkdir()
+    console = run(*guest.qemu, "-M", "virt", "-accel", "tcg", "-smp", 2, "-m", 512, "-nic", "none",
+                  "-nographic", "-no-reboot", "-kernel", next(packages.glob("boot/vmlinuz-*")),
+                  "-initrd", initrd, "-append", "console=ttyAMA0 quiet panic=-1",
+                  "-fsdev", f"local,id=share,path={guest.results},security_model=none",
+                  "-device", "virtio-9p-device,fsdev=share,mount_tag=share", timeout=900).stdout
+    (guest.folder / "console.txt").write_text(console)
+    assert (guest.results / "finished").exists(), console

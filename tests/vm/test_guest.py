@@ -1,0 +1,200 @@
+"""The static program on Debian's Arm kernels: recorded and converted there, symbolized here."""
+
+import functools
+import json
+import os
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from guest import BUILD, GUESTS, Guest, boot
+from harness import perfport, pprof
+from harness.converting import convert, symbolize
+from harness.recording import is_in_kernel, passes_through, share
+
+CHOSEN = os.environ.get("PERFPORT_GUESTS", " ".join(GUESTS)).split()
+WORKLOAD = passes_through("run_jobs", "main", "_start")
+SCENE = passes_through("hot_leaf", "burn", "main", "_start")
+IN_KERNEL = passes_through("vfs_read", "in_kernel", "main", "_start")
+
+
+@dataclass
+class Scenario:
+    guest: Guest
+    name: str
+
+    def text(self, suffix):
+        return (self.guest.results / f"{self.name}.{suffix}").read_text()
+
+    @property
+    def messages(self):
+        return self.text("err")
+
+    def profile(self):
+        assert self.text("status") == "0\n", self.messages
+        return symbolize(self.guest.results / f"{self.name}.data", "--binary-path",
+                         self.guest.binary_path)
+
+    def checks(self):
+        return {check["name"]: check for check in json.loads(self.text("out"))["checks"]}
+
+
+def has_32_bit_scenarios(name):
+    return name == "arm64" and "armhf" in CHOSEN
+
+
+@functools.cache
+def booted(name):
+    boot(GUESTS[name], has_32_bit_scenarios(name))
+    return functools.partial(Scenario, GUESTS[name])
+
+
+@pytest.fixture(params=CHOSEN, scope="module")
+def scenario(request):
+    return booted(request.param)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def labels(profile, key):
+    return profile.tally(lambda sample: sample.labels.get(key))
+
+
+@pytest.mark.parametrize("name", CHOSEN)
+def test_the_program_is_small(name):
+    assert (BUILD / f"static-{name}/perfport").stat().st_size < 4_000_000
+
+
+def test_doctor_finds_nothing_in_roots_way(scenario):
+    assert {check["status"] for check in scenario("doctor").checks().values()} == {"ok"}
+
+
+@pytest.mark.parametrize("name", ["bpf", "perf", "binary-path", "later"])
+def test_stripped_c(scenario, name):
+    profile = scenario(name).profile()
+    assert "perf events" not in scenario(name).messages
+    assert share(profile, WORKLOAD) > 0.8
+    assert profile.count(passes_through("checksum", "parse_frame", "run_jobs"))
+
+
+def test_stripped_c_without_tables_names_the_remedies(scenario):
+    stripped = scenario("stripped")
+    remedies = ("workload-dwarf", "--unwind later", "--binary-path", "-funwind-tables")
+    is_short = stripped.guest.name == "armhf"
+    assert all((words in stripped.messages) == is_short for words in remedies)
+    assert (share(stripped.profile(), passes_through("[truncated]")) > 0.9) == is_short
+
+
+def test_stripped_go(scenario):
+    assert share(scenario("go").profile(), passes_through("main.runJobs", "main.main")) > 0.6
+
+
+def test_converting_on_the_device_gives_the_same_profile(scenario):
+    guest = scenario("convert").guest
+    convert(guest.results / "bpf.data")
+    assert (guest.results / "bpf.pb.gz").read_bytes() == open("out.pb.gz", "rb").read()
+
+
+@pytest.mark.parametrize("name", ["kernel", "capable", "lockdown"])
+def test_kernel_frames_and_the_user_stack_below_them(scenario, name):
+    profile = scenario(name).profile()
+    named = IN_KERNEL if name != "capable" else passes_through("in_kernel", "main", "_start")
+    assert share(profile, lambda sample: is_in_kernel(sample) and named(sample)) > 0.6
+
+
+def test_a_module_has_its_names_and_build_id(scenario):
+    inside = [frame for sample in scenario("module").profile().samples for frame in sample.stack
+              if frame.mapping and "9pnet" in frame.mapping.file]
+    assert any(frame.lines and frame.lines[0].name.startswith("p9_") for frame in inside)
+    assert all(frame.mapping.build_id for frame in inside)
+
+
+def test_a_bpf_program_that_was_loaded_meanwhile_is_named(scenario):
+    names = {sample.names[0] or "" for sample in scenario("bpf-names").profile().samples}
+    assert any(re.fullmatch("bpf_prog_[0-9a-f]+_hot_program", name) for name in names)
+
+
+def test_hidden_kernel_addresses_cost_only_the_names(scenario):
+    hidden = scenario("hidden-kernel")
+    assert "kptr_restrict" in hidden.messages
+    profile = hidden.profile()
+    assert share(profile, passes_through("in_kernel", "main", "_start")) > 0.6
+    assert not profile.count(IN_KERNEL)
+
+
+@pytest.mark.parametrize("name", ["system", "offline-cpu"])
+def test_the_whole_system(scenario, name):
+    profile = scenario(name).profile()
+    assert profile.period == 10**9 // 99
+    assert share(profile, SCENE) > 0.6
+    containers = profile.tally(lambda sample: (sample.labels.get("comm"),
+                                               len(sample.labels.get("container", ""))))
+    assert containers["scenes", 64] and not containers["scenes", 0]
+    assert containers["bystander", 0 if name == "system" else 64]
+
+
+@pytest.mark.parametrize("name", ["cgroup", "cgroup-perf"])
+def test_a_cgroup(scenario, name):
+    profile = scenario(name).profile()
+    assert set(labels(profile, "comm")) == {"scenes"}
+    assert [len(container) for container in labels(profile, "container")] == [64]
+    assert share(profile, SCENE) > 0.8
+
+
+def test_a_container_under_cgroup_v1(scenario):
+    profile = scenario("cgroup-v1").profile()
+    assert [len(container) for container in labels(profile, "container")] == [64]
+
+
+def test_the_whole_system_from_inside_a_pid_namespace(scenario):
+    assert "outside this PID namespace" in scenario("system-in-namespace").messages
+
+
+@pytest.mark.parametrize("name", ["unprivileged", "little-memory"])
+def test_the_unprivileged_fallback(scenario, name):
+    assert re.match("perfport: using plain perf events.*CAP_BPF", scenario(name).messages)
+    profile = scenario(name).profile()
+    assert share(profile, SCENE) > 0.8 and not profile.count(is_in_kernel)
+
+
+@pytest.mark.parametrize("name, words", [
+    ("paranoid", ["CAP_SYS_ADMIN", "CAP_PERFMON", "perf_event_paranoid is 3", "paranoid=2"]),
+    ("paranoid-perfmon", ["needs CAP_SYS_ADMIN", "CAP_PERFMON is not enough"]),
+    ("unprivileged-bpf", ["CAP_BPF and CAP_PERFMON", "--backend perf"]),
+    ("unprivileged-system", ["CAP_PERFMON", "paranoid=0"]),
+    ("unprivileged-other", ["process 1", "another user's"]),
+    ("cgroup-unready", ["perf_event controller", "cgroup.subtree_control"]),
+    ("seccomp", ["seccomp", "perf_event_open"]),
+    ("no-memory", ["locked memory", "ulimit -l"]),
+    ("rate", ["perf_event_max_sample_rate is 250", "-F 250"])])
+def test_a_refusal_names_its_cause_and_remedy(scenario, name, words):
+    refused = scenario(name)
+    assert refused.text("status") == "1\n"
+    assert all(phrase in refused.messages for phrase in words), refused.messages
+    assert not (refused.guest.results / f"{name}.data").exists()
+
+
+def test_doctor_names_the_same_causes(scenario):
+    events = scenario("paranoid-doctor").checks()["perf-events"]
+    assert events["status"] == "blocked" and events["detail"] in scenario("paranoid").messages
+    assert "lockdown" in scenario("lockdown").messages
+    assert "lockdown" in scenario("lockdown-doctor").checks()["bpf"]["detail"]
+
+
+def test_a_power_cut_loses_only_the_last_moments(scenario):
+    cut = scenario("power-cut")
+    profile = convert(cut.guest.results / "power-cut.data")
+    assert "unfinished" in profile.messages
+    perfport("convert", cut.guest.results / "power-cut-cached.data", "-o", "cached.pb.gz")
+    assert profile.total() >= max(pprof.read("cached.pb.gz").total() - 2 * 99, 99)
+    assert profile.count(passes_through("vfs_read"))
+
+
+if has_32_bit_scenarios("arm64") and "arm64" in CHOSEN:
+    @pytest.mark.parametrize("name", ["compat-bpf", "compat-perf", "compat-recorder"])
+    def test_32_and_64_bits_together(name):
+        assert share(booted("arm64")(name).profile(), SCENE) > 0.8
