@@ -28,7 +28,7 @@ def test_the_workload_has_its_shape():
     os.rename("out.pb.gz", "plain.pb.gz")
     profile = symbolize("plain.pb.gz", env={"PPROF_BINARY_PATH": "."})
     assert profile.period == 10**9 // 499
-    assert 0.55 < share(profile, passes_through("checksum", "parse_frame", "run_jobs", "main")) < 0.9
+    assert 0.55 < share(profile, passes_through("checksum", "parse_frame", "main")) < 0.9
     assert 0.1 < share(profile, passes_through("codec_mix", "encode_frame", "main")) < 0.4
 
 

@@ -1,4 +1,4 @@
-"""Booting Debian's kernel for another architecture, with the static program and things to record."""
+"""Booting Debian's kernel for another architecture, with the static program and its targets."""
 
 import shutil
 from dataclasses import dataclass
