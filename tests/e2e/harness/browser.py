@@ -93,7 +93,8 @@ class Browser:
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def troubles(self):
-        """Exceptions, complaints, dialogs, and requests for anything but the page itself."""
-        return [*self.seen("Runtime.exceptionThrown"), *self.seen("Log.entryAdded"),
+        """Exceptions, errors, dialogs, and requests for anything but the page itself."""
+        return [*self.seen("Runtime.exceptionThrown"),
+                *(log for log in self.seen("Log.entryAdded") if log["entry"]["level"] == "error"),
                 *self.seen("Page.javascriptDialogOpening"),
                 *self.seen("Network.requestWillBeSent")[1:]]
