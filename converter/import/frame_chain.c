@@ -38,7 +38,7 @@ static bool push_caller(struct stack_builder *builder, uint64_t address, uint64_
 {
     const struct region *region = locate_return(builder, &address);
     /* Where every mapping was lost, there is nothing to judge by. */
-    if (!region && builder->process->space.regions.count)
+    if (!region && builder->process->space.region_count)
         return false;
     const uint64_t after_call = builder->has_thumb_bit ? address & ~UINT64_C(1) : address;
     const frame_id id = stack_frame_in(builder, region, after_call - 1);

@@ -186,7 +186,7 @@ static void apply_fork(struct machine *machine, const struct task_record *task, 
     struct process_state *state = machine_state(child);
     state->container = is_made_up ? NULL : inherited.container;
     state->program = is_made_up ? NULL : inherited.program;
-    state->inherited_bytes = child->space.regions.count * sizeof(struct region);
+    state->inherited_bytes = child->space.region_count * sizeof(struct region);
     machine->inherited_bytes += state->inherited_bytes;
 }
 

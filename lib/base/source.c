@@ -129,6 +129,10 @@ struct error *source_open(const char *path, struct source **source)
         return error_system(errno, "cannot open %s", path);
     struct source *origin = create(is_standard ? "standard input" : path);
     origin->is_plain_file = S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
+#ifdef F_SETPIPE_SZ
+    /* Fewer hand-overs between a writer and us. It fails harmlessly on anything but a pipe. */
+    (void)fcntl(fd, F_SETPIPE_SZ, (int)MIB);
+#endif
     origin->fd = file_take(&fd);
     return unwrap(origin, source);
 }

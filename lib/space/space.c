@@ -1,14 +1,14 @@
 #include "lib/space/space.h"
 
-void space_map(struct space *space, struct region region)
+#define LARGEST_BLOCK 128
+
+static void map_in_block(struct region_block *block, struct region region)
 {
-    if (region.start >= region.end)
-        return;
-    vec_reserve(&space->regions, 2);
-    struct region *items = space->regions.items;
+    vec_reserve(&block->regions, 2);
+    struct region *items = block->regions.items;
     /* The regions from `first` up to `after` overlap the new one. */
-    const size_t first = vec_count_up_to(&space->regions, end, region.start);
-    const size_t after = vec_count_up_to(&space->regions, start, region.end - 1);
+    const size_t first = vec_count_up_to(&block->regions, end, region.start);
+    const size_t after = vec_count_up_to(&block->regions, start, region.end - 1);
 
     struct region pieces[3];
     size_t piece_count = 0;
@@ -24,19 +24,69 @@ void space_map(struct space *space, struct region region)
         tail.start = region.end;
         pieces[piece_count++] = tail;
     }
-    const size_t following = space->regions.count - after;
+    const size_t following = block->regions.count - after;
     memmove(items + first + piece_count, items + after, following * sizeof *items);
     memcpy(items + first, pieces, piece_count * sizeof *items);
-    space->regions.count = first + piece_count + following;
+    block->regions.count = first + piece_count + following;
+}
+
+static void split_block(struct space *space, size_t index)
+{
+    vec_reserve(&space->blocks, 1);
+    struct region_block *block = &space->blocks.items[index];
+    const size_t kept = block->regions.count / 2;
+    struct region_block upper = {.start = block->regions.items[kept].start};
+    vec_append(&upper.regions, block->regions.items + kept, block->regions.count - kept);
+    block->regions.count = kept;
+    memmove(block + 2, block + 1, (space->blocks.count++ - index - 1) * sizeof *block);
+    block[1] = upper;
+}
+
+void space_map(struct space *space, struct region region)
+{
+    if (region.start >= region.end)
+        return;
+    if (!space->blocks.count)
+        vec_push(&space->blocks, (struct region_block){0});
+    const size_t up_to_start = vec_count_up_to(&space->blocks, start, region.start);
+    const size_t up_to_end = vec_count_up_to(&space->blocks, start, region.end - 1);
+    const size_t first = up_to_start ? up_to_start - 1 : 0, after = MAX_OF(up_to_end, first + 1);
+    struct region_block *blocks = space->blocks.items;
+    size_t kept = first;
+    /* The first block takes the region, and the others only make way for it. */
+    for (size_t i = first; i < after; i++, region.owner = NULL) {
+        space->region_count -= blocks[i].regions.count;
+        map_in_block(&blocks[i], region);
+        space->region_count += blocks[i].regions.count;
+        if (blocks[i].regions.count) {
+            blocks[i].start = blocks[i].regions.items[0].start;
+            blocks[kept++] = blocks[i];
+        } else {
+            vec_free(&blocks[i].regions);
+        }
+    }
+    if (kept < after)
+        memmove(blocks + kept, blocks + after, (space->blocks.count - after) * sizeof *blocks);
+    space->blocks.count -= after - kept;
+    if (kept > first && blocks[first].regions.count > LARGEST_BLOCK)
+        split_block(space, first);
 }
 
 void space_copy(struct space *to, const struct space *from)
 {
-    to->regions.count = 0;
-    vec_append(&to->regions, from->regions.items, from->regions.count);
+    space_deinit(to);
+    vec_each (block, &from->blocks) {
+        struct region_block copy = {.start = block->start};
+        vec_append(&copy.regions, block->regions.items, block->regions.count);
+        vec_push(&to->blocks, copy);
+    }
+    to->region_count = from->region_count;
 }
 
 void space_deinit(struct space *space)
 {
-    vec_free(&space->regions);
+    vec_each (block, &space->blocks)
+        vec_free(&block->regions);
+    vec_free(&space->blocks);
+    space->region_count = 0;
 }

@@ -11,9 +11,20 @@ struct region {
     void *owner;          /* The user's own; never freed here. */
 };
 
-struct space {
+/* One sorted array would have to move a JIT's every region to make room for each new one. */
+struct region_block {
+    uint64_t start;             /* Of its first region. It always has one. */
     VEC(struct region) regions; /* In address order. */
 };
+
+struct space {
+    VEC(struct region_block) blocks; /* In address order. */
+    size_t region_count;
+};
+
+#define space_each(region, space)                                                                  \
+    vec_each (block_, &(space)->blocks)                                                            \
+        vec_each (region, &block_->regions)
 
 /* Replaces whatever was in the region's range. A NULL owner leaves a hole. */
 void space_map(struct space *space, struct region region);
@@ -21,9 +32,13 @@ void space_map(struct space *space, struct region region);
 /* The region lasts until the space changes. */
 static inline const struct region *space_find(const struct space *space, uint64_t address)
 {
-    const size_t count = vec_count_up_to(&space->regions, start, address);
-    const struct region *region = count ? &space->regions.items[count - 1] : NULL;
-    return region && address < region->end ? region : NULL;
+    const size_t count = vec_count_up_to(&space->blocks, start, address);
+    if (!count)
+        return NULL;
+    const struct region_block *block = &space->blocks.items[count - 1];
+    const struct region *region =
+        &block->regions.items[vec_count_up_to(&block->regions, start, address) - 1];
+    return address < region->end ? region : NULL;
 }
 
 void space_copy(struct space *to, const struct space *from);

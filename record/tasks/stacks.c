@@ -186,7 +186,7 @@ static void prepare_to_store(struct stacks *stacks, struct thread *thread, uint6
                                 : live_bytes(stacks, thread, sp);
     sample->stack.left = (size_t)MIN_OF(sample->stack.left, needed);
     /* Where the stack leads may not be known yet, so any of the binaries may be needed. */
-    vec_each (region, &stacks->process->space.regions)
+    space_each (region, &stacks->process->space)
         binary_set_mark_sampled(stacks->tracker->binaries, region->owner);
 }
 

@@ -314,7 +314,7 @@ void tracker_tidy(struct tracker *tracker)
             tasks_exec(&tracker->tasks, process);
         else if (tracked && tracked->jit)
             jit_names_catch_up(tracked->jit, tracker->time);
-        vec_each (region, &process->space.regions)
+        space_each (region, &process->space)
             binary_set_keep(binaries, region->owner);
     }
     for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)

@@ -3,7 +3,7 @@
 #include "tests/support/support.h"
 
 enum {
-    SPACE_SIZE = 256
+    SPACE_SIZE = 4096
 };
 
 struct cell {
@@ -30,16 +30,20 @@ Test(space, agrees_with_a_naive_model)
     struct cell model[SPACE_SIZE] = {0};
     SCOPED(space_deinit) struct space space = {0};
     uint64_t state = 1;
-    for (int step = 0; step < 5000; step++) {
+    for (int step = 0; step < 3000; step++) {
         struct region region = {.start = random_below(&state, SPACE_SIZE)};
-        const uint64_t end = region.start + random_below(&state, step % 10 ? 12 : 120);
+        const uint64_t end = region.start + random_below(&state, step % 500 ? 8 : 2000);
         region.end = MIN_OF(end, SPACE_SIZE);
         region.file_offset = random_below(&state, 1000);
-        region.owner = step % 5 ? &owners[random_below(&state, sizeof owners)] : NULL;
+        region.owner = step % 7 ? &owners[random_below(&state, sizeof owners)] : NULL;
         space_map(&space, region);
         for (uint64_t address = region.start; address < region.end; address++)
             model[address] =
                 (struct cell){region.owner, region.file_offset + address - region.start};
         assert_agrees(&space, model);
     }
+    SCOPED(space_deinit) struct space copy = {0};
+    space_copy(&copy, &space);
+    assert_agrees(&copy, model);
+    cr_assert_gt(copy.blocks.count, 2);
 }

@@ -1,0 +1,106 @@
+"""The main jobs beside other tools. Each result is checked as well as timed."""
+
+import json
+import re
+from pathlib import Path
+
+import inputs
+from harness import PERFPORT, perfport, pprof, run
+from harness.converting import WORKLOAD, build_id_of, perf_script
+from measure import Cost, best, heading, row
+
+OUTPUT = inputs.FOLDER / "out.pb.gz"
+
+
+def check_sample_count(recording: Path) -> int:
+    statistics = run("perf", "report", "--stats", "-i", recording, timeout=600).stdout
+    expected = re.search(r"SAMPLE events: +(\d+)", statistics)
+    found: int = json.loads(perfport("info", "--json", OUTPUT).stdout)["samples"]
+    assert expected and found == int(expected[1]), f"{found} samples, unlike perf"
+    return found
+
+
+def beside_samply(job: str, recording: Path, speed_up: int, megabytes: int) -> Cost:
+    ours = best([PERFPORT, "convert", recording, "-o", OUTPUT])
+    job = f"{job} ({check_sample_count(recording):,})"
+    if samply := inputs.samply():
+        peer = best([samply, "import", "-s", "-o", inputs.FOLDER / "out.json.gz", recording], 3)
+        ratio = peer.seconds / ours.seconds
+        row(job, ours, f"samply {peer}", f"{ratio:.1f}x ({speed_up}x, under {megabytes} MB)",
+            ratio >= speed_up and ours.megabytes < megabytes)
+    else:
+        row(job, ours, "samply is not installed", "", None)
+    script = best(["perf", "script", "--no-inline", "-i", recording], 1)
+    row("", ours, f"perf script {script}", f"{script.seconds / ours.seconds:.1f}x", None)
+    return ours
+
+
+def check_unwinding(recording: Path) -> None:
+    perfport("convert", recording, "--labels", "time", "-o", OUTPUT)
+    ours = {sample.labels.get("time"): sample for sample in pprof.read(OUTPUT).samples}
+    theirs = perf_script(recording)
+    same = 0
+    for sample in theirs:
+        expected = [frame for frame in sample.frames if frame[1].startswith("/")]
+        found = [at.mapping.file for at in ours[sample.time].stack
+                 if at.mapping and at.mapping.file.startswith("/")]
+        same += found[:len(expected)] == [binary for _, binary in expected]
+    assert same >= 0.99 * len(theirs), f"only {same} of {len(theirs)} stacks start as perf's do"
+
+
+def check_lines(addresses: list[int], answers: Path) -> float:
+    named = {at.address: [line.line for line in at.lines] for at in pprof.read(OUTPUT).locations}
+    blocks = answers.read_text(errors="replace").rstrip("\n").split("\n\n")
+    pairs = [([int(place.split(":")[-2]) for place in block.split("\n")[1::2]], named[address])
+             for address, block in zip(addresses, blocks, strict=True)]
+    agreeing = [theirs == ours for theirs, ours in pairs if any(theirs)]
+    share = sum(agreeing) / len(agreeing)
+    assert share >= 0.99, f"only {share:.2%} of lines are llvm-symbolizer's"
+    return share
+
+
+def symbolize_libjvm() -> None:
+    library, debug_file = inputs.libjvm()
+    addresses = inputs.code_addresses(library, 50000)
+    mapping = pprof.Mapping(0, max(addresses) + 1, 0, str(library), build_id_of(library))
+    bare = pprof.write(pprof.Profile(samples=[
+        pprof.Sample([pprof.Location(mapping, address)], [1]) for address in addresses]),
+        inputs.FOLDER / "libjvm.pb.gz")
+    ours = best([PERFPORT, "symbolize", bare, "--demangle", "full", "-o", OUTPUT], 3)
+    answers = inputs.FOLDER / "llvm-symbolizer.txt"
+    peer = best(["llvm-symbolizer", f"--obj={debug_file}"], 3,
+                lambda: [b"".join(b"%#x\n" % address for address in addresses)], answers)
+    speed, memory = peer.seconds / ours.seconds, ours.megabytes / peer.megabytes
+    row(f"Symbolize libjvm ({check_lines(addresses, answers):.2%} agree)", ours,
+        f"llvm-symbolizer {peer}", f"{speed:.1f}x in {memory:.2f} of its memory (2.5x, 0.5)",
+        speed >= 2.5 and memory <= 0.5)
+
+
+def whole_job(recording: Path, convert: Cost) -> None:
+    ours = best([PERFPORT, "symbolize", recording, "--require", 90, "-o", OUTPUT], 3)
+    check_sample_count(recording)
+    ratio = ours.seconds / convert.seconds
+    row("The whole job", ours, f"our convert {convert}", f"{ratio:.1f}x the time (under 3x)",
+        ratio < 3)
+
+
+def small_job() -> None:
+    ours = best([PERFPORT, "symbolize", WORKLOAD / "arm64/fp.perf.data", "--binary-path",
+                 WORKLOAD / "arm64", "-o", OUTPUT], 10)
+    assert pprof.read(OUTPUT).leaves()["parse_frame"] == 276
+    row("A 410-sample recording, named", ours, "", "(under 50 ms)", ours.seconds < 0.05)
+
+
+def main() -> None:
+    go_build, regex_compile = inputs.go_build(), inputs.regex_compile()
+    heading("Job (samples)")
+    convert = beside_samply("Frame-pointer stacks", go_build, 10, 150)
+    beside_samply("DWARF stacks", regex_compile, 3, 64)
+    check_unwinding(regex_compile)
+    symbolize_libjvm()
+    whole_job(go_build, convert)
+    small_job()
+
+
+if __name__ == "__main__":
+    main()
