@@ -1,5 +1,7 @@
 #include "record/worker.h"
 
+#include <sys/resource.h>
+
 void worker_init(struct worker *worker)
 {
     *worker = (struct worker){
@@ -11,6 +13,9 @@ void worker_init(struct worker *worker)
 static void *run_jobs(void *argument)
 {
     struct worker *worker = argument;
+    /* The sampling thread's priority is not for this one. On Linux, each has its own. */
+    if (getpriority(PRIO_PROCESS, 0) < 0)
+        setpriority(PRIO_PROCESS, 0, 0);
     pthread_mutex_lock(&worker->lock);
     while (worker->jobs.count || !worker->is_closing) {
         for (size_t next = 0; next < worker->jobs.count; next++) {

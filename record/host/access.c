@@ -13,9 +13,6 @@
 #include "lib/base/text.h"
 #include "record/host/proc.h"
 
-/* The kernel gives its first namespaces fixed inode numbers. */
-#define FIRST_USER_NAMESPACE 0xEFFFFFFDU
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 #define KERNEL_MINOR_BITS 20
 /* The recorder needs little time, but needs it before its rings fill. */
 #define RECORDER_NICENESS (-10)

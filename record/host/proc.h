@@ -6,6 +6,11 @@
 
 #include "lib/base/vec.h"
 
+/* The kernel gives its first namespaces fixed inode numbers. */
+#define FIRST_USER_NAMESPACE 0xEFFFFFFDU
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
+#define FIRST_CGROUP_NAMESPACE 0xEFFFFFFBU
+
 /* Each gives text that the caller frees, or NULL. */
 char *proc_read(const char *path);
 char *proc_read_line(const char *path);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "lib/base/text.h"
 #include "lib/names/container.h"
@@ -91,17 +92,21 @@ struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp)
     return (struct address_range){0};
 }
 
-bool snapshot_container(uint32_t pid, char **container)
+bool snapshot_container(uint32_t pid, const char *own_container, char **container)
 {
     SCOPED(text_list_deinit) text_list lines = {0};
     *container = NULL;
     if (!read_lines_of(pid, "cgroup", &lines))
         return false;
     /* Each line is "NUMBER:CONTROLLERS:PATH", and v1 has one for each hierarchy. */
+    bool is_outside_our_namespace = false;
     for (size_t i = 0; i < lines.count && !*container; i++) {
         const char *path = strchr(lines.items[i], '/');
         *container = path ? container_of_cgroup(path) : NULL;
+        is_outside_our_namespace |= path && text_starts_with(path, "/..");
     }
+    if (!*container && own_container && !is_outside_our_namespace)
+        *container = xstrdup(own_container);
     /* Under v1, a process that is exiting is shown at the top of every hierarchy. */
     struct proc_stat stat;
     return *container || (proc_stat_of(pid, &stat) && stat.stack_top);
@@ -109,6 +114,9 @@ bool snapshot_container(uint32_t pid, char **container)
 
 char *snapshot_own_container(void)
 {
+    struct stat status;
+    if (stat("/proc/self/ns/cgroup", &status) != 0 || status.st_ino == FIRST_CGROUP_NAMESPACE)
+        return NULL;
     AUTO_FREE char *mounts = proc_read("/proc/self/mountinfo");
     SCOPED(text_list_deinit) text_list lines = {0};
     text_list_split(&lines, mounts ? mounts : "", '\n');

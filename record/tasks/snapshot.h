@@ -20,8 +20,8 @@ struct address_range {
 /* Where frames can be on the stack that holds `sp`. Empty if that cannot be told. */
 struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp);
 
-/* The container that the process is in, or NULL. The caller frees it. False if it is gone. */
-bool snapshot_container(uint32_t pid, char **container);
-
-/* Our own container, where a cgroup namespace hides it from snapshot_container; or NULL. */
+/* Our own container, if a cgroup namespace hides its name from cgroup paths; or NULL. */
 char *snapshot_own_container(void);
+
+/* The container that the process is in, or NULL. The caller frees it. False if it is gone. */
+bool snapshot_container(uint32_t pid, const char *own_container, char **container);

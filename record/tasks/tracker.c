@@ -71,9 +71,9 @@ static void look_up_container(struct tracker *tracker, struct process *process)
     struct tracked_process *tracked = process->data;
     tracked->container_time = tracker->time;
     AUTO_FREE char *found = NULL;
-    if (!tracker->has_proc || !snapshot_container(process->pid, &found))
+    if (!tracker->has_proc || !snapshot_container(process->pid, tracker->own_container, &found))
         return;
-    const char *container = found ? found : tracker->own_container ? tracker->own_container : "";
+    const char *container = found ? found : "";
     if (text_equals(container, tracked->container))
         return;
     tracked->container =
@@ -191,18 +191,17 @@ static struct queued_change prepare(struct tracker *tracker, const struct change
     struct queued_change queued = {
         .change = *change,
         .text = xstrdup(change->text),
+        .binary = &tracker->binaries->generated,
         .jitdump_fd = -1,
         .number = tracker->change_count++,
     };
     queued.change.text = queued.text;
     if (change->kind != CHANGE_MAP)
         return queued;
-    if (jitdump_is_named(change->text)) {
+    if (jitdump_is_named(change->text))
         queued.jitdump_fd = mapped_file_open_growing(change);
-        queued.binary = &tracker->binaries->generated;
-    } else {
+    else
         queued.binary = binary_set_open(tracker->binaries, change, 0);
-    }
     return queued;
 }
 
@@ -318,7 +317,6 @@ void tracker_tidy(struct tracker *tracker)
             binary_set_keep(binaries, region->owner);
     }
     for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)
-        if (tracker->queue.items[i].binary)
-            binary_set_keep(binaries, tracker->queue.items[i].binary);
+        binary_set_keep(binaries, tracker->queue.items[i].binary);
     binary_set_sweep(binaries);
 }

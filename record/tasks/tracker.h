@@ -18,8 +18,8 @@ struct tracked_process {
 
 struct queued_change {
     struct change change;
-    char *text; /* What the change points to. */
-    struct binary *binary;
+    char *text;            /* What the change points to. */
+    struct binary *binary; /* Never NULL, though only a mapping has one to speak of. */
     int jitdump_fd;
     uint64_t number;
 };
@@ -47,8 +47,8 @@ void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *
                   bool has_proc, bool stores_stacks);
 void tracker_deinit(struct tracker *tracker);
 
-/* A change_visitor. Opens what was mapped at once, and keeps the change for its time. */
-void tracker_queue(void *tracker, const struct change *change);
+/* A change_visitor for a tracker. Opens what was mapped at once, and queues the change. */
+void tracker_queue(void *context, const struct change *change);
 
 /* Whether the thread's birth is among the changes that are kept. */
 bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid);

@@ -8,10 +8,11 @@ import pytest
 
 from harness import PERFPORT, need_root, run
 from harness.converting import convert
-from harness.recording import program, record
+from harness.recording import need_recorder, program, record
 
 
 def confined(*restrictions):
+    need_recorder()
     need_root("dropping privileges")
     return (program("confine"), *restrictions, "--")
 

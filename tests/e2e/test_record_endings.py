@@ -10,8 +10,8 @@ import pytest
 
 from harness import need, perfport, run
 from harness.converting import convert, perf_script
-from harness.recording import (each_backend, is_in_kernel, program, record, recorder, sample_count,
-                               share, started, wait_for_samples, wait_until)
+from harness.recording import (each_backend, is_in_kernel, need_namespaces, program, record,
+                               recorder, sample_count, share, started, wait_for_samples, wait_until)
 
 FAST = ("-F", 2000)
 
@@ -92,7 +92,7 @@ def test_a_killed_recorder_leaves_a_file_with_its_names(flags):
 
 
 def test_a_full_disk_keeps_what_fitted_and_lets_the_command_finish():
-    need("unshare")
+    need_namespaces()
     os.mkdir("disk")
     result = record("-F", 4000, "-o", "disk/full.data", "--", "sh", "-c",
                     f"{program('scenes')} deep 0.3 100; echo finished", status=1, prefix=(

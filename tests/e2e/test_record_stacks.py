@@ -7,8 +7,8 @@ import pytest
 
 from harness import need, run
 from harness.converting import build_workload, convert, perf_script, symbolize
-from harness.recording import (each_backend, is_in_kernel, passes_through, program, record,
-                               sample_count, share)
+from harness.recording import (each_backend, is_in_kernel, need_namespaces, passes_through, program,
+                               record, sample_count, share)
 
 FAST = ("-F", 2000)
 ROOMY = ("--buffer-size", 32)
@@ -152,7 +152,7 @@ def test_only_later_stores_the_stack_and_only_what_is_in_use(backend):
     (("jit-map", 0.1), ["JS:*hot loop"]), (("jit-map", 0.1, 1), ["JS:*hot loop"]),
     (("jit-dump", 0.1), ["first", "second"])], ids=["map", "map at exit", "jitdump"])
 def test_generated_code_is_named_from_the_recording_alone(scene, names):
-    need("unshare")
+    need_namespaces()
     # The process has a /tmp and a PID of its own, and its map goes when it does.
     record(*FAST, "--", "unshare", "--mount", "--pid", "--fork", "sh", "-c",
            'mount -t tmpfs tmp /tmp && exec ./scenes "$@"', program("scenes"), *scene)

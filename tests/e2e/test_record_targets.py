@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import need, perfport, run
+from harness import perfport, run
 from harness.converting import convert, symbolize
-from harness.recording import (each_backend, passes_through, program, record, recorder, share,
-                               started, wait_until)
+from harness.recording import (each_backend, need_namespaces, passes_through, program, record,
+                               recorder, share, started, wait_until)
 
 FAST = ("-F", 2000)
 WHOLE = passes_through("burn", "main", "_start")
@@ -65,7 +65,7 @@ def test_brief_programs_that_follow_each_other_at_one_path(backend, build_id, be
 
 @each_backend
 def test_from_the_host_into_a_container(backend):
-    need("unshare")
+    need_namespaces()
     program("scenes")
     os.mkdir("inside")
     # The same path leads to another program on the host.
@@ -83,7 +83,7 @@ def test_from_the_host_into_a_container(backend):
 @each_backend
 @pytest.mark.parametrize("nesting", [(), ("unshare", "--pid", "--fork")], ids=["", "nested"])
 def test_from_inside_a_container(backend, nesting):
-    need("unshare")
+    need_namespaces()
     record(*FAST, "--backend", backend, "--", *nesting, program("scenes"), "burn", 0.1,
            prefix=("unshare", "--pid", "--fork", "--mount-proc"))
     profile = symbolize("perfport.data", "--comm", "scenes")
@@ -92,7 +92,7 @@ def test_from_inside_a_container(backend, nesting):
 
 
 def test_a_pid_of_the_host_is_explained_inside_a_container():
-    need("unshare")
+    need_namespaces()
     result = record("-p", os.getpid(), prefix=("unshare", "--pid", "--fork", "--mount-proc"),
                     status=1)
     assert f"no process {os.getpid()} in this PID namespace" in result.stderr
@@ -105,7 +105,7 @@ def test_a_directory_that_is_no_cgroup():
 
 
 def test_the_container_is_told_from_inside_by_its_mounts():
-    need("unshare")
+    need_namespaces()
     identity = "c0ffee00" * 8
     hostname = Path("containers", identity, "hostname")
     hostname.parent.mkdir(parents=True)

@@ -8,12 +8,13 @@
 #include "record/record.h"
 #include "tests/support/support.h"
 
-static void need_root(void)
+static void need_privilege(void)
 {
-    if (geteuid() == 0)
+    const struct access access = access_inspect();
+    if (access.has_sys_admin && access.perf_call == CALL_ARRIVES && access.bpf_call == CALL_ARRIVES)
         return;
-    cr_assert_null(getenv("CI"), "skipped in CI: recording needs root");
-    cr_skip_test("recording needs root");
+    cr_assert_null(getenv("CI"), "skipped in CI: recording needs CAP_SYS_ADMIN, without seccomp");
+    cr_skip_test("recording needs CAP_SYS_ADMIN, without seccomp");
 }
 
 static void count_lines(void *context, enum notice_level level, const char *message)
@@ -23,7 +24,7 @@ static void count_lines(void *context, enum notice_level level, const char *mess
 
 Test(live, a_long_verifier_log_gives_the_complaint_and_not_a_lack_of_space)
 {
-    need_root();
+    need_privilege();
     SCOPED(platform_deinit) struct platform platform;
     platform_init(&platform);
     /* An index far past the registers is rejected only after all of them have been copied. */
@@ -52,7 +53,7 @@ static void hear_binary(void *context, const struct sampled_binary *binary)
 
 Test(live, the_hook_hears_of_each_sampled_binary_once_before_the_end)
 {
-    need_root();
+    need_privilege();
     SCOPED(text_list_deinit) text_list heard = {0};
     char shell[] = "sh", flag[] = "-c",
          script[] = "for i in 1 2; do head -c 20000000 /dev/zero | md5sum; done >/dev/null";

@@ -1,7 +1,9 @@
 """Recording programs of our own with perfport, and looking at the result."""
 
 import contextlib
+import functools
 import hashlib
+import json
 import re
 import shutil
 import subprocess
@@ -10,10 +12,33 @@ from pathlib import Path
 
 import pytest
 
-from . import PERFPORT, PROGRAMS, cached, need, need_root, perfport, run
+from . import PERFPORT, PROGRAMS, cached, need, perfport, run
 
 BACKENDS = ("bpf", "perf")
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
+
+
+@functools.cache
+def _obstacle():
+    """Why the tests cannot record, if that is not perfport's own fault."""
+    result = perfport("doctor", "--json", status=None)
+    if "has no recorder" in result.stderr:
+        return "this build has no recorder"
+    for check in json.loads(result.stdout)["checks"]:
+        if check["name"] in ("perf-events", "bpf", "kernel-names") and check["status"] != "ok":
+            return None if "verifier" in check["detail"] else check["detail"]
+    return None
+
+
+def need_recorder():
+    if _obstacle():
+        pytest.skip(_obstacle())
+
+
+def need_namespaces():
+    need("unshare")
+    if run("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode:
+        pytest.skip("making namespaces needs CAP_SYS_ADMIN")
 
 
 def program(source, *flags, name=None):
@@ -27,7 +52,7 @@ def program(source, *flags, name=None):
 
 
 def record(*arguments, prefix=(), **options):
-    need_root("recording")
+    need_recorder()
     return run(*prefix, PERFPORT, "record", *arguments, **options)
 
 
@@ -43,7 +68,7 @@ def started(*command, **options):
 
 
 def recorder(*arguments, **options):
-    need_root("recording")
+    need_recorder()
     return started(PERFPORT, "record", *arguments, **options)
 
 
