@@ -13,6 +13,8 @@ GUESTS ?= armhf arm64
 # The development packages behind PACKAGES and LIBRARIES, and what those need in a static link.
 STATIC_PACKAGES := libdw-dev libelf-dev libarchive-dev libdeflate-dev libprotobuf-c-dev libzstd-dev \
 	liblzma-dev zlib1g-dev libjansson-dev libxxhash-dev libiberty-dev libbpf-dev libbz2-dev
+# Only their headers are used.
+STATIC_PACKAGES += libcurl4-openssl-dev libdebuginfod-dev
 STATIC_LIBRARIES := -lbz2
 
 TRIPLET_x86_64 := x86_64-linux-gnu
@@ -23,6 +25,7 @@ DEBIAN_ARCH = $(subst x86_64,amd64,$(ARCH))
 IS_FOREIGN = $(filter-out $(shell dpkg --print-architecture),$(DEBIAN_ARCH))
 STATIC_BUILD = $(BUILD)/static-$(ARCH)
 STATIC_ROOT = $(STATIC_BUILD)/packages/root
+STATIC_INCLUDES = -isystem $(STATIC_ROOT)/usr/include -isystem $(STATIC_ROOT)/usr/include/$(TRIPLET)
 
 .PHONY: static static-packages test-vm
 
@@ -34,7 +37,7 @@ static-packages: | $(filter deps,$(MAKECMDGOALS))
 static: static-packages ## build one static program for ARCH=x86_64, arm64 or armhf
 	$(MAKE) $(STATIC_BUILD)/perfport BUILD=$(STATIC_BUILD) CC=$(TRIPLET)-gcc \
 		CFLAGS='-O2 -funwind-tables' \
-		CPPFLAGS='-DSTATIC_PROGRAM=1 -isystem $(STATIC_ROOT)/usr/include' \
+		CPPFLAGS='-DSTATIC_PROGRAM=1 $(STATIC_INCLUDES)' \
 		LDFLAGS='-static -no-pie -s -L$(STATIC_ROOT)/usr/lib/$(TRIPLET)' \
 		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
 	@echo "built $(STATIC_BUILD)/perfport"
