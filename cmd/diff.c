@@ -101,9 +101,13 @@ static void tell_findings(struct console *console, const struct comparison *comp
         console_warn(console, "%s", doubt);
     if (comparison->has_too_few_samples)
         console_warn(console, "too few samples to tell most changes from noise; record for longer");
-    console_say(console, "compared %s with %s, to %s: %zu of %zu functions changed beyond noise",
-                comparison->base->name, comparison->new->name, output_name,
-                comparison->significant_count, comparison->changes.count);
+    AUTO_FREE char *outcome =
+        comparison->knows_noise
+            ? xasprintf("%zu of %zu functions changed beyond noise", comparison->significant_count,
+                        comparison->changes.count)
+            : xstrdup("no sample counts to tell changes from noise");
+    console_say(console, "compared %s with %s, to %s: %s", comparison->base->name,
+                comparison->new->name, output_name, outcome);
 }
 
 static void tell_failures(struct console *console, const struct comparison *comparison)

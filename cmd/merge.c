@@ -39,7 +39,7 @@ static struct error *run(struct invocation *invocation)
         observer_progress(&invocation->console->observer, "merging", i, input_count);
         TRY(add_input(invocation, invocation->operands.items[i], finder, &merger));
     }
-    const size_t stack_count = merger.profile->samples.count;
+    const size_t stack_count = merger.profile ? merger.profile->samples.count : 0;
     if (!stack_count && !flag_given(invocation, &flag_allow_empty))
         return error_hint(error_new(ERROR_INPUT, "the inputs leave no samples to merge"),
                           "--allow-empty accepts this");
