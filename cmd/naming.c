@@ -28,17 +28,17 @@ static double unnamed_weight(const struct binary_account *row)
     return row->binary->weight - row->binary->named_weight;
 }
 
-static bool was_refused(const struct binary_account *row)
+/* A missing file is routine, but a wrong or damaged one is a mistake that someone should fix. */
+static bool deserves_warning(const struct binary_account *row)
 {
-    return !row->source && (search_log_first(&row->log, VERDICT_MISMATCH) ||
-                            search_log_first(&row->log, VERDICT_UNREADABLE));
+    return row->source ? row->reading.damage != NULL : search_log_first_refusal(&row->log) != NULL;
 }
 
 /* Whether there was anything to warn of. */
 static bool warn_about(struct console *console, const struct binary_account *row)
 {
     const char *path = shown_path(row);
-    if (was_refused(row) || row->reading.damage) {
+    if (deserves_warning(row)) {
         SCOPED(advice_deinit) struct advice advice = advice_for(row);
         console_warn(console, "%s: %s", path, advice.reason);
         console_follow_up(console, "%s", advice.remedy);
@@ -142,8 +142,12 @@ void naming_tell_gaps(const struct invocation *invocation, const struct account 
         const struct binary_account *row = gaps.items[i];
         SCOPED(advice_deinit) struct advice advice = advice_for(row);
         const double percent = 100 * unnamed_weight(row) / account->binaries.weight;
+        const bool was_told = deserves_warning(row) && row < account->rows.items + MOST_WARNINGS;
         console_follow_up(console, "%s%.1f%% in %s: %s", percent < 0.05 ? "under " : "",
-                          fmax(percent, 0.1), shown_path(row), advice.reason);
+                          fmax(percent, 0.1), shown_path(row),
+                          was_told ? "see the warning above" : advice.reason);
+        if (was_told)
+            continue;
         if (!last_remedy || !text_equals(last_remedy, advice.remedy))
             console_follow_up(console, "  %s", advice.remedy);
         free(last_remedy);

@@ -96,6 +96,7 @@ static void gather(struct packer *packer, struct finder *finder, const struct pr
             continue;
         struct found_binary found = {binary};
         struct binary_query query = binary_query_of(profile, binary);
+        query.purpose = PURPOSE_COPY;
         query.log = &found.log;
         found.parcel = parcel_gather(finder, &query);
         vec_push(&packer->binaries, found);
@@ -151,8 +152,7 @@ static void tell_absence(struct console *console, const struct found_binary *fou
         console_follow_up(console,
                           "not found: %s, which convert names on the device without a file",
                           binary->path);
-    else if (search_log_first(&found->log, VERDICT_MISMATCH) ||
-             search_log_first(&found->log, VERDICT_UNREADABLE))
+    else if (search_log_first_refusal(&found->log))
         console_follow_up(console, "not found: %s: %s", binary->path, advice.reason);
     else
         console_follow_up(console, "not found: %s (%s)", binary->path,

@@ -31,7 +31,7 @@ static struct error *pack_binary(struct record_packer *packer, const struct samp
     AUTO_FREE char *name = path_join(root, binary->path);
     AUTO(elf_file_close) struct elf_file *file = NULL;
     TRY(elf_file_open_fd(binary->fd, name, &file));
-    const struct binary_query query = {PURPOSE_NAMES, binary->path, binary->build_id,
+    const struct binary_query query = {PURPOSE_COPY, binary->path, binary->build_id,
                                        binary->fallback_id, .held = file};
     SCOPED(parcel_deinit) struct parcel own = gather_under(root, &query);
     const bool is_complete = own.source == NAMES_DWARF && !own.missing;

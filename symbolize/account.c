@@ -13,24 +13,12 @@ void account_deinit(struct account *account)
     profile_binaries_deinit(&account->binaries);
 }
 
-const struct attempt *search_log_first(const struct search_log *log, enum verdict verdict)
-{
-    vec_each (attempt, &log->attempts)
-        if (attempt->verdict == verdict)
-            return attempt;
-    return NULL;
-}
-
-/* The first candidate that was there at all tells best, since the user's come first. */
 static enum binary_status status_without_file(const struct binary_account *row)
 {
-    vec_each (attempt, &row->log.attempts) {
-        if (attempt->verdict == VERDICT_MISMATCH)
-            return BINARY_MISMATCH;
-        if (attempt->verdict == VERDICT_UNREADABLE)
-            return BINARY_UNREADABLE;
-    }
-    return BINARY_NOT_FOUND;
+    const struct attempt *refusal = search_log_first_refusal(&row->log);
+    if (!refusal)
+        return BINARY_NOT_FOUND;
+    return refusal->verdict == VERDICT_MISMATCH ? BINARY_MISMATCH : BINARY_UNREADABLE;
 }
 
 static enum binary_status status_of(const struct binary_account *row, const struct profile *profile)

@@ -46,7 +46,4 @@ double account_named_percent(const struct account *account);
 /* As --coverage has it, such as "not-found". */
 const char *binary_status_text(enum binary_status status);
 
-/* The first candidate with this verdict, or NULL. */
-const struct attempt *search_log_first(const struct search_log *log, enum verdict verdict);
-
 void account_write_json(const struct account *account, struct output *output);

@@ -49,19 +49,19 @@ static struct advice for_wrong_build(const struct profile_binary *binary,
 
 struct advice advice_for_search(const struct profile_binary *binary, const struct search_log *log)
 {
-    vec_each (attempt, &log->attempts) {
-        if (attempt->verdict == VERDICT_MISMATCH)
-            return for_wrong_build(binary, attempt);
-        if (attempt->verdict == VERDICT_UNREADABLE)
-            return (struct advice){xasprintf("cannot read %s: %s", attempt->path, attempt->remark),
-                                   xstrdup("check its permissions, or copy it again")};
-    }
-    const struct attempt *unfit = search_log_first(log, VERDICT_UNFIT);
+    const struct attempt *refusal = search_log_first_refusal(log);
+    if (refusal && refusal->verdict == VERDICT_MISMATCH)
+        return for_wrong_build(binary, refusal);
+    if (refusal)
+        return (struct advice){xasprintf("cannot read %s: %s", refusal->path, refusal->remark),
+                               xstrdup("check its permissions, or copy it again")};
     if (binary->kind != CODE_FILE)
         return for_code_without_file(binary);
-    if (unfit)
-        return (struct advice){xasprintf("%s was passed over: %s", unfit->path, unfit->remark),
-                               xstrdup("copy the file that ran from the device, " GIVE_IT)};
+    vec_each (attempt, &log->attempts)
+        if (attempt->verdict == VERDICT_UNFIT)
+            return (struct advice){
+                xasprintf("%s was passed over: %s", attempt->path, attempt->remark),
+                xstrdup("copy the file that ran from the device, " GIVE_IT)};
     if (binary->build_id || binary->fallback_id)
         return (struct advice){xasprintf("not found: no file has its %s %s",
                                          binary->build_id ? "build ID" : "ID",

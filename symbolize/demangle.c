@@ -25,7 +25,7 @@ static void print_piece(const char *piece, size_t size, void *context)
 {
     struct printer *printer = context;
     /* Back references let a short name stand for gigabytes, and libiberty has no way to stop. */
-    if (printer->text->count + size > LIMIT_DEMANGLED_BYTES)
+    if (printer->text->count + size > LIMIT_NAME_BYTES)
         longjmp(printer->too_long, 1);
     buffer_append(printer->text, piece, size);
 }

@@ -4,7 +4,7 @@
 
 static string_id intern(struct frame_store *store, const char *text)
 {
-    return pool_intern_bytes(&store->texts, text, strnlen(text, LIMIT_DEMANGLED_BYTES));
+    return pool_intern_bytes(&store->texts, text, strnlen(text, LIMIT_NAME_BYTES));
 }
 
 const char *frame_store_text(struct frame_store *store, const char *text)

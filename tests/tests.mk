@@ -15,13 +15,16 @@ $(UNIT_TESTS): $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $^ $(PACKAGE_LIBS) $(LIBRARIES) \
 		-lcriterion -Wl,--no-gc-sections
 
-.PHONY: test test-unit test-sanitized strict lint lint-format lint-scripts lint-tidy format
+.PHONY: test test-unit test-large test-sanitized strict lint lint-format lint-scripts lint-tidy format
 
 test-unit: $(UNIT_TESTS)
 	$(UNIT_TESTS)
 
 test: all test-unit ## run the unit and end-to-end tests; K=WORD picks end-to-end tests by name
 	$(HARNESS_PYTHON) -m pytest -n $(CORES) $(if $(K),-k '$(K)') tests/e2e
+
+test-large: all ## name large Debian binaries, and programs of many Go releases (downloads them)
+	$(HARNESS_PYTHON) -m pytest tests/e2e/large_binaries.py
 
 test-sanitized: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	PERFPORT_SANITIZED=1 ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \

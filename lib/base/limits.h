@@ -24,17 +24,17 @@
 #define LIMIT_DECOMPRESSOR_BYTES (256 * MIB)
 #define LIMIT_COMPRESSION_RATIO 10000
 
-/* Binaries. A compressed part may grow to the free size plus the ratio times its own. */
+/* Binaries. A file's sections may inflate to the free size plus the ratio times its own. */
 #define LIMIT_SECTIONS MIB
 #define LIMIT_BUILD_ID_BYTES 1024
-#define LIMIT_SECTION_FREE_BYTES (32 * MIB)
-#define LIMIT_SECTION_RATIO 40
+#define LIMIT_SECTION_FREE_BYTES (128 * MIB)
+#define LIMIT_SECTION_RATIO 20
 #define LIMIT_COMPRESSED_BINARY_BYTES (256 * MIB)
 #define LIMIT_DWARF_UNITS (512 * KIB)
 #define LIMIT_SOURCE_FILES MIB
 #define LIMIT_INLINE_DEPTH 256
 #define LIMIT_MANGLED_BYTES (4 * KIB)
-#define LIMIT_DEMANGLED_BYTES (64 * KIB)
+#define LIMIT_NAME_BYTES (64 * KIB)
 
 /* The search path. An archive's binaries may add up to the free size plus the ratio times its own.
  */

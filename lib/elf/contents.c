@@ -74,6 +74,22 @@ bool elf_file_is_same_build(struct elf_file *one, struct elf_file *other)
     return id && other_id && text_equals(id, other_id);
 }
 
+static const GElf_Shdr *text_section(const struct elf_file *file)
+{
+    for (size_t i = 1; i < elf_file_section_count(file); i++)
+        if (text_equals(elf_file_section_name(file, i), ".text"))
+            return elf_file_section_header(file, i);
+    return NULL;
+}
+
+uint64_t elf_file_prelink_shift(const struct elf_file *code, const struct elf_file *debug)
+{
+    const GElf_Shdr *moved = text_section(code), *original = text_section(debug);
+    return moved && original && moved->sh_size == original->sh_size
+               ? moved->sh_addr - original->sh_addr
+               : 0;
+}
+
 bool elf_file_runs_on(const struct elf_file *file, const char *architecture)
 {
     const unsigned machine = elf_file_header(file)->e_machine;

@@ -1,5 +1,7 @@
 #include "lib/elf/entries.h"
 
+#include "lib/base/limits.h"
+
 static unsigned symbol_size(unsigned word_size)
 {
     return word_size == 4 ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
@@ -113,8 +115,10 @@ bool symbol_table_get(const struct symbol_table *table, uint64_t index, GElf_Sym
 
 const char *symbol_table_name(const struct symbol_table *table, const GElf_Sym *symbol)
 {
-    return symbol->st_name < table->names.left ? (const char *)table->names.next + symbol->st_name
-                                               : "";
+    if (symbol->st_name >= table->names.left)
+        return "";
+    const char *name = (const char *)table->names.next + symbol->st_name;
+    return strnlen(name, LIMIT_NAME_BYTES) < LIMIT_NAME_BYTES ? name : "";
 }
 
 bool relocation_read(struct cursor *entries, unsigned word_size, unsigned section_type,

@@ -18,7 +18,7 @@ struct symbol_table symbol_table_of(struct elf_file *file, unsigned section_type
 /* False past the end. */
 bool symbol_table_get(const struct symbol_table *table, uint64_t index, GElf_Sym *symbol);
 
-/* "" for a name outside the table. */
+/* "" for a name outside the table, or past LIMIT_NAME_BYTES. */
 const char *symbol_table_name(const struct symbol_table *table, const GElf_Sym *symbol);
 
 struct relocation {

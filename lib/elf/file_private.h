@@ -29,6 +29,7 @@ struct elf_file {
     struct cursor bytes;
     GElf_Ehdr header;
     VEC(struct file_section) sections;
+    atomic_size_t inflated_bytes;
     VEC(GElf_Phdr) segments;
     VEC(struct code_range) code_ranges; /* Sorted. */
     bool has_code, is_cut_short;

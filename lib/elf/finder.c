@@ -105,6 +105,14 @@ void search_log_deinit(struct search_log *log)
     vec_free(&log->attempts);
 }
 
+const struct attempt *search_log_first_refusal(const struct search_log *log)
+{
+    vec_each (attempt, &log->attempts)
+        if (attempt->verdict == VERDICT_MISMATCH || attempt->verdict == VERDICT_UNREADABLE)
+            return attempt;
+    return NULL;
+}
+
 struct elf_file *candidate_open(const struct catalog *catalog, const struct catalog_entry *entry,
                                 struct search_log *log)
 {

@@ -44,10 +44,15 @@ struct search_log {
 };
 void search_log_deinit(struct search_log *log);
 
+/* The first wrong or unreadable file, or NULL. It tells best, since the user's places come first.
+ */
+const struct attempt *search_log_first_refusal(const struct search_log *log);
+
 enum binary_purpose {
-    PURPOSE_NAMES,      /* Keeps looking until it has DWARF. */
-    PURPOSE_UNWIND,     /* The same, but fetches only for the code and call frame information. */
-    PURPOSE_CODE,       /* Any file with the code will do. Never fetches. */
+    PURPOSE_NAMES,  /* Keeps looking until it has DWARF. */
+    PURPOSE_UNWIND, /* The same, but fetches only for the code and call frame information. */
+    PURPOSE_CODE,   /* Any file with the code will do. Never fetches. */
+    PURPOSE_COPY, /* As for names, but keeps a binary that prelink has moved from its debug file. */
     PURPOSE_SUPPLEMENT, /* Any file with the ID will do. */
 };
 

@@ -315,6 +315,10 @@ struct binary_files finder_find(struct finder *finder, const struct binary_query
     if (query->held)
         judge(&search, query->held);
     run(&search);
+    /* Callers take the two files to have the same addresses, and the debug file names more. */
+    if (query->purpose == PURPOSE_NAMES && search.found.code &&
+        elf_file_prelink_shift(search.found.code, search.found.debug))
+        elf_file_close(TAKE(search.found.code));
     return (struct binary_files){TAKE(search.found.code), TAKE(search.found.debug),
                                  has_identity && search.debug_merit};
 }

@@ -96,15 +96,22 @@ static bool unpack(const struct packed_section *packed, uint8_t *plain, size_t s
     return result == LIBDEFLATE_SUCCESS;
 }
 
+/* The allowance is the whole file's, since any number of headers can claim the same bytes. */
+static bool may_grow_by(struct elf_file *file, uint64_t size)
+{
+    const uint64_t limit = MIN_OF(
+        LIMIT_SECTION_FREE_BYTES + (uint64_t)file->bytes.left * LIMIT_SECTION_RATIO, SIZE_MAX / 4);
+    return size <= limit && atomic_load(&file->inflated_bytes) <= limit &&
+           atomic_fetch_add(&file->inflated_bytes, (size_t)size) + size <= limit;
+}
+
 /* Like the next function, returns the damage, or NULL. */
-static const char *inflate_section(const struct elf_file *file, struct file_section *section,
+static const char *inflate_section(struct elf_file *file, struct file_section *section,
                                    const struct packed_section *packed)
 {
     if (packed->method != ELFCOMPRESS_ZLIB && packed->method != ELFCOMPRESS_ZSTD)
         return "a section is compressed in an unknown way";
-    const uint64_t limit =
-        LIMIT_SECTION_FREE_BYTES + (uint64_t)packed->bytes.left * LIMIT_SECTION_RATIO;
-    if (packed->plain_size > MIN_OF(limit, SIZE_MAX / 2))
+    if (!may_grow_by(file, packed->plain_size))
         return "a compressed section claims an implausible size";
     const size_t size = (size_t)packed->plain_size;
     AUTO_FREE uint8_t *plain = malloc(size + 1);
@@ -120,7 +127,7 @@ static const char *inflate_section(const struct elf_file *file, struct file_sect
     return NULL;
 }
 
-static const char *load_contents(const struct elf_file *file, size_t index)
+static const char *load_contents(struct elf_file *file, size_t index)
 {
     struct file_section *section = &file->sections.items[index];
     section->bytes = stored_bytes(file, &section->header);

@@ -130,27 +130,25 @@ static struct error *ask(struct fetcher *fetcher, const char *key, const char *k
     return is_about_this_file ? NULL : error_new(ERROR_SYSTEM, "%s", strerror(-result));
 }
 
-static char *cached_path(const char *key, const char *kind)
+static char *path_in_cache(const char *key, const char *kind)
 {
     const char *chosen = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR);
     const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    AUTO_FREE char *path =
-        chosen   ? xasprintf("%s/%s/%s", chosen, key, kind)
-        : caches ? xasprintf("%s/debuginfod_client/%s/%s", caches, key, kind)
-                 : xasprintf("%s/.cache/debuginfod_client/%s/%s", home ? home : "", key, kind);
-    struct stat status;
-    /* An empty file records a miss. */
-    return stat(path, &status) == 0 && status.st_size > 0 ? TAKE(path) : NULL;
+    if (chosen)
+        return xasprintf("%s/%s/%s", chosen, key, kind);
+    return caches ? xasprintf("%s/debuginfod_client/%s/%s", caches, key, kind)
+                  : xasprintf("%s/.cache/debuginfod_client/%s/%s", home ? home : "", key, kind);
 }
 
 struct error *fetcher_get(struct fetcher *fetcher, const char *key, const char *kind,
                           const char *label, char **path)
 {
     *path = NULL;
+    AUTO(error_destroy) struct error *failure = NULL;
     if (!fetcher->has_given_up) {
         free(fetcher->activity);
         fetcher->activity = xasprintf("fetching %s", label);
-        AUTO(error_destroy) struct error *failure = ask(fetcher, key, kind, path);
+        failure = ask(fetcher, key, kind, path);
         if (!failure)
             return *path ? NULL : error_new(ERROR_INPUT, "not on the server");
         fetcher->has_given_up = true;
@@ -158,6 +156,15 @@ struct error *fetcher_get(struct fetcher *fetcher, const char *key, const char *
                       fetcher->servers, failure->message,
                       failure->hint ? failure->hint : "going on without it");
     }
-    *path = cached_path(key, kind);
-    return *path ? NULL : error_new(ERROR_SYSTEM, "the server is not available");
+    AUTO_FREE char *cached = path_in_cache(key, kind);
+    struct stat status;
+    const bool is_cached = stat(cached, &status) == 0;
+    if (is_cached && status.st_size > 0) {
+        *path = TAKE(cached);
+        return NULL;
+    }
+    /* An empty file records a miss, which would hide the server's recovery from the next run. */
+    if (is_cached && failure)
+        unlink(cached);
+    return error_new(ERROR_SYSTEM, "the server is not available");
 }

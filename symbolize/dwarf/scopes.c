@@ -86,7 +86,8 @@ static const struct scope *claim(struct walk *walk, Dwarf_Die *entry, const stru
     const struct scope_search *search = walk->search;
     const struct scope *scope = NULL;
     Dwarf_Addr base = 0, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0) {
         /* libdw has not seen the skeleton, so a list that sets no base of its own lacks one. */
         if (next != SINGLE_RANGE && base == 0)
             start += search->split_base, end += search->split_base;
@@ -102,6 +103,7 @@ static const struct scope *claim(struct walk *walk, Dwarf_Die *entry, const stru
             walk->unresolved -= !caller;
         }
     }
+    walk->is_damaged |= next < 0;
     return scope;
 }
 

@@ -41,15 +41,18 @@ static void claim(const struct assignment *assignment, uint64_t start, uint64_t 
     }
 }
 
-static void add_unit(struct assignment *assignment, Dwarf_Die *entry)
+/* False if its ranges are damaged. */
+static bool add_unit(struct assignment *assignment, Dwarf_Die *entry)
 {
     struct unit unit = {.offset = dwarf_dieoffset(entry)};
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0)
         claim(assignment, start, end, &unit);
     skeleton_read(entry, &unit.skeleton);
     vec_push(assignment->units, unit);
     map_put(&assignment->positions, unit.offset, (void *)(uintptr_t)assignment->units->count);
+    return next == 0;
 }
 
 /* By the units' own ranges, since clang writes no .debug_aranges. */
@@ -68,7 +71,7 @@ static bool claim_by_units(struct assignment *assignment, Dwarf *dwarf)
         if (!entry.addr || dwarf_tag(&entry) == DW_TAG_invalid)
             is_sound = false;
         else if (type != DW_UT_type && type != DW_UT_partial)
-            add_unit(assignment, &entry);
+            is_sound &= add_unit(assignment, &entry);
     }
     return false;
 }

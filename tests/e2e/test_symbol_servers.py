@@ -120,6 +120,15 @@ def test_a_failing_server_costs_one_warning(reply, words):
     assert profile.messages.count("cannot fetch") == 1 and words in profile.messages
 
 
+def test_a_failure_is_not_remembered_as_a_miss():
+    replies = [(503,)]
+    with scripted(lambda request: replies[-1]) as server:
+        environment = {"DEBUGINFOD_URLS": server.url}
+        assert hosts(name(profile_of(APP), "", env=environment)) == [None]
+        replies.append((200, APP.read_bytes()))
+        assert hosts(name(profile_of(APP), "", env=environment)) == ["parse_frame"]
+
+
 def test_a_dead_server_costs_one_warning():
     profile = symbolize(RECORDING, "--binary-path", APP,
                         env={"DEBUGINFOD_URLS": f"http://127.0.0.1:{free_port()}"})

@@ -59,6 +59,16 @@ def test_several_executable_segments():
         assert len(named.mappings) == 2 and hosts(named) == ["parse_frame", "distant"]
 
 
+def test_a_library_that_was_moved_after_its_debug_file_was_made():
+    """As prelink does. Linking at another base gives the same code at other addresses."""
+    flags = ["-shared", "-fPIC", "-Wl,--build-id=0x0123456789abcdef"]
+    original = build("original", *flags)
+    moved = build("moved", *flags, "-Wl,-Ttext-segment=0x41000000")
+    objcopy(original, "copied/app.debug", "--only-keep-debug")
+    objcopy(moved, "copied/app", "--strip-all")
+    check_against_llvm(moved, "copied")
+
+
 def test_zstd_sections():
     binary = build_shapes("app")
     objcopy(binary, "copied/app", "--compress-debug-sections=zstd")

@@ -1,0 +1,86 @@
+"""
+`make test-large`: binaries that we did not build, and other releases of Go. It downloads about
+1 GB, so `make test` leaves it out.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import TESTDATA, cached, need, perfport, pprof, run
+from harness.binaries import (assert_agrees_with_llvm, build_id, frames, functions, hosts, name,
+                              objcopy, profile_of, sample_addresses)
+from harness.converting import perf_record
+
+DAEMON = TESTDATA / "workload/src/daemon.go"
+
+
+def unpacked(*packages):
+    need("apt-get", "dpkg")
+
+    def make(path):
+        run("apt-get", "download", *packages, timeout=900)
+        for archive in Path().glob("*.deb"):
+            run("dpkg", "-x", archive, path)
+
+    return cached(packages[0], make)
+
+
+@pytest.mark.parametrize("packages, pattern", [
+    (["libc6", "libc6-dbg"], "libc.so.6"),
+    (["openjdk-17-jre-headless", "openjdk-17-dbg"], "server/libjvm.so"),
+    (["python3.11-minimal", "python3.11-dbg"], "bin/python3.11"),
+])
+def test_debian_s_debug_packages(packages, pattern):
+    root = unpacked(*packages)
+    binary = next(root.rglob(pattern))
+    identity = build_id(binary)
+    debug = root / f"usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug"
+    addresses = sample_addresses(debug, 20000)
+    named = name(profile_of(binary, addresses), root)
+    different = assert_agrees_with_llvm(named, debug, addresses, share=0.99)
+    print(f"{pattern}: {len(different)} of {len(addresses)} differ", *different[:3], sep="\n")
+
+
+def go_release(version):
+    """The words that run this release's go command."""
+    need("micromamba")
+    prefix = cached(f"go-{version}", lambda path: run(
+        "micromamba", "create", "-y", "-p", path, "-c", "conda-forge", f"go-nocgo={version}",
+        timeout=900))
+    root = prefix / "go"
+    return ["env", f"GOROOT={root}", "CGO_ENABLED=0", "GOFLAGS=", "GOTOOLCHAIN=local",
+            next(path for path in (root / "bin/go", prefix / "bin/go") if path.exists())]
+
+
+@pytest.mark.parametrize("architecture", ["amd64", "arm"])
+@pytest.mark.parametrize("version", ["1.8", "1.12", "1.16", "1.17", "1.18", "1.20", "1.26"])
+def test_go_releases(version, architecture):
+    run(*go_release(version), "build", "-o", "app", DAEMON, env={"GOARCH": architecture})
+    objcopy("app", "copied/app", "--strip-all", tool="llvm-objcopy")
+    spans = [span for function, span in functions("app").items()
+             if function.startswith(("main.", "runtime."))]
+    addresses = [address for address in sample_addresses("app", 3000)
+                 if any(0 <= address - start < size for start, size in spans)]
+    named = name(profile_of("app", addresses), "copied")
+    if int(version.split(".")[1]) >= 18:
+        assert_agrees_with_llvm(named, "app", addresses, share=0.99)
+        return
+    from_dwarf = name(profile_of("app", addresses), "app")
+    same = [one[0].line == other[0].line and one[0].file == other[0].file and
+            one[-1].name == other[-1].name
+            for one, other in zip(frames(named), frames(from_dwarf)) if one and other]
+    assert sum(same) > 0.97 * len(addresses) and "runtime.mallocgc" in hosts(named)
+
+
+def test_a_go_profile_guides_the_compiler():
+    go = go_release("1.26")
+    Path("main.go").write_text(DAEMON.read_text().replace("//go:noinline", ""))
+    run(*go, "mod", "init", "daemon")
+    run(*go, "build", "-gcflags=-l", "-ldflags=-s -w", "-o", "app")
+    perf_record("-e", "cpu-clock", "-g", "timeout", "--preserve-status", 2, "./app", status=None)
+    perfport("symbolize", "perf.data", "-o", "cpu.pprof")
+    assert pprof.read("cpu.pprof").leaves()["main.checksum"]
+    log = run(*go, "build", "-pgo=cpu.pprof", "-gcflags=-d=pgodebug=3", "-o", "guided").stderr
+    assert re.search(r"hot-node enabled increased budget=\d+ for func=main\.checksum", log), log
