@@ -8,7 +8,8 @@ GENERATED_SOURCES += $(GENERATED)/page_files.c
 # Prints a C array named $1 that holds the files $2 and a terminator.
 embed = echo 'const unsigned char $1[] = {'; od -An -v -tu1 $2 | sed 's/[0-9][0-9]*/&,/g'; echo '0};'
 
-$(GENERATED)/page_files.c: $(PAGE)/body.html $(PAGE)/style.css $(PAGE_SCRIPTS)
+$(GENERATED)/page_files.c: $(PAGE)/body.html $(PAGE)/style.css $(PAGE_SCRIPTS) \
+		| $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@{ echo '#include "converter/report/page_files.h"'; \
 		$(call embed,page_body,$(PAGE)/body.html); \
