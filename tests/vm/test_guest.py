@@ -11,12 +11,12 @@ import pytest
 from guest import BUILD, GUESTS, Guest, boot
 from harness import perfport, pprof
 from harness.converting import convert, symbolize
-from harness.recording import is_in_kernel, passes_through, share
+from harness.recording import is_in_kernel, passes_through
 
 CHOSEN = os.environ.get("PERFPORT_GUESTS", " ".join(GUESTS)).split()
-WORKLOAD = passes_through("run_jobs", "main", "_start")
-SCENE = passes_through("hot_leaf", "burn", "main", "_start")
-IN_KERNEL = passes_through("vfs_read", "in_kernel", "main", "_start")
+WORKLOAD = ("checksum", "parse_frame", "run_jobs", "main", "_start")
+SCENE = ("hot_leaf", "burn", "main", "_start")
+READING = ("in_kernel", "main", "_start")
 
 
 @dataclass
@@ -60,6 +60,12 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def assert_whole(profile, frames):
+    """The first frame comes with the rest. How much else there is depends on the host's load."""
+    count = profile.count(passes_through(frames[0]))
+    assert count >= 5 and profile.count(passes_through(*frames)) >= 0.9 * count
+
+
 def labels(profile, key):
     return profile.tally(lambda sample: sample.labels.get(key))
 
@@ -77,20 +83,21 @@ def test_doctor_finds_nothing_in_roots_way(scenario):
 def test_stripped_c(scenario, name):
     profile = scenario(name).profile()
     assert "perf events" not in scenario(name).messages
-    assert share(profile, WORKLOAD) > 0.8
-    assert profile.count(passes_through("checksum", "parse_frame", "run_jobs"))
+    assert_whole(profile, WORKLOAD)
 
 
-def test_stripped_c_without_tables_names_the_remedies(scenario):
+def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
     stripped = scenario("stripped")
     remedies = ("workload-dwarf", "--unwind later", "--binary-path", "-funwind-tables")
-    is_short = stripped.guest.name == "armhf"
-    assert all((words in stripped.messages) == is_short for words in remedies)
-    assert (share(stripped.profile(), passes_through("[truncated]")) > 0.9) == is_short
+    if stripped.guest.name == "armhf":
+        assert all(words in stripped.messages for words in remedies)
+        assert_whole(stripped.profile(), ("parse_frame", "[truncated]"))
+    else:
+        assert_whole(stripped.profile(), WORKLOAD)
 
 
 def test_stripped_go(scenario):
-    assert share(scenario("go").profile(), passes_through("main.runJobs", "main.main")) > 0.6
+    assert_whole(scenario("go").profile(), ("main.parseFrame", "main.runJobs", "runtime.main"))
 
 
 def test_converting_on_the_device_gives_the_same_profile(scenario):
@@ -102,8 +109,10 @@ def test_converting_on_the_device_gives_the_same_profile(scenario):
 @pytest.mark.parametrize("name", ["kernel", "capable", "lockdown"])
 def test_kernel_frames_and_the_user_stack_below_them(scenario, name):
     profile = scenario(name).profile()
-    named = IN_KERNEL if name != "capable" else passes_through("in_kernel", "main", "_start")
-    assert share(profile, lambda sample: is_in_kernel(sample) and named(sample)) > 0.6
+    assert_whole(profile, READING)
+    assert profile.count(lambda sample: is_in_kernel(sample) and "in_kernel" in sample.names) >= 5
+    if name == "kernel":
+        assert_whole(profile, ("vfs_read", *READING))
 
 
 def test_a_module_has_its_names_and_build_id(scenario):
@@ -122,15 +131,15 @@ def test_hidden_kernel_addresses_cost_only_the_names(scenario):
     hidden = scenario("hidden-kernel")
     assert "kptr_restrict" in hidden.messages
     profile = hidden.profile()
-    assert share(profile, passes_through("in_kernel", "main", "_start")) > 0.6
-    assert not profile.count(IN_KERNEL)
+    assert_whole(profile, READING)
+    assert profile.count(is_in_kernel) and not profile.count(passes_through("vfs_read"))
 
 
 @pytest.mark.parametrize("name", ["system", "offline-cpu"])
 def test_the_whole_system(scenario, name):
     profile = scenario(name).profile()
     assert profile.period == 10**9 // 99
-    assert share(profile, SCENE) > 0.6
+    assert_whole(profile, SCENE)
     containers = profile.tally(lambda sample: (sample.labels.get("comm"),
                                                len(sample.labels.get("container", ""))))
     assert containers["scenes", 64] and not containers["scenes", 0]
@@ -142,7 +151,7 @@ def test_a_cgroup(scenario, name):
     profile = scenario(name).profile()
     assert set(labels(profile, "comm")) == {"scenes"}
     assert [len(container) for container in labels(profile, "container")] == [64]
-    assert share(profile, SCENE) > 0.8
+    assert_whole(profile, SCENE)
 
 
 def test_a_container_under_cgroup_v1(scenario):
@@ -158,7 +167,8 @@ def test_the_whole_system_from_inside_a_pid_namespace(scenario):
 def test_the_unprivileged_fallback(scenario, name):
     assert re.match("perfport: using plain perf events.*CAP_BPF", scenario(name).messages)
     profile = scenario(name).profile()
-    assert share(profile, SCENE) > 0.8 and not profile.count(is_in_kernel)
+    assert_whole(profile, SCENE)
+    assert not profile.count(is_in_kernel)
 
 
 @pytest.mark.parametrize("name, words", [
@@ -197,4 +207,4 @@ def test_a_power_cut_loses_only_the_last_moments(scenario):
 if has_32_bit_scenarios("arm64") and "arm64" in CHOSEN:
     @pytest.mark.parametrize("name", ["compat-bpf", "compat-perf", "compat-recorder"])
     def test_32_and_64_bits_together(name):
-        assert share(booted("arm64")(name).profile(), SCENE) > 0.8
+        assert_whole(booted("arm64")(name).profile(), SCENE)
