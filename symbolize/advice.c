@@ -80,8 +80,9 @@ struct advice advice_for(const struct binary_account *row)
             xasprintf("cannot read all of %s: %s", row->reading.damaged_file, row->reading.damage),
             xstrdup("copy it again")};
     if (row->obstacle)
-        return (struct advice){xasprintf("%s cannot be used: %s", row->source, row->obstacle),
-                               xstrdup("record as root, and give an unstripped vmlinux")};
+        return (struct advice){
+            xasprintf("%s cannot be used: %s", row->source, row->obstacle),
+            xstrdup("record as root, and give the device's /proc/kallsyms with --kallsyms")};
     if (row->source_kind <= NAMES_DYNAMIC_SYMBOLS)
         return (struct advice){
             xasprintf("%s is stripped", row->source),

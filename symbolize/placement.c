@@ -63,7 +63,11 @@ const char *placement_init(struct placement *placement, const struct profile *pr
                             binary->path + strlen(KERNEL_MAPPING_PREFIX), files);
     const bool is_object = elf_file_header(placement->layout)->e_type == ET_REL;
     placement->kind = is_object ? CODE_KERNEL_MODULE : CODE_FILE;
-    return NULL;
+    /* s390 puts tables of its own before a module's code, and only perf's mappings skip them. */
+    const bool starts_at_tables =
+        is_object && elf_file_header(placement->layout)->e_machine == EM_S390 &&
+        profile_mapping(profile, binary->first_mapping)->start % SMALLEST_PAGE == 0;
+    return starts_at_tables ? "the recording does not tell where the module's code starts" : NULL;
 }
 
 bool placement_address(const struct placement *placement, const struct mapping *mapping,

@@ -56,12 +56,13 @@ static void set_build_id(struct search *search, const char *id)
 
 static void set_identity(struct search *search, const char *build_id, const char *fallback_id)
 {
-    if (build_id_is_valid(build_id) && build_id[strspn(build_id, "0")]) {
+    const bool has_build_id = build_id && build_id[strspn(build_id, "0")];
+    if (has_build_id && build_id_is_valid(build_id)) {
         set_build_id(search, build_id);
         return;
     }
     /* Some writers put Go's own ID where the GNU one belongs. */
-    if (build_id && build_id[strspn(build_id, "0")])
+    if (has_build_id)
         search->fallback_id = xasprintf(FALLBACK_ID_GO "%s", build_id);
     else if (fallback_id && *fallback_id)
         search->fallback_id = xstrdup(fallback_id);
@@ -119,8 +120,7 @@ static void reject(const struct search *search, struct elf_file *file)
         search_log_add(log, name, VERDICT_UNFIT, "only its binary's debug link can vouch for it");
 }
 
-/* Whether the file is of the build. */
-static bool judge(struct search *search, struct elf_file *file)
+static bool accept_if_matching(struct search *search, struct elf_file *file)
 {
     const char *build_id = elf_file_build_id(file);
     const char *fallback_id = search->fallback_id ? elf_file_fallback_id(file) : NULL;
@@ -132,8 +132,17 @@ static bool judge(struct search *search, struct elf_file *file)
              elf_file_checksum(file) == search->link_checksum)
         accept(search, file, "the debug link's CRC matches");
     else
-        return reject(search, file), false;
+        return false;
     return true;
+}
+
+/* Whether the file is of the build. */
+static bool judge(struct search *search, struct elf_file *file)
+{
+    const bool matches = accept_if_matching(search, file);
+    if (!matches)
+        reject(search, file);
+    return matches;
 }
 
 static bool is_new(struct search *search, const char *path)

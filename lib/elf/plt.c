@@ -23,9 +23,9 @@ struct site {
 };
 
 struct stub_form {
-    unsigned machine;
     /* Whether a jump through a slot starts at the site. */
     bool (*decode)(struct site site, uint64_t *slot);
+    unsigned machine;
     unsigned step;     /* The alignment of instructions. */
     unsigned longest;  /* The size of the longest stub. */
     uint32_t prologue; /* An instruction that may precede the jump, or 0. */
@@ -106,12 +106,12 @@ static bool decode_s390x(struct site site, uint64_t *slot)
 }
 
 static const struct stub_form stub_forms[] = {
-    {EM_X86_64, decode_x86_64, 1, 16, 0},
-    {EM_386, decode_i386, 1, 16, 0},
-    {EM_AARCH64, decode_aarch64, 4, 24, 0xd503245f /* bti c */},
-    {EM_ARM, decode_arm, 4, 20, 0x46c04778 /* bx pc; nop, for callers in Thumb */},
-    {EM_RISCV, decode_riscv, 4, 16, 0},
-    {EM_S390, decode_s390x, 2, 32, 0},
+    {decode_x86_64, EM_X86_64, 1, 16, 0},
+    {decode_i386, EM_386, 1, 16, 0},
+    {decode_aarch64, EM_AARCH64, 4, 24, 0xd503245f /* bti c */},
+    {decode_arm, EM_ARM, 4, 20, 0x46c04778 /* bx pc; nop, for callers in Thumb */},
+    {decode_riscv, EM_RISCV, 4, 16, 0},
+    {decode_s390x, EM_S390, 2, 32, 0},
 };
 
 static int compare_slots(const void *a, const void *b)

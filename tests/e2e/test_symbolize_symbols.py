@@ -135,7 +135,7 @@ def test_a_module_is_laid_out_as_the_kernel_does(target, is_compressed):
     contents = Path("my-fs.ko").read_bytes()
     Path("copied/fs/my-fs.ko.xz" if is_compressed else "copied/renamed").write_bytes(
         lzma.compress(contents) if is_compressed else contents)
-    mapping = pprof.Mapping(0xbf000000, 0xbf004000, 0, "[my_fs]", "01020304")
+    mapping = pprof.Mapping(0xbf000400, 0xbf004000, 0, "[my_fs]", "01020304")
     for offset, function, line in [(0, "first", 2), (64, "rare", 3)]:
         [[found]] = frames(name(one_frame(mapping, mapping.start + offset), "copied"))
         assert (found.name, found.line) == (function, line)
