@@ -83,8 +83,13 @@ $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: lib/profile/%.proto | $(AFTER_DEPS)
 
 .SECONDARY: $(GENERATED_SOURCES) $(GENERATED_HEADERS)
 
-deps: ## install what building and testing need (Debian; uses sudo unless root)
-	.ci/install-packages
+# `make deps demo` and `make deps install` have no need of the compilers and browser that tests use.
+BUILDING_GOALS := all demo man install deb
+ONLY_BUILDS := $(and $(filter $(BUILDING_GOALS),$(MAKECMDGOALS)),$(if $(filter-out deps $(BUILDING_GOALS),$(MAKECMDGOALS)),,yes))
+LAST_SECTION := $(if $(filter 1,$(RECORD)),To test,To build the recorder)
+
+deps: ## install what the other goals need, or alone, all (Debian; uses sudo unless root)
+	.ci/install-packages $(if $(ONLY_BUILDS),$$(sed '/$(LAST_SECTION)/,$$d; /^[^a-z]/d' .ci/packages))
 
 clean: ## remove everything that was made
 	rm -rf $(BUILD)

@@ -1,6 +1,6 @@
 # Tests and linters.
 
-HARNESS_PYTHON = PERFPORT=$(abspath $(PROGRAM)) PYTHONPATH=$(CURDIR)/tests/e2e \
+HARNESS_PYTHON = PERFPORT=$(abspath $(PROGRAM)) PYTHONPATH=$(CURDIR)/tests/e2e:$(CURDIR)/tests/vm \
 	PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
 
 UNIT_TESTS := $(BUILD)/unit-tests
@@ -15,21 +15,28 @@ $(UNIT_TESTS): $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $^ $(PACKAGE_LIBS) $(LIBRARIES) \
 		-lcriterion -Wl,--no-gc-sections
 
-.PHONY: test test-unit test-large test-sanitized strict lint lint-format lint-scripts lint-tidy format
+THREADED_TESTS := thread_count or jobs or symbolize_dwarf or kernel_and_vdso or test_pack
+
+.PHONY: test test-unit test-e2e test-threads test-large test-sanitized strict lint lint-format lint-scripts lint-tidy format
 
 test-unit: $(UNIT_TESTS)
 	$(UNIT_TESTS)
 
-test: all test-unit ## run the unit and end-to-end tests; K=WORD picks end-to-end tests by name
+test-e2e: all
 	$(HARNESS_PYTHON) -m pytest -n $(CORES) $(if $(K),-k '$(K)') tests/e2e
 
-test-large: all ## name large Debian binaries, and programs of many Go releases (downloads them)
-	$(HARNESS_PYTHON) -m pytest tests/e2e/large_binaries.py
+test: all test-unit ## run the unit and end-to-end tests; K=WORD picks end-to-end tests by name
+	@$(MAKE) test-e2e
 
 test-sanitized: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	PERFPORT_SANITIZED=1 ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		$(MAKE) test BUILD=$(BUILD)/sanitized CC=clang WERROR=1 CFLAGS='-O1 -g' \
 		VARIANT_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+test-threads: ## run the tests of threaded work under ThreadSanitizer
+	PERFPORT_SANITIZED=1 TSAN_OPTIONS=exitcode=99 \
+		$(MAKE) test-e2e BUILD=$(BUILD)/threads CC=clang CFLAGS='-O1 -g' \
+		VARIANT_FLAGS=-fsanitize=thread K='$(or $(K),$(THREADED_TESTS))'
 
 strict: ## build with gcc and with clang, with warnings as errors
 	$(MAKE) all BUILD=$(BUILD)/strict-gcc CC=gcc WERROR=1 CFLAGS=-O2
@@ -40,6 +47,8 @@ C_FILES = $(call files_named,*.[ch])
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci .packaging cmd tests testdata $(wildcard man record))
 # The BPF programs and the programs that tests profile are compiled in ways of their own.
 TIDY_SOURCES = $(filter-out bpf/% tests/e2e/programs/%,$(filter %.c,$(C_FILES)))
+# The analyzer spends most of its default budget going round the loops of the container macros.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
 TIDY_STAMPS := $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 
 lint: lint-format lint-scripts lint-tidy ## check the format, and lint C, shell and Python
@@ -57,7 +66,7 @@ lint-tidy: $(TIDY_STAMPS)
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@clang-tidy --quiet $< -- $(OWN_CPPFLAGS) -std=gnu11 2>$(@:.ok=.log) || \
+	@clang-tidy --quiet $< -- $(OWN_CPPFLAGS) -std=gnu11 $(ANALYZER_BUDGET) 2>$(@:.ok=.log) || \
 		{ cat $(@:.ok=.log); false; }
 	@clang $(OWN_CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@touch $@

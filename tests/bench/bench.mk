@@ -1,9 +1,10 @@
 # Benchmarks. They record, so they need root. Their inputs are kept in build/bench.
 
-BENCHES ?= peers growth recorder guest
+BENCHES ?= peers growth recorder small_device
 
 .PHONY: bench
 
-bench: all ## measure speed and memory beside other tools; BENCHES="peers growth recorder guest"
-	.ci/install-packages time openjdk-17-dbg
+bench: all ## measure speed and memory beside other tools; BENCHES=NAME picks a script in tests/bench
+	.ci/install-packages time openjdk-17-dbg qemu-system-arm cpio
+	$(if $(filter small_device,$(BENCHES)),$(MAKE) static ARCH=armhf)
 	$(foreach name,$(BENCHES),$(HARNESS_PYTHON) tests/bench/$(name).py && ) true

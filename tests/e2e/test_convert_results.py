@@ -43,7 +43,7 @@ def test_the_profile_is_as_documented():
 def test_thread_count_does_not_change_the_bytes():
     recording = small_process()
     for index in range(30000):
-        recording.sample(10, *(0x401001 + (index * step) % 8000 for step in range(1, 30)), tid=index)
+        recording.sample(10, *(0x401001 + index * step % 8000 for step in range(1, 30)), tid=index)
     recording.write()
     outputs = {perfport("convert", "-qj", jobs, "-o-", text=False).stdout for jobs in (1, 2, 7)}
     assert len(outputs) == 1
@@ -149,8 +149,8 @@ def test_wrong_usage_exits_2(flags):
 
 def test_a_failed_write_keeps_the_earlier_file():
     Path("out").write_text("earlier")
-    message = perfport("convert", REAL, "-o", "out", status=1, preexec_fn=lambda: resource.setrlimit(
-        resource.RLIMIT_FSIZE, (100, 100))).stderr
+    message = perfport("convert", REAL, "-o", "out", status=1,
+                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))).stderr
     assert "cannot write out" in message
     assert os.listdir() == ["out"] and Path("out").read_text() == "earlier"
 

@@ -136,7 +136,8 @@ def test_a_jitdump_tells_reused_addresses_apart(bits, skew):
         [["first"], ["second"], ["first"]]
 
 
-HOT_JS = """function hotMethod(x) { for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1000003; return x }
+HOT_JS = """
+    function hotMethod(x) { for (let i = 0; i < 1e6; i++) x = (x * 31 + i) % 1000003; return x }
     for (let x = 1, i = 0; i < 60; i++) x = hotMethod(x)"""
 
 

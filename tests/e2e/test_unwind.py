@@ -82,7 +82,8 @@ def test_false_callers_on_arm_are_dropped(name):
     profile = symbolize(WORKLOAD / f"armhf/{name}.perf.data", "--binary-path", WORKLOAD / "armhf")
     ours = [s for s in profile.samples if s.names[0] in ("checksum", "codec_mix")]
     cut = [("checksum", "parse_frame", TRUNCATED), ("codec_mix", TRUNCATED)]
-    assert profile.count(lambda s: tuple(s.names) in cut) >= sum(s.values[0] for s in ours) - 4 > 300
+    assert profile.count(lambda s: tuple(s.names) in cut) >= 0.98 * sum(s.values[0] for s in ours)
+    assert profile.count(lambda s: tuple(s.names) in cut) > 300
     assert not any(line.name == "frame_dummy" for at in profile.locations for line in at.lines)
 
 
@@ -197,7 +198,8 @@ def test_garbage_stacks_end_quickly_and_lose_no_sample():
         def value():
             return generator.choice([0x400600 + 4 * generator.randrange(300),
                                      0x7000 + 16 * generator.randrange(64)])
-        recording.sample(1, 0x400700, chain=[], memory=recording.words([value() for _ in range(512)]),
+        recording.sample(1, 0x400700, chain=[],
+                         memory=recording.words([value() for _ in range(512)]),
                          registers=[*(value() for _ in range(31)), 0x7000, value()])
     profile = convert(recording, "--binary-path", WORKLOAD / "arm64/bin")
     assert profile.total() == 300

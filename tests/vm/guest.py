@@ -1,6 +1,7 @@
 """Booting Debian's kernel for another architecture, with the static program and its targets."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,8 +91,7 @@ def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
         (root / name).mkdir(parents=True)
     shutil.copy(packages / "bin/busybox", root / "bin")
     (root / "bin/sh").symlink_to("busybox")
-    for script in ("init", "scenarios"):
-        shutil.copy(HERE / script, root)
+    shutil.copy(HERE / "init", root)
     for position, module in enumerate(MODULES):
         shutil.copy(next(packages.rglob(f"{module}.ko")), root / f"modules/{position:02}.ko")
     for library in (*guest.libraries.glob("ld-linux*"), guest.libraries / "libc.so.6",
@@ -102,20 +102,24 @@ def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
     return root
 
 
-def boot(guest: Guest, with_armhf: bool) -> None:
+def boot(guest: Guest, with_armhf: bool, scenarios: Path = HERE / "scenarios", megabytes: int = 512,
+         fill_share: Callable[[Path], object] = lambda share: None) -> None:
     """Plays the scenarios. `with_armhf` adds those of 32-bit programs under a 64-bit kernel."""
     run(ROOT / ".ci/fetch-packages", guest.name, guest.folder / "packages",
         f"{guest.kernel_package}+", "busybox-static", timeout=600)
     packages = guest.folder / "packages/root"
     root = _make_root(guest, packages, with_armhf)
+    shutil.copy(scenarios, root / "scenarios")
     names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
     initrd = guest.folder / "initrd.cpio"
     initrd.write_bytes(run("cpio", "--create", "--format=newc", "--owner=0:0", cwd=root,
                            input=names.encode(), text=False).stdout)
     shutil.rmtree(guest.results, ignore_errors=True)
     guest.results.mkdir()
-    console = run(*guest.qemu, "-M", "virt", "-accel", "tcg", "-smp", 2, "-m", 512, "-nic", "none",
-                  "-nographic", "-no-reboot", "-kernel", next(packages.glob("boot/vmlinuz-*")),
+    fill_share(guest.results)
+    console = run(*guest.qemu, "-M", "virt", "-accel", "tcg", "-smp", 2, "-m", megabytes,
+                  "-nic", "none", "-nographic", "-no-reboot",
+                  "-kernel", next(packages.glob("boot/vmlinuz-*")),
                   "-initrd", initrd, "-append", "console=ttyAMA0 quiet panic=-1",
                   "-fsdev", f"local,id=share,path={guest.results},security_model=none",
                   "-device", "virtio-9p-device,fsdev=share,mount_tag=share", timeout=900).stdout
