@@ -91,9 +91,8 @@ static void print_losses(struct console *console, const struct record_result *re
         console_follow_up(console, "lower -F, raise --buffer-size, or use --unwind fp");
     }
     if (result->gap_count) {
-        console_warn(console,
-                     "the recorder missed some mappings and new processes, as it fell "
-                     "behind; frames in short-lived ones may have no binary, or a wrong one");
+        console_warn(console, "the recorder missed some mappings and new processes, as it fell "
+                              "behind; frames in short-lived ones may have no binary");
         console_follow_up(console, "lower -F, or raise --buffer-size");
     }
     if (result->throttle_count) {

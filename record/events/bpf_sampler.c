@@ -104,6 +104,9 @@ struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
                           "use --backend perf");
     if (access->bpf_call == CALL_FILTERED || !access->has_bpf || !access->has_perfmon)
         return refusal_of_bpf(access, EPERM);
+    /* The program has to number tasks as the perf events do. */
+    if (!access->knows_pid_namespace)
+        return refusal_of_proc(access);
     libbpf_set_print(NULL);
     AUTO(bpf_sampler_destroy) struct bpf_sampler *made = NEW(struct bpf_sampler);
     made->platform = platform;

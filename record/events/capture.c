@@ -15,6 +15,8 @@
 /* It holds nearly every stack, and a thread's copy costs its full size when memory follows. */
 #define USUAL_PERF_STACK_BYTES (32 * KIB)
 #define FRAME_POINTER_RING (256 * KIB)
+/* With less room than this, a mapping with a usual path may not have fitted. */
+#define FULL_RING_ROOM 512
 
 static size_t power_of_two_below(size_t size)
 {
@@ -102,16 +104,22 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
     poll(feeds.items, feeds.count, (int)millis);
 }
 
+static void read_changes(struct perf_ring *ring, change_visitor *visit, void *context)
+{
+    const bool was_full = perf_ring_room(ring) < FULL_RING_ROOM;
+    struct change change = {0};
+    for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring))
+        if (change_decode(&record, &change))
+            visit(context, &change);
+    /* The kernel's own word of it comes only with the next change, long after the first lost. */
+    if (was_full)
+        visit(context, &(struct change){CHANGE_GAP, change.origin, .text = ""});
+}
+
 void capture_read_changes(struct capture *capture, change_visitor *visit, void *context)
 {
-    vec_each (rings, &capture->events.cpus) {
-        for (struct raw_record record; perf_ring_peek(&rings->changes, &record);) {
-            struct change change;
-            if (change_decode(&record, &change))
-                visit(context, &change);
-            perf_ring_advance(&rings->changes);
-        }
-    }
+    vec_each (rings, &capture->events.cpus)
+        read_changes(&rings->changes, visit, context);
 }
 
 /* Counts the records that are no samples on the way to the next that is. */

@@ -42,11 +42,16 @@ static const uint8_t *contiguous(struct perf_ring *ring, size_t offset, size_t s
     return ring->joined.items;
 }
 
-bool perf_ring_peek(struct perf_ring *ring, struct raw_record *record)
+size_t perf_ring_room(const struct perf_ring *ring)
 {
     const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     /* A 32-bit kernel's positions wrap at 4 GiB, which no ring's size reaches. */
-    if ((uint32_t)head == (uint32_t)ring->tail)
+    return ring->size - (uint32_t)(head - ring->tail);
+}
+
+bool perf_ring_peek(struct perf_ring *ring, struct raw_record *record)
+{
+    if (perf_ring_room(ring) == ring->size)
         return false;
     const size_t offset = (size_t)ring->tail & (ring->size - 1);
     struct perf_event_header header;

@@ -18,6 +18,9 @@ struct perf_ring {
 MUST_CHECK int perf_ring_init(struct perf_ring *ring, int fd, size_t size);
 void perf_ring_deinit(struct perf_ring *ring);
 
+/* How many more bytes the kernel could write. */
+size_t perf_ring_room(const struct perf_ring *ring);
+
 /* The oldest record, if there is one. It stays until perf_ring_advance. */
 bool perf_ring_peek(struct perf_ring *ring, struct raw_record *record);
 void perf_ring_advance(struct perf_ring *ring);

@@ -41,6 +41,7 @@ static void inspect_pid_namespace(struct access *access)
             (uint64_t)major(status.st_dev) << KERNEL_MINOR_BITS | minor(status.st_dev);
         access->pid_namespace_inode = status.st_ino;
     }
+    access->knows_pid_namespace = stat("/proc/self", &status) == 0;
     access->has_own_proc = proc_read_number("/proc/self/stat", 0) == getpid();
 }
 

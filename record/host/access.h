@@ -25,7 +25,8 @@ struct access {
     bool in_user_namespace;
 
     uint64_t pid_namespace_device, pid_namespace_inode; /* Both 0 in the first namespace. */
-    bool has_own_proc; /* /proc is there, and numbers processes as we do. */
+    bool knows_pid_namespace; /* Without any /proc, there is no telling. */
+    bool has_own_proc;        /* /proc is there, and numbers processes as we do. */
 
     int32_t paranoia;        /* kernel.perf_event_paranoid */
     int32_t highest_rate;    /* kernel.perf_event_max_sample_rate */

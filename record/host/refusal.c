@@ -70,9 +70,12 @@ static struct error *denial_of_event(const struct access *access, enum event_rea
         return refusal_of_lockdown("perf events");
     if (!access->has_perfmon)
         return error_hint(error_new(ERROR_SYSTEM,
-                                    "this process lacks CAP_PERFMON, and the system's security "
-                                    "policy refuses perf events without it"),
-                          "run as root (in Docker, add --cap-add PERFMON)");
+                                    "this process lacks CAP_PERFMON%s, and the system's security "
+                                    "policy refuses perf events without it",
+                                    access->in_user_namespace ? " outside its user namespace" : ""),
+                          access->in_user_namespace
+                              ? "record from the host, as root"
+                              : "run as root (in Docker, add --cap-add PERFMON)");
     return error_hint(error_system(code, "a security module refuses perf events"),
                       "look for an SELinux or AppArmor denial in the audit log");
 }

@@ -275,13 +275,24 @@ static void apply_at_once(void *context, const struct change *change)
     release_change(&queued);
 }
 
+/* An exec may be among the changes that were dropped, and no binary is better than a wrong one. */
+static void forget_mappings(struct tracker *tracker, const struct process *process)
+{
+    AUTO_FREE char *name = xstrdup(process->name);
+    const struct origin origin = {process->pid, process->pid, tracker->time};
+    apply_exec(tracker, &(struct change){CHANGE_EXEC, origin, .text = name});
+}
+
 struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t tid)
 {
     struct thread *thread = tasks_thread(&tracker->tasks, pid, tid);
     struct tracked_process *tracked = thread->process->data;
     if (tracked && tracked->gap_count == tracker->gap_count)
         return thread;
-    track(tracker, thread->process)->gap_count = tracker->gap_count;
+    if (tracked)
+        forget_mappings(tracker, thread->process);
+    else
+        track(tracker, thread->process);
     /* After an exec that is yet to be applied, /proc shows another program than was running. */
     if (pid && tracker->has_proc && !is_queued(tracker, CHANGE_EXEC, pid))
         tracker->hidden_count += !snapshot_process(pid, tracker->time, apply_at_once, tracker);

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness import need, perfport, run
-from harness.converting import convert, perf_script
-from harness.recording import (each_backend, is_in_kernel, need_namespaces, program, record,
-                               recorder, sample_count, share, started, wait_for_samples, wait_until)
+from harness.converting import convert, perf_script, symbolize
+from harness.recording import (each_backend, is_in_kernel, need_namespaces, passes_through, program,
+                               record, recorder, sample_count, share, started, wait_for_samples,
+                               wait_until)
 
 FAST = ("-F", 2000)
 
@@ -120,6 +121,21 @@ def test_samples_that_find_no_room_are_counted(backend):
     profile = convert("perfport.data")
     assert profile.count(lambda sample: sample.names == ["[lost]"]) == lost > 300
     assert 700 < profile.total() < 1500
+
+
+def test_an_exec_that_found_no_room_is_made_up_for():
+    script = ("echo ready; read line; for i in $(seq 600); do /bin/true; done; "
+              f"exec {program('scenes')} waiting 0.3")
+    one_cpu = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    with recorder("--", *one_cpu, "sh", "-c", script) as running:
+        running.stdout.readline()
+        running.send_signal(signal.SIGSTOP)
+        print("go", file=running.stdin, flush=True)
+        running.stdout.readline()
+        running.send_signal(signal.SIGCONT)
+        messages = running.communicate("go\n")[1]
+    assert "missed some mappings" in messages
+    assert symbolize("perfport.data").count(passes_through("burn", "main", "_start")) > 100
 
 
 @pytest.mark.parametrize("flags", [(), ("-z",)], ids=" ".join)

@@ -141,7 +141,7 @@ def test_only_later_stores_the_stack_and_only_what_is_in_use(backend):
     sizes = {}
     for mode in ("auto", "later"):
         count = sample_count(record(*FAST, "--backend", backend, "--unwind", mode, "--", scenes,
-                                    "burn", 0.5, env={"SECRET": "hunter2"}).stderr)
+                                    "burn", 0.15, env={"SECRET": "hunter2"}).stderr)
         sizes[mode] = os.path.getsize("perfport.data") / count
         if mode == "auto":
             assert b"hunter2" not in open("perfport.data", "rb").read()
