@@ -11,7 +11,7 @@ import pytest
 from harness import TESTDATA, cached, need, perfport, pprof, run
 from harness.binaries import (assert_agrees_with_llvm, build_id, frames, functions, hosts, name,
                               objcopy, profile_of, sample_addresses)
-from harness.converting import perf_record
+from harness.converting import convert_and_tidy, perf_record
 
 DAEMON = TESTDATA / "workload/src/daemon.go"
 
@@ -84,3 +84,29 @@ def test_a_go_profile_guides_the_compiler():
     assert pprof.read("cpu.pprof").leaves()["main.checksum"]
     log = run(*go, "build", "-pgo=cpu.pprof", "-gcflags=-d=pgodebug=3", "-o", "guided").stderr
     assert re.search(r"hot-node enabled increased budget=\d+ for func=main\.checksum", log), log
+
+
+def test_dotnet_shows_its_hot_method():
+    need("micromamba")
+    root = cached("dotnet", lambda path: run(
+        "micromamba", "create", "-y", "-p", path, "-c", "conda-forge", "dotnet-sdk",
+        timeout=900)) / "lib/dotnet"
+    runtime = next(root.glob("shared/Microsoft.NETCore.App/*"))
+    environment = {"DOTNET_ROOT": root, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": 1}
+    Path("Hot.cs").write_text("""class Hot {
+        [System.Runtime.CompilerServices.MethodImpl(8)]
+        static long HotMethod(long x) { for (int i = 0; i < 1000; i++) x = (x * 31 + i) % 1000003;
+                                        return x; }
+        static int Main() { long x = 1; for (int i = 0; i < 200000; i++) x = HotMethod(x);
+                            return x < 0 ? 1 : 0; } }""")
+    run(root / "dotnet", next(root.glob("sdk/*/Roslyn/bincore/csc.dll")), "-optimize", "Hot.cs",
+        f"-r:{runtime}/System.Private.CoreLib.dll", env=environment)
+    Path("Hot.runtimeconfig.json").write_text(
+        '{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "%s"}}}'
+        % runtime.name)
+    environment |= {"DOTNET_PerfMapEnabled": 1}
+    perf_record("-e", "cpu-clock", "-g", root / "dotnet", "Hot.exe", env=environment)
+    perfport("record", "--", root / "dotnet", "Hot.exe", env=environment)
+    for recording in "perf.data", "perfport.data":
+        profile = convert_and_tidy(recording)
+        assert profile.count(lambda s: "HotMethod" in (s.names[0] or "")) > 0.5 * profile.total()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import need, perfport, run, shared_folder
-from harness.converting import convert, perf_record, small_process, symbolize
+from harness.converting import convert, convert_and_tidy, perf_record, small_process, symbolize
 from harness.perfdata import CLOCK_BIT, KERNEL, SAMPLE_ID_ALL_BIT, Event
 
 TEXT = 0xffffffff81000000
@@ -146,21 +146,13 @@ def hot_share(profile):
         profile.total()
 
 
-def convert_and_tidy(*flags):
-    profile = convert("perf.data", *flags)
-    for pid in {sample.labels.get("pid") for sample in profile.samples}:
-        for name in f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump":
-            Path("/tmp", name).unlink(missing_ok=True)
-    return profile
-
-
 @pytest.mark.parametrize("perf_flags, node_flag", [
     (["-g"], "--perf-basic-prof"), (["-g", "-k", "mono"], "--perf-prof"), (["-g"], "--perf-prof"),
     (["--call-graph", "dwarf"], "--perf-basic-prof")], ids=["map", "dump", "unsynced", "dwarf"])
 def test_node_shows_its_hot_method(perf_flags, node_flag):
     need("node")
     perf_record("-e", "cpu-clock", "-F", 500, *perf_flags, "node", node_flag, "-e", HOT_JS)
-    assert hot_share(convert_and_tidy()) > 0.3
+    assert hot_share(convert_and_tidy("perf.data")) > 0.3
 
 
 def test_a_containers_own_map_is_found_while_it_runs():
@@ -195,4 +187,4 @@ def test_the_jvm_shows_its_hot_method():
     perf_record("-e", "cpu-clock", "-F", 500, "-g", "java", "-XX:+PreserveFramePointer",
                 "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
                 "-XX:CompileCommand=dontinline,Hot::hotMethod", "Hot")
-    assert hot_share(convert_and_tidy()) > 0.3
+    assert hot_share(convert_and_tidy("perf.data")) > 0.3

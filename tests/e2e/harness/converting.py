@@ -25,6 +25,15 @@ def symbolize(recording, *flags, **options):
     return convert(recording, *flags, command="symbolize", **options)
 
 
+def convert_and_tidy(recording):
+    """Afterwards, removes what the recorded runtimes left in /tmp."""
+    profile = convert(recording)
+    for pid in {sample.labels.get("pid") for sample in profile.samples}:
+        for name in f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump":
+            Path("/tmp", name).unlink(missing_ok=True)
+    return profile
+
+
 def place(location):
     """A frame as "NAME+OFFSET", or else its name or its bare address."""
     if location.mapping:
