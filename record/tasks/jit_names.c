@@ -44,7 +44,7 @@ struct jit_names {
     struct arena arena;
     VEC(struct function *) upcoming; /* Read, but perhaps not yet in place at a sample's time. */
     size_t next_upcoming;
-    struct space functions;
+    struct space dumped, listed;  /* The jitdump's functions that are in place, and the map's. */
     struct map unnamed_addresses; /* A set. */
 };
 
@@ -80,7 +80,8 @@ void jit_names_destroy(struct jit_names *names)
     jitdump_deinit(&names->dump);
     arena_deinit(&names->arena);
     vec_free(&names->upcoming);
-    space_deinit(&names->functions);
+    space_deinit(&names->dumped);
+    space_deinit(&names->listed);
     map_deinit(&names->unnamed_addresses);
     free(names);
 }
@@ -92,14 +93,29 @@ void jit_names_follow_dump(struct jit_names *names, int fd)
     names->dump_fd = fd;
 }
 
-static void add_function(void *context, const struct jit_function *read)
+/* NULL once too many have been kept. */
+static struct function *keep_function(struct jit_names *names, const struct jit_function *read)
 {
-    struct jit_names *names = context;
     if (names->arena.total_bytes > LIMIT_TEXT_BYTES)
-        return;
+        return NULL;
     const struct function function = {read->start, read->size, read->time,
                                       arena_text(&names->arena, read->name, strlen(read->name))};
-    vec_push(&names->upcoming, arena_copy(&names->arena, &function, sizeof function));
+    return arena_copy(&names->arena, &function, sizeof function);
+}
+
+static void add_dumped(void *context, const struct jit_function *read)
+{
+    struct jit_names *names = context;
+    struct function *function = keep_function(names, read);
+    if (function)
+        vec_push(&names->upcoming, function);
+}
+
+static void add_listed(void *context, const struct jit_function *read)
+{
+    struct jit_names *names = context;
+    space_map(&names->listed, (struct region){read->start, read->start + read->size, 0,
+                                              keep_function(names, read)});
 }
 
 /* Anyone may put a file in /tmp, and PIDs are used again. */
@@ -136,7 +152,7 @@ static bool read_map_lines(struct jit_names *names, int fd)
     const size_t kept = MIN_OF(text.count, FINGERPRINT_BYTES);
     map->fingerprint.count = 0;
     buffer_append(&map->fingerprint, last_end + 1 - kept, kept);
-    perf_map_parse(&text, add_function, names);
+    perf_map_parse(&text, add_listed, names);
     return map->offset < LIMIT_TEXT_BYTES;
 }
 
@@ -151,13 +167,11 @@ static void read_map(struct jit_names *names)
         ;
 }
 
-/* A jitdump has times, and so is better than the map that a runtime may write beside it. */
 static void read_files(struct jit_names *names)
 {
-    if (names->dump_fd >= 0 && !jitdump_read(&names->dump, names->dump_fd, add_function, names))
+    if (names->dump_fd >= 0 && !jitdump_read(&names->dump, names->dump_fd, add_dumped, names))
         file_close(&names->dump_fd);
-    if (names->dump_fd < 0)
-        read_map(names);
+    read_map(names);
 }
 
 static void place_functions(struct jit_names *names, uint64_t time)
@@ -168,7 +182,7 @@ static void place_functions(struct jit_names *names, uint64_t time)
             return;
         const struct region region = {function->start, function->start + function->size, 0,
                                       function};
-        space_map(&names->functions, region);
+        space_map(&names->dumped, region);
     }
     names->upcoming.count = names->next_upcoming = 0;
 }
@@ -176,7 +190,9 @@ static void place_functions(struct jit_names *names, uint64_t time)
 /* False if no function is there. */
 static bool note_function_at(struct jit_names *names, uint64_t address, uint64_t time)
 {
-    const struct region *region = space_find(&names->functions, address);
+    /* A jitdump has times, so it goes first. But .NET lists some methods in its map alone. */
+    struct space *functions = space_find(&names->dumped, address) ? &names->dumped : &names->listed;
+    const struct region *region = space_find(functions, address);
     if (!region)
         return false;
     struct function *function = region->owner;
@@ -186,7 +202,7 @@ static bool note_function_at(struct jit_names *names, uint64_t address, uint64_t
     const struct region piece = *region;
     if (piece.end - piece.start < function->size) {
         function = arena_copy(&names->arena, function, sizeof *function);
-        space_map(&names->functions, (struct region){piece.start, piece.end, 0, function});
+        space_map(functions, (struct region){piece.start, piece.end, 0, function});
     }
     function->is_noted = true;
     emit_note(names->out, (struct note){NOTE_SYMBOL, names->pid, time, piece.start,
