@@ -6,18 +6,18 @@ Usage: recorder.py [PERFPORT]
 
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PERFPORT = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build/perfport").resolve()
 BACKENDS = ("bpf", "perf")
+RATE = 499
 COMPILER_LOOP = "for i in $(seq 100); do gcc -O2 -c unit.c; done"
 
 
@@ -36,23 +36,28 @@ class Recording:
     lost: int
     whole_percent: float
     file_bytes: int
-    recorder_seconds: float  # Of CPU, without the target's.
+
+
+@dataclass
+class Cost:
+    kernel_micros: float  # What each sample takes away from a program that watches the clock.
+    recorder_micros: float
+    fixed_seconds: float  # The recorder's CPU time before the first sample and after the last.
     peak_bytes: int
-    output: str
 
 
 def run(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], check=True, text=True,
+    return subprocess.run([str(word) for word in command], check=True, text=True, input="",
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
 
 
-def recording_of(messages: str, seconds: float = 0, peak: int = 0, output: str = "") -> Recording:
+def recording_of(messages: str) -> Recording:
     summary = re.search(r"(\d+) samples? in [\d.]+ s(?:, ([\d.]+)% whole)?", messages)
     if not summary:
         sys.exit(messages)
     lost = re.search(r"(\d+) samples? lost", messages)
     return Recording(int(summary[1]), int(lost[1]) if lost else 0, float(summary[2] or 0),
-                     os.path.getsize("perfport.data"), seconds, peak, output)
+                     os.path.getsize("perfport.data"))
 
 
 def record(backend: str, *command: object) -> Recording:
@@ -60,21 +65,32 @@ def record(backend: str, *command: object) -> Recording:
     return recording_of(subprocess.run(words, text=True, capture_output=True, check=False).stderr)
 
 
-def attach(backend: str, rate: int, command: Sequence[object]) -> Recording:
-    """Records a command that waits for a line. It is not the recorder's child, nor in its cost."""
+def cpu_seconds(pid: int) -> float:
+    """Of all the process's threads, from the clock that clock_getcpuclockid(3) would name."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def cost_of(backend: str, seconds: int, depth: int) -> Cost:
+    """The target is not the recorder's child, so that the recorder's usage is its own."""
     Path("perfport.data").unlink(missing_ok=True)
-    with subprocess.Popen([str(word) for word in command], text=True, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as target:
+    with subprocess.Popen(["./stolen_time", str(seconds), str(RATE), str(depth)], text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
         recorder = subprocess.Popen(
-            [PERFPORT, "record", "--backend", backend, "-F", str(rate), "-p", str(target.pid)],
+            [PERFPORT, "record", "--backend", backend, "-F", str(RATE), "-p", str(target.pid)],
             text=True, stderr=subprocess.PIPE)
-        while not os.path.exists("perfport.data") and recorder.poll() is None:
-            time.sleep(0.01)
-        output = target.communicate("go\n")[0]
         assert recorder.stderr
-        messages = recorder.stderr.read()
+        while not os.path.exists("perfport.data"):
+            if recorder.poll() is not None:
+                target.kill()
+                sys.exit(recorder.stderr.read())
+            time.sleep(0.01)
+        before = cpu_seconds(recorder.pid)
+        stolen = float(target.communicate("go\n")[0])
+        sampling = cpu_seconds(recorder.pid) - before
+        samples = recording_of(recorder.stderr.read()).samples
         usage = os.wait4(recorder.pid, 0)[2]
-    return recording_of(messages, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
+    return Cost(stolen, sampling / samples * 1e6, usage.ru_utime + usage.ru_stime - sampling,
+                usage.ru_maxrss * 1024)
 
 
 def whole_stacks(backend: str) -> Iterator[Row]:
@@ -89,31 +105,33 @@ def whole_stacks(backend: str) -> Iterator[Row]:
                   percent >= target)
 
 
-def interrupt_micros(output: str) -> float:
-    return float(output.split()[-1])
+def cost_row(what: str, backend: str, cost: Cost, target: float | None) -> Row:
+    total = cost.kernel_micros + cost.recorder_micros
+    return Row(f"CPU per sample, {what}", backend,
+               f"{total:.1f} us ({cost.kernel_micros:.1f} kernel + "
+               f"{cost.recorder_micros:.1f} recorder)",
+               f"{target} us" if target else "", not target or total < target)
 
 
 def costs(backend: str) -> Iterator[Row]:
-    """The kernel's share is the time that each sample takes away from a program that watches."""
-    idle = statistics.median(attach(backend, 499, ["./stolen_time", 0, 499]).recorder_seconds
-                             for _ in range(3))
-    yield Row("CPU to start and finish, once", backend, f"{idle * 1000:.0f} ms")
-    for what, depth in (("a thread", 10), ("a thread 400 frames deep", 400)):
-        seconds = 10 if depth == 10 else 4
-        made = attach(backend, 499, ["./stolen_time", seconds, 499, depth])
-        kernel = interrupt_micros(made.output)
-        recorder = (made.recorder_seconds - idle) / made.samples * 1e6
-        is_target = depth == 10
-        yield Row(f"CPU per sample, {what}", backend,
-                  f"{kernel + recorder:.1f} us ({kernel:.1f} kernel + {recorder:.1f} recorder)",
-                  "30 us" if is_target else "", not is_target or kernel + recorder < 30)
-        if is_target:
-            yield Row("Recorder's resident memory", backend, f"{made.peak_bytes / 1e6:.1f} MB",
-                      "40 MB", made.peak_bytes < 40e6)
+    cost = cost_of(backend, 6, 10)
+    yield cost_row("a thread", backend, cost, 30)
+    if backend == "bpf":
+        yield cost_row("400 frames deep", backend, cost_of(backend, 3, 400), None)
+    yield Row("CPU to start and finish, once", backend, f"{cost.fixed_seconds * 1000:.0f} ms")
+    yield Row("Recorder's resident memory", backend, f"{cost.peak_bytes / 1e6:.1f} MB", "40 MB",
+              cost.peak_bytes < 40e6)
+
+
+def bare_interrupt() -> Row:
+    """No sampler can cost less. In a virtual machine, it is most of the kernel's share."""
+    stolen = float(run("perf", "record", "-N", "-e", "cpu-clock", "-F", RATE, "-o", "perf.data",
+                       "./stolen_time", 3, RATE))
+    return Row("CPU per sample, perf record with no stack", "", f"{stolen:.1f} us (kernel)")
 
 
 def file_sizes() -> Iterator[Row]:
-    run("perf", "record", "-N", "-e", "cpu-clock", "-F", 499, "--call-graph", "dwarf", "-o",
+    run("perf", "record", "-N", "-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf", "-o",
         "perf.data", "./workload", 3)
     for backend in BACKENDS:
         ratio = os.path.getsize("perf.data") / record(backend, "./workload", 3).file_bytes
@@ -134,6 +152,7 @@ def measure() -> Iterator[Row]:
     for backend in BACKENDS:
         yield from whole_stacks(backend)
         yield from costs(backend)
+    yield bare_interrupt()
     yield from file_sizes()
 
 

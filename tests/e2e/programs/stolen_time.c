@@ -71,5 +71,5 @@ int main(int argc, char **argv)
             lengths[count++] = gaps[i].length;
     }
     qsort(lengths, count, sizeof *lengths, compare);
-    printf("%zu %.2f\n", count, lengths[count / 2] / 1e3);
+    printf("%.2f\n", lengths[count / 2] / 1e3);
 }
