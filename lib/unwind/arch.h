@@ -64,6 +64,13 @@ struct arch {
     /* What Go's signal handler pushes, to keep the link register, when it fakes a call. */
     uint8_t go_injected_frame_size;
 
+    /*
+     * Whether `code` is what follows the C library's clone system call. That has no table, since
+     * both threads run it, and nothing is pushed. The new thread has zero in register 0. May be
+     * NULL.
+     */
+    bool (*follows_clone)(struct cursor code);
+
     /* Whether `code`, the LONGEST_CALL bytes before a return address, ends in a call. */
     bool (*ends_in_call)(const uint8_t *code, bool is_thumb);
 };

@@ -34,6 +34,14 @@ static bool ends_in_call(const uint8_t *code, bool is_thumb)
     return false;
 }
 
+/* test rax, rax; jl to the error; jz to the thread's start; ret. */
+static bool follows_clone(struct cursor code)
+{
+    const uint8_t *bytes = cursor_bytes(&code, 8);
+    return bytes && memcmp(bytes, "\x48\x85\xc0\x7c", 4) == 0 &&
+           memcmp(bytes + 5, "\x74\x01\xc3", 3) == 0;
+}
+
 /* rt_sigreturn, with the number moved into rax or into eax. */
 static const struct signal_return signal_returns_64[] = {
     SIGNAL_RETURN("\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 40),
@@ -57,6 +65,7 @@ const struct arch arch_x86_64 = {
     .signal_returns = signal_returns_64,
     /* r8 to r15, di si bp bx dx ax cx sp ip. */
     .signal_order = REGISTER_ORDER(8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16),
+    .follows_clone = follows_clone,
     .ends_in_call = ends_in_call,
 };
 

@@ -162,11 +162,25 @@ static bool is_thread_start(struct unwind_module *module, uint64_t address)
            text_equals(name, "thread_start") || text_equals(name, "start_thread");
 }
 
-static bool is_program_start(const struct unwind_module *module, uint64_t address)
+static bool is_near_entry(const struct unwind_module *module, uint64_t address, uint64_t reach)
 {
     const uint64_t entry =
         arch_code_address(module->arch, elf_file_header(any_file(module))->e_entry);
-    return entry && address - entry < START_CODE_SIZE;
+    return entry && address - entry < reach;
+}
+
+/* An interrupted address further on may be in the next function, which is no root. */
+static bool is_start(struct unwind_module *module, uint64_t address, bool is_interrupted)
+{
+    if (is_interrupted)
+        return is_near_entry(module, address, 1);
+    return is_near_entry(module, address, START_CODE_SIZE) || is_thread_start(module, address);
+}
+
+static bool follows_clone(const struct unwind_module *module, uint64_t address)
+{
+    return module->code && module->arch->follows_clone &&
+           module->arch->follows_clone(elf_file_bytes_at(module->code, address));
 }
 
 static bool find_in_tables(struct unwind_module *module, uint64_t address, bool is_interrupted,
@@ -180,8 +194,9 @@ static bool find_in_tables(struct unwind_module *module, uint64_t address, bool 
     if (cfi_rule(&module->eh_frame, module->arch, address, rule) ||
         cfi_rule(debug_frame_of(module), module->arch, address, rule))
         return true;
+    rule->is_root_in_new_thread = is_interrupted && follows_clone(module, address);
     /* An exidx entry runs on to the next, over whatever lies between, so the PLT goes first. */
-    if (is_interrupted && is_in_plt(module, address)) {
+    if (rule->is_root_in_new_thread || (is_interrupted && is_in_plt(module, address))) {
         rule_for_entry(module->arch, rule);
         rule->is_inexact = true;
         return true;
@@ -208,9 +223,9 @@ static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is
         rule->kind = RULE_NO_TABLE;
     /* Start-up code may have a table that wrongly leaves the return address in a register. */
     const bool leads_nowhere =
-        rule->kind == RULE_NO_TABLE || (rule->kind == RULE_STEP && !rule->return_address.loads);
-    if (leads_nowhere && !is_interrupted &&
-        (is_program_start(module, address) || is_thread_start(module, address)))
+        rule->kind == RULE_NO_TABLE ||
+        (rule->kind == RULE_STEP && !rule->return_address.loads && !is_interrupted);
+    if (leads_nowhere && is_start(module, address, is_interrupted))
         rule->kind = RULE_ROOT;
 }
 

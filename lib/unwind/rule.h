@@ -34,6 +34,7 @@ struct rule {
     bool is_signal_return;      /* Its own address follows no call. */
     bool caller_is_interrupted; /* By a signal, or by a call that Go's runtime faked. */
     bool is_inexact;            /* The return address needs checking. */
+    bool is_root_in_new_thread; /* See the architecture's `follows_clone`. */
     uint8_t saved_count;
     /* The caller's stack pointer is the CFA, less the bias, unless it is among the saved. */
     struct recipe cfa, return_address;

@@ -232,6 +232,12 @@ static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum un
         return false;
     const struct rule *rule =
         module_rule(module, walk->place.file_offset, walk->current->is_interrupted);
+    uint64_t clone_result;
+    if (rule->is_root_in_new_thread && frame_register(&walk->frame, 0, &clone_result) &&
+        !clone_result) {
+        *end = UNWIND_ROOT;
+        return false;
+    }
     if (rule->kind == RULE_STEP)
         return step(walk, rule, caller, end);
     if (rule->kind == RULE_NO_TABLE)

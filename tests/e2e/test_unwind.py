@@ -204,3 +204,27 @@ def test_garbage_stacks_end_quickly_and_lose_no_sample():
     profile = convert(recording, "--binary-path", WORKLOAD / "arm64/bin")
     assert profile.total() == 300
     assert 2 < max(len(sample.stack) for sample in profile.samples) <= 1025
+
+
+def test_a_stack_is_whole_in_clone_and_at_a_programs_first_instruction():
+    need("gcc")
+    Path("start.s").write_text("""
+        .globl _start
+        _start: call clone          # At 0x1000.
+                hlt
+        .org 0x100
+        clone:  syscall
+                test %rax, %rax     # At 0x1102.
+                jl clone
+                jz 1f
+                ret
+        1:      hlt""")
+    run("gcc", "-nostdlib", "-static", "-Wl,--build-id", "-s", "-o", "app", "start.s")
+    recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
+                                user_registers=0b110000001))
+    recording.map(1, 0x401000, 0x1000, "/app", 0x1000, build_id=build_id_of("app"))
+    for result, address in (77, 0x401102), (0, 0x401102), (0, 0x401000):
+        recording.sample(1, address, chain=[], registers=[result, 0x7000, address],
+                         memory=recording.words([0x401005]))
+    assert list(stacks(convert(recording, "--binary-path", "."))) == [
+        "app+1102 app+1004", "app+1102", "app+1000"]
