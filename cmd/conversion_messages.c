@@ -62,6 +62,9 @@ static char *explain_stop(const struct stop_total *stop, const struct facts *fac
     switch (stop->cause) {
     case STOP_COPY_TOO_SMALL:
         return remedy_for_small_copy(facts, conversion->stack_copy_size);
+    case STOP_NO_COPY:
+        return xstrdup("the kernel could not copy the stack, as during exec, exit or a page fault "
+                       "on the stack; no setting helps");
     case STOP_BINARY_MISSING:
         if (code_kind_of(binary) == CODE_VDSO)
             return xasprintf("the code of %s is only on the device; convert there, or put perf's "

@@ -55,6 +55,7 @@ struct convert_options {
 /* Why a stack stops short of its root. */
 enum stop_cause {
     STOP_COPY_TOO_SMALL,
+    STOP_NO_COPY,
     STOP_BINARY_MISSING,
     STOP_NO_TABLES,
     STOP_CORRUPT,

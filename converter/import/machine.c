@@ -35,6 +35,7 @@ static void release_state(void *context, struct process *process)
     }
     machine->inherited_bytes -= state->inherited_bytes;
     runtime_names_deinit(&state->names);
+    space_deinit(&state->former);
     free(state);
 }
 
@@ -156,17 +157,27 @@ static bool apply_mapping(struct machine *machine, const struct record *record)
     return true;
 }
 
+static void apply_exec(struct machine *machine, struct process *process)
+{
+    const char *container = machine_state(process)->container;
+    const struct space former = process->space;
+    process->space = (struct space){0};
+    tasks_exec(&machine->tasks, process);
+    struct process_state *state = machine_state(process);
+    state->container = container;
+    state->former = former;
+    state->inherited_bytes = former.region_count * sizeof(struct region);
+    machine->inherited_bytes += state->inherited_bytes;
+}
+
 static bool apply_name(struct machine *machine, const struct record *record)
 {
     struct name_record name;
     if (!record_parse_name(record, &name))
         return false;
     struct thread *thread = tasks_thread(&machine->tasks, name.pid, name.tid);
-    if (record->misc & MISC_COMM_EXEC) {
-        const char *container = machine_state(thread->process)->container;
-        tasks_exec(&machine->tasks, thread->process);
-        machine_state(thread->process)->container = container;
-    }
+    if (record->misc & MISC_COMM_EXEC)
+        apply_exec(machine, thread->process);
     tasks_rename(&machine->tasks, thread, name.name);
     return true;
 }

@@ -6,13 +6,15 @@
 #include "lib/names/host_kernel.h"
 #include "lib/space/tasks.h"
 
-/* What `process->data` holds. It starts afresh on exec, but for the container. */
+/* What `process->data` holds. It starts afresh on exec, but for the container and `former`. */
 struct process_state {
     const char *container;
     struct binary *program;
     struct runtime_names names;
     const char *noted_path, *noted_id; /* From NOTE_BINARY_ID, for the mapping that follows. */
     size_t inherited_bytes;
+    /* The mappings from before exec, kept until the new program is seen to run. */
+    struct space former;
 };
 
 struct machine {

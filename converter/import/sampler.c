@@ -105,9 +105,11 @@ struct occasion {
 static void build_stack(struct sampler *sampler, struct occasion *occasion)
 {
     struct process *process = occasion->thread->process;
-    struct binary *program = machine_state(process)->program;
-    if (program)
-        program->samples_as_program++;
+    struct process_state *state = machine_state(process);
+    if (state->program)
+        state->program->samples_as_program++;
+    if (state->former.region_count && occasion->sample->mode != MODE_KERNEL)
+        space_deinit(&state->former);
     if (occasion->sample->mode == MODE_KERNEL && !sampler->machine->has_kernel_samples)
         machine_expect_kernel_frames(sampler->machine);
     stack_build(&sampler->stacks, process, occasion->leader, occasion->sample);

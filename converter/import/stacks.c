@@ -59,6 +59,12 @@ static const struct region *region_elsewhere(struct stack_builder *builder, enum
     return region;
 }
 
+/* The kernel reports exec when it is halfway, and the user registers stay the old program's. */
+static const struct region *region_before_exec(struct stack_builder *builder, uint64_t address)
+{
+    return space_find(&machine_state(builder->process)->former, address);
+}
+
 static void push_address(struct stack_builder *builder, enum cpu_mode mode, uint64_t address,
                          bool is_interrupted)
 {
@@ -69,6 +75,8 @@ static void push_address(struct stack_builder *builder, enum cpu_mode mode, uint
         region = region_elsewhere(builder, mode);
     else if (mode != MODE_KERNEL)
         region = stack_user_region(builder, address);
+    if (!region && mode == MODE_USER && is_interrupted)
+        region = region_before_exec(builder, address);
     if (!region && mode != MODE_USER)
         region = machine_kernel_region(builder->machine, address);
     vec_push(&builder->stack, stack_frame_in(builder, region, address));
@@ -113,8 +121,10 @@ static void push_unwound(struct stack_builder *builder, const struct event *even
     for (size_t i = has_leaf; i < result->count; i++)
         push_address(builder, MODE_USER, result->frames[i].address,
                      result->frames[i].is_interrupted);
+    const bool lacks_copy = !sample->stack.left &&
+                            (result->end == UNWIND_COPY_TOO_SMALL || result->end == UNWIND_CORRUPT);
     if (result->end != UNWIND_ROOT)
-        stack_stop_short(builder, causes[result->end],
+        stack_stop_short(builder, lacks_copy ? STOP_NO_COPY : causes[result->end],
                          result->count ? result->frames[result->count - 1].address : 0);
 }
 

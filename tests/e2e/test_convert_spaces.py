@@ -200,3 +200,16 @@ def test_the_recorders_notes_and_marks():
     assert sample.labels["container"] == "box"
     assert "binary-id:code:1234 0x401000 /bin/app" in profile.comments
     assert 0 < profile.time_nanos - 1700000000000000000 < 10**6
+
+
+def test_the_rest_of_exec_is_under_the_old_programs_call():
+    recording = small_process()
+    recording.map_kernel(0xffff0000, 0x1000, offset=0)
+    recording.name(10, "tool", execs=True)
+    in_exec = [IN_KERNEL, 0xffff0010, IN_USER, 0x401234]
+    recording.sample(10, 0xffff0010, mode=KERNEL, chain=in_exec)
+    recording.map(10, 0x600000, 0x1000, "/bin/tool")
+    recording.sample(10, 0x600004)
+    recording.sample(10, 0xffff0010, mode=KERNEL, chain=in_exec)
+    assert [stack.split()[-1] for stack in stacks(convert(recording))] == [
+        "app+1234", "tool+4", "401234"]

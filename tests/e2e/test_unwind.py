@@ -228,3 +228,12 @@ def test_a_stack_is_whole_in_clone_and_at_a_programs_first_instruction():
                          memory=recording.words([0x401005]))
     assert list(stacks(convert(recording, "--binary-path", "."))) == [
         "app+1102 app+1004", "app+1102", "app+1000"]
+
+
+def test_a_stack_that_the_kernel_could_not_copy_is_not_called_too_small():
+    recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
+                                user_registers=0b111000000))
+    recording.map(1, 0x900000, 0x1000, "//anon")
+    recording.sample(1, 0x900010, chain=[], registers=[0x7010, 0x7000, 0x900010])
+    messages = convert(recording).messages
+    assert "could not copy the stack" in messages and "too small" not in messages
