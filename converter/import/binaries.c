@@ -60,7 +60,7 @@ static void note_succession(struct binaries *binaries, struct binary *binary)
     const uint32_t device = binary->identity.major << 20 | binary->identity.minor;
     struct binary *previous =
         map_put(&binaries->newest_at_path, (uint64_t)binary->path_id << 32 | device, binary);
-    if (previous)
+    if (previous && previous != binary)
         previous->is_superseded = true;
 }
 
@@ -74,6 +74,8 @@ static struct binary *intern_binary(struct binaries *binaries, const struct bina
         if (is_same(known, wanted)) {
             known->is_deleted &= wanted->is_deleted;
             known->identity.generation |= wanted->identity.generation;
+            if (!wanted->is_deleted)
+                note_succession(binaries, known);
             return known;
         }
     }

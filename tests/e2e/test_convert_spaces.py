@@ -213,3 +213,12 @@ def test_the_rest_of_exec_is_under_the_old_programs_call():
     recording.sample(10, 0xffff0010, mode=KERNEL, chain=in_exec)
     assert [stack.split()[-1] for stack in stacks(convert(recording))] == [
         "app+1234", "tool+4", "401234"]
+
+
+def test_a_file_that_was_rolled_back_does_not_get_the_listed_id():
+    recording = Recording()
+    recording.list_build_id("/bin/app", "aa" * 20)
+    for pid, inode in (1, 5), (2, 6), (3, 5):
+        recording.map(pid, 0x400000, 0x1000, "/bin/app", inode=inode)
+        recording.sample(pid, 0x400010)
+    assert leaf_ids(convert(recording))[1] == ""
