@@ -31,8 +31,9 @@ static void map_as_part_of(struct space *space, struct region anonymous, struct 
 static const struct region *file_around(const struct space *space, const struct region *anonymous)
 {
     const struct region *covering = space_find(space, anonymous->start);
+    /* Unmapping is not recorded, so a larger region is in the place of a library that has gone. */
     if (is_kind(covering, CODE_FILE))
-        return covering;
+        return anonymous->end - HUGE_PAGE_SIZE < covering->end ? covering : NULL;
     const struct region *before = space_find(space, anonymous->start - 1);
     if (is_kind(before, CODE_FILE))
         return before;

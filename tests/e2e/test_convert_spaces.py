@@ -222,3 +222,11 @@ def test_a_file_that_was_rolled_back_does_not_get_the_listed_id():
         recording.map(pid, 0x400000, 0x1000, "/bin/app", inode=inode)
         recording.sample(pid, 0x400010)
     assert leaf_ids(convert(recording))[1] == ""
+
+
+def test_a_code_heap_over_an_unloaded_library_is_not_the_librarys():
+    recording = small_process()
+    recording.map(10, 8 * HUGE - 0x1000, 0x8000, "/lib/plugin.so")
+    recording.map(10, 8 * HUGE, 16 * HUGE, "//anon")
+    recording.sample(10, 8 * HUGE + 0x10)
+    assert convert(recording).samples[0].stack[0].mapping.file == "//anon"
