@@ -116,6 +116,18 @@ static bool is_library(const struct binary *binary)
     return text_ends_with(binary->path, ".so") || strstr(path_base_name(binary->path), ".so.");
 }
 
+static void consider_as_program(struct process_state *state, struct binary *binary,
+                                const struct record *record)
+{
+    /* Before Linux 4.20, only the untimed mappings after it show that perf made up a fork. */
+    const bool is_unsure = state->program && (is_library(state->program) ||
+                                              (state->is_parents_program && !record->time));
+    if (state->program && (!is_unsure || is_library(binary)))
+        return;
+    state->program = binary;
+    state->is_parents_program = false;
+}
+
 static void map_code(struct machine *machine, struct process *process,
                      const struct mapping_record *mapping, const struct record *record)
 {
@@ -130,9 +142,8 @@ static void map_code(struct machine *machine, struct process *process,
         state->noted_path = NULL;
     if (jitdump_is_named(binary->path))
         follow_jitdump(machine, process, binary->path, record);
-    else if (binary->kind == CODE_FILE &&
-             (!state->program || (is_library(state->program) && !is_library(binary))))
-        state->program = binary;
+    else if (binary->kind == CODE_FILE)
+        consider_as_program(state, binary, record);
 }
 
 static bool apply_mapping(struct machine *machine, const struct record *record)
@@ -197,6 +208,7 @@ static void apply_fork(struct machine *machine, const struct task_record *task, 
     struct process_state *state = machine_state(child);
     state->container = is_made_up ? NULL : inherited.container;
     state->program = is_made_up ? NULL : inherited.program;
+    state->is_parents_program = !is_made_up;
     state->inherited_bytes = child->space.region_count * sizeof(struct region);
     machine->inherited_bytes += state->inherited_bytes;
 }

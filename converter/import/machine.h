@@ -10,6 +10,7 @@
 struct process_state {
     const char *container;
     struct binary *program;
+    bool is_parents_program;
     struct runtime_names names;
     const char *noted_path, *noted_id; /* From NOTE_BINARY_ID, for the mapping that follows. */
     size_t inherited_bytes;

@@ -230,3 +230,12 @@ def test_a_code_heap_over_an_unloaded_library_is_not_the_librarys():
     recording.map(10, 8 * HUGE, 16 * HUGE, "//anon")
     recording.sample(10, 8 * HUGE + 0x10)
     assert convert(recording).samples[0].stack[0].mapping.file == "//anon"
+
+
+def test_an_old_perfs_made_up_fork_does_not_make_the_parent_the_main_program():
+    recording = Recording()
+    recording.map(1, 0x400000, 0x1000, "/sbin/init", time=0)
+    recording.side(7, recording.pack("IIIIQ", 10, 1, 10, 1, 0), 10, time=0)
+    recording.map(10, 0x500000, 0x1000, "/bin/app", time=0)
+    recording.sample(10, 0x500010)
+    assert convert(recording).mappings[0].file == "/bin/app"
