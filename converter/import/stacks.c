@@ -208,7 +208,15 @@ static void skip_doubled_leaf(struct chain_walk *walk)
 {
     struct chain_walk ahead = *walk;
     uint64_t first;
-    const bool has_first = next_address(&ahead, &first);
+    bool has_first = next_address(&ahead, &first);
+    /* The program may even have entered the kernel by then. */
+    const bool has_skidded_into_kernel = has_first && walk->event->is_precise &&
+                                         walk->mode == MODE_USER && ahead.mode == MODE_KERNEL &&
+                                         first != walk->sample->address;
+    while (has_skidded_into_kernel && has_first && ahead.mode == MODE_KERNEL)
+        has_first = next_address(&ahead, &first);
+    if (has_skidded_into_kernel && !has_first)
+        walk->chain = ahead.chain;
     const bool is_doubled = has_first && (first == walk->sample->address ||
                                           (walk->event->is_precise && ahead.mode == walk->mode));
     if (is_doubled || (has_first && ahead.mode == walk->mode)) {

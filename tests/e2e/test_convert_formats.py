@@ -186,7 +186,10 @@ def test_only_call_stack_branches_are_a_stack(branch_type, expected):
 def test_a_precise_events_skid_is_no_caller():
     recording = small_process(Event(bits=(SAMPLE_ID_ALL_BIT, PRECISE_BIT)))
     recording.sample(10, 0x401234, chain=[IN_USER, 0x401238, 0x402001])
-    assert stacks(convert(recording)) == {"app+1234 app+2000": 1}
+    in_kernel = [IN_KERNEL, 0xffff0010, 0xffff0021]
+    recording.sample(10, 0x401234, chain=[*in_kernel, IN_USER, 0x401238, 0x402001])
+    recording.sample(10, 0x401234, chain=in_kernel)
+    assert stacks(convert(recording)) == {"app+1234 app+2000": 2, "app+1234": 1}
 
 
 def test_a_deferred_user_stack_joins_its_sample():
