@@ -60,8 +60,9 @@ static void note_succession(struct binaries *binaries, struct binary *binary)
     const uint32_t device = binary->identity.major << 20 | binary->identity.minor;
     struct binary *previous =
         map_put(&binaries->newest_at_path, (uint64_t)binary->path_id << 32 | device, binary);
-    if (previous && previous != binary)
+    if (previous)
         previous->is_superseded = true;
+    binary->is_superseded = false;
 }
 
 static struct binary *intern_binary(struct binaries *binaries, const struct binary *wanted)

@@ -221,7 +221,7 @@ def test_a_file_that_was_rolled_back_does_not_get_the_listed_id():
     for pid, inode in (1, 5), (2, 6), (3, 5):
         recording.map(pid, 0x400000, 0x1000, "/bin/app", inode=inode)
         recording.sample(pid, 0x400010)
-    assert leaf_ids(convert(recording))[1] == ""
+    assert leaf_ids(convert(recording)) == ["aa" * 20, "", "aa" * 20]
 
 
 def test_a_code_heap_over_an_unloaded_library_is_not_the_librarys():
