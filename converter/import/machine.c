@@ -181,6 +181,14 @@ static void apply_exec(struct machine *machine, struct process *process)
     machine->inherited_bytes += state->inherited_bytes;
 }
 
+void machine_finish_exec(struct machine *machine, struct process_state *state)
+{
+    const size_t size = state->former.region_count * sizeof(struct region);
+    state->inherited_bytes -= size;
+    machine->inherited_bytes -= size;
+    space_deinit(&state->former);
+}
+
 static bool apply_name(struct machine *machine, const struct record *record)
 {
     struct name_record name;
@@ -213,6 +221,14 @@ static void apply_fork(struct machine *machine, const struct task_record *task, 
     machine->inherited_bytes += state->inherited_bytes;
 }
 
+static void apply_exit(struct machine *machine, const struct task_record *task)
+{
+    const struct process *process = map_get(&machine->tasks.processes, task->pid);
+    if (process && process->data)
+        machine_finish_exec(machine, process->data);
+    tasks_exit(&machine->tasks, task->tid);
+}
+
 static bool apply_task(struct machine *machine, const struct record *record)
 {
     struct task_record task;
@@ -221,7 +237,7 @@ static bool apply_task(struct machine *machine, const struct record *record)
     if (record->type == RECORD_FORK)
         apply_fork(machine, &task, record->misc & MISC_FORK_EXEC);
     else
-        tasks_exit(&machine->tasks, task.tid);
+        apply_exit(machine, &task);
     return true;
 }
 

@@ -48,6 +48,9 @@ bool machine_apply(struct machine *machine, const struct record *record);
 
 struct process_state *machine_state(struct process *process);
 
+/* Drops `former`, once the new program has run. */
+void machine_finish_exec(struct machine *machine, struct process_state *state);
+
 /* The region of host kernel code at an address, or NULL. */
 static inline const struct region *machine_kernel_region(const struct machine *machine,
                                                          uint64_t address)

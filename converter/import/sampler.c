@@ -109,7 +109,7 @@ static void build_stack(struct sampler *sampler, struct occasion *occasion)
     if (state->program)
         state->program->samples_as_program++;
     if (state->former.region_count && occasion->sample->mode != MODE_KERNEL)
-        space_deinit(&state->former);
+        machine_finish_exec(sampler->machine, state);
     if (occasion->sample->mode == MODE_KERNEL && !sampler->machine->has_kernel_samples)
         machine_expect_kernel_frames(sampler->machine);
     stack_build(&sampler->stacks, process, occasion->leader, occasion->sample);
