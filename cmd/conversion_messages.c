@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "lib/base/limits.h"
 #include "lib/profile/conventions.h"
@@ -69,6 +70,10 @@ static char *explain_stop(const struct stop_total *stop, const struct facts *fac
         if (code_kind_of(binary) == CODE_VDSO)
             return xasprintf("the code of %s is only on the device; convert there, or put perf's "
                              "build-ID cache (~/.debug) on --binary-path",
+                             binary);
+        if (access(binary, F_OK) == 0)
+            return xasprintf("%s is missing: the file at that path here is not shown to be the "
+                             "recorded build; put a copy of that on --binary-path",
                              binary);
         return xasprintf("%s is missing; put a copy on --binary-path", binary);
     case STOP_NO_TABLES:

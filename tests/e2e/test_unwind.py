@@ -237,3 +237,11 @@ def test_a_stack_that_the_kernel_could_not_copy_is_not_called_too_small():
     recording.sample(1, 0x900010, chain=[], registers=[0x7010, 0x7000, 0x900010])
     messages = convert(recording).messages
     assert "could not copy the stack" in messages and "too small" not in messages
+
+
+def test_a_namesake_of_a_missing_binary_is_explained():
+    recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
+                                user_registers=0b110000000))
+    recording.map(1, 0x400000, 0x1000, "/bin/sh", build_id="aa" * 20)
+    recording.sample(1, 0x400010, chain=[], registers=[0x7000, 0x400010], memory=bytes(8))
+    assert "/bin/sh is missing: the file at that path here is not" in convert(recording).messages
