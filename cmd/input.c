@@ -49,7 +49,7 @@ static bool passes_filter(void *context, const struct profile *profile, struct l
         vec_each (pid, &filter->pids)
             has_pid |= text_equals(key, "pid") && !label->text && label->number == *pid;
         has_name |= (text_equals(key, "comm") || text_equals(key, "thread")) &&
-                    text_list_contains(&filter->names, profile_text(profile, label->text));
+                    sample_filter_has_name(filter, profile_text(profile, label->text));
     }
     return has_pid && has_name;
 }

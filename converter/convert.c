@@ -6,6 +6,7 @@
 #include "lib/base/limits.h"
 
 #define RECORDS_BETWEEN_CHECKS 1024
+#define KERNEL_LONGEST_TASK_NAME 15
 
 struct converter {
     struct machine machine;
@@ -21,6 +22,15 @@ static void converter_destroy(struct converter *converter)
     free(converter);
 }
 DEFINE_AUTO(struct converter *, converter_destroy)
+
+bool sample_filter_has_name(const struct sample_filter *filter, const char *name)
+{
+    const bool may_be_cut = strlen(name) == KERNEL_LONGEST_TASK_NAME;
+    vec_each (wanted, &filter->names)
+        if (may_be_cut ? text_starts_with(*wanted, name) : text_equals(*wanted, name))
+            return true;
+    return false;
+}
 
 static void take_whole_sample(void *context, const struct event *event,
                               const struct perf_sample *sample)

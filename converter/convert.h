@@ -52,6 +52,9 @@ struct convert_options {
     const struct observer *observer;
 };
 
+/* Whether the filter's names have a task's, which the kernel may have cut short. */
+bool sample_filter_has_name(const struct sample_filter *filter, const char *name);
+
 /* Why a stack stops short of its root. */
 enum stop_cause {
     STOP_COPY_TOO_SMALL,

@@ -67,8 +67,8 @@ static bool is_wanted_task(const struct sample_filter *filter, const struct thre
     bool has_pid = !filter->pids.count;
     vec_each (pid, &filter->pids)
         has_pid |= *pid == thread->process->pid;
-    return has_pid && (!filter->names.count || text_list_contains(&filter->names, thread->name) ||
-                       text_list_contains(&filter->names, thread->process->name));
+    return has_pid && (!filter->names.count || sample_filter_has_name(filter, thread->name) ||
+                       sample_filter_has_name(filter, thread->process->name));
 }
 
 /* FILTERED_OUT, or the labels. The thread remembers them until any name changes. */

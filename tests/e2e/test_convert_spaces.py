@@ -239,3 +239,12 @@ def test_an_old_perfs_made_up_fork_does_not_make_the_parent_the_main_program():
     recording.map(10, 0x500000, 0x1000, "/bin/app", time=0)
     recording.sample(10, 0x500010)
     assert convert(recording).mappings[0].file == "/bin/app"
+
+
+def test_a_long_name_matches_what_the_kernel_kept_of_it():
+    recording = Recording()
+    for pid, name in (1, "systemd-journal"), (2, "systemd"):
+        recording.name(pid, name)
+        recording.sample(pid, 0x400010)
+    profile = convert(recording, "--comm", "systemd-journald")
+    assert [sample.labels["pid"] for sample in profile.samples] == [1]
