@@ -24,6 +24,7 @@ struct assembler {
     struct placement *placements; /* By segment. */
     VEC(struct placed_mapping) mappings;
     struct table mapping_index;
+    struct map uses_of_start; /* By start_key(): how many mappings asked for it. */
     struct table location_index;
     VEC(string_id) location_names;
 };
@@ -37,6 +38,7 @@ static void assembler_deinit(struct assembler *assembler)
     free(assembler->placements);
     vec_free(&assembler->mappings);
     table_deinit(&assembler->mapping_index);
+    map_deinit(&assembler->uses_of_start);
     table_deinit(&assembler->location_index);
     vec_free(&assembler->location_names);
 }
@@ -55,28 +57,41 @@ static uint64_t offset_for_pprof(const struct segment *segment)
     }
 }
 
+static bool has_id(const struct placed_mapping *placed)
+{
+    const struct binary_id *id = &placed->id;
+    return id->build_id || (id->fallback_id && !text_equals(id->fallback_id, FALLBACK_ID_CONFLICT));
+}
+
 /* Files with no ID are one only if they are the same inode. */
 static bool is_same_mapping(const struct placed_mapping *a, const struct placed_mapping *b)
 {
     const struct binary *x = a->segment->binary, *y = b->segment->binary;
-    const bool has_id = a->id.build_id || (a->id.fallback_id &&
-                                           !text_equals(a->id.fallback_id, FALLBACK_ID_CONFLICT));
     return x->path_id == y->path_id && a->segment->offset == b->segment->offset &&
            a->id.build_id == b->id.build_id && a->id.fallback_id == b->id.fallback_id &&
-           (has_id || x == y);
+           (has_id(a) || x == y);
+}
+
+/* Two that share a key are only moved apart without need. */
+static uint64_t start_key(string_id file, uint64_t start)
+{
+    return (uint64_t)hash_pair(file, start) << 32 | file;
 }
 
 /*
  * A fallback ID is tied to its mapping by path and start, so two builds that were loaded at one
  * fixed address from one path are moved apart.
  */
-static uint64_t distinct_start(const struct assembler *assembler, const struct mapping *wanted)
+static uint64_t distinct_start(struct assembler *assembler, const struct mapping *wanted)
 {
-    uint64_t start = wanted->start;
-    vec_each (known, &assembler->profile->mappings)
-        if (known->file == wanted->file && !known->build_id && known->start == start)
-            start += UINT64_C(1) << 32;
-    return start;
+    for (uint64_t start = wanted->start;;) {
+        const uint64_t key = start_key(wanted->file, start);
+        const uintptr_t uses = (uintptr_t)map_get(&assembler->uses_of_start, key);
+        map_put(&assembler->uses_of_start, key, (void *)(uses + 1));
+        if (!uses)
+            return start;
+        start += (uint64_t)uses << 32;
+    }
 }
 
 static void add_mapping(struct assembler *assembler, const struct placed_mapping *placed)
@@ -98,8 +113,10 @@ static void add_mapping(struct assembler *assembler, const struct placed_mapping
 
 static mapping_id intern_mapping(struct assembler *assembler, const struct placed_mapping *wanted)
 {
+    const uintptr_t identity =
+        has_id(wanted) ? (uintptr_t)wanted->id.build_id : (uintptr_t)wanted->segment->binary;
     const uint32_t hash =
-        hash_pair(wanted->segment->offset ^ (uintptr_t)wanted->id.build_id,
+        hash_pair(wanted->segment->offset ^ identity,
                   wanted->segment->binary->path_id ^ (uintptr_t)wanted->id.fallback_id << 16);
     table_each_match (index, &assembler->mapping_index, hash)
         if (is_same_mapping(&assembler->mappings.items[index], wanted))

@@ -248,3 +248,13 @@ def test_a_long_name_matches_what_the_kernel_kept_of_it():
         recording.sample(pid, 0x400010)
     profile = convert(recording, "--comm", "systemd-journald")
     assert [sample.labels["pid"] for sample in profile.samples] == [1]
+
+
+def test_many_builds_at_one_path_and_address_stay_apart():
+    recording = Recording()
+    for pid in range(1, 301):
+        recording.map(pid, 0x400000 + (pid % 2 << 32), 0x1000, "/tmp/conftest", inode=pid)
+        recording.sample(pid, 0x400010 + (pid % 2 << 32))
+    profile = convert(recording)
+    assert len({mapping.start for mapping in profile.mappings}) == 300
+    assert stacks(profile) == {"conftest+10": 300}
