@@ -55,7 +55,36 @@ static bool warn_about(struct console *console, const struct binary_account *row
     return row->reading.missing || (row->source && !row->verified);
 }
 
-void naming_explain_search(struct console *console, const struct search_log *log)
+static bool was_tried(const struct account *account, const char *path)
+{
+    vec_each (row, &account->rows)
+        vec_each (attempt, &row->log.attempts)
+            if (text_equals(attempt->path, path))
+                return true;
+    return false;
+}
+
+/* A wrong build under another name is no binary's candidate, so nothing else would mention it. */
+static void warn_of_strays(struct console *console, struct finder *finder,
+                           const struct account *account)
+{
+    const struct binary_account *needy = NULL;
+    vec_each (row, &account->rows)
+        if (!needy && row->was_sought && row->binary->kind == CODE_FILE && unnamed_weight(row) > 0)
+            needy = row;
+    if (!needy)
+        return;
+    SCOPED(search_log_deinit) struct search_log files = {0};
+    finder_list_single_files(finder, &files);
+    vec_each (file, &files.attempts)
+        if (!was_tried(account, file->path))
+            console_warn(console,
+                         "%s is none of the binaries that lack names: %s, and that of %s is %s",
+                         file->path, file->remark, shown_path(needy),
+                         needy->binary->build_id ? needy->binary->build_id : "not recorded");
+}
+
+static void explain_search(struct console *console, const struct search_log *log)
 {
     vec_each (attempt, &log->attempts)
         console_follow_up(console, "  %s: %s", attempt->path, attempt->remark);
@@ -68,7 +97,7 @@ static void explain(struct console *console, const struct binary_account *row)
     console_follow_up(console, "%s (%s%s): %s%s%s", shown_path(row), id ? "ID " : "no ID",
                       id ? id : "", binary_status_text(row->status), row->source ? ", from " : "",
                       row->source ? row->source : "");
-    naming_explain_search(console, &row->log);
+    explain_search(console, &row->log);
     if (unnamed_weight(row) > 0) {
         SCOPED(advice_deinit) struct advice advice = advice_for(row);
         console_follow_up(console, "  so some frames have no name: %s", advice.reason);
@@ -104,6 +133,7 @@ struct account naming_run(const struct invocation *invocation, struct finder *fi
         }
         warnings += warn_about(console, row);
     }
+    warn_of_strays(console, finder, &account);
     return account;
 }
 

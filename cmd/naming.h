@@ -32,6 +32,3 @@ void naming_tell_gaps(const struct invocation *invocation, const struct account 
  */
 void naming_fill_in(const struct invocation *invocation, struct finder *finder,
                     struct profile *profile, const char *name);
-
-/* Lists a search's candidates, each with its verdict, whatever the verbosity. */
-void naming_explain_search(struct console *console, const struct search_log *log);

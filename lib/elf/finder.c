@@ -84,6 +84,15 @@ struct catalog *finder_scan(struct finder *finder)
     return &finder->scanned;
 }
 
+void finder_list_single_files(struct finder *finder, struct search_log *log)
+{
+    finder_read_path(finder);
+    vec_each (entry, &finder->listed.entries)
+        if (!entry->size && entry->kind == CATALOG_CODE)
+            search_log_add(log, entry->path, VERDICT_UNFIT, "its build ID is %s",
+                           entry->build_id ? entry->build_id : "absent");
+}
+
 void search_log_add(struct search_log *log, const char *path, enum verdict verdict,
                     const char *format, ...)
 {

@@ -84,6 +84,9 @@ struct binary_files {
 struct binary_files finder_find(struct finder *finder, const struct binary_query *query);
 void binary_files_deinit(struct binary_files *files);
 
+/* Logs the binaries that the path names one by one, each with its ID. */
+void finder_list_single_files(struct finder *finder, struct search_log *log);
+
 /* The file that a debug file's dwz link names, or NULL. The caller closes it. */
 struct elf_file *finder_find_supplement(struct finder *finder, struct elf_file *debug,
                                         struct search_log *log);

@@ -101,6 +101,13 @@ def test_a_wrong_build_names_nothing(flags):
         assert str(fact) in named.messages
 
 
+def test_a_wrong_build_that_was_given_under_another_name_is_pointed_out():
+    named = name(profile_of(APP), place_copy(OTHER_ARCHITECTURE, "release"), "-q")
+    assert_unnamed(named, "not-found")
+    for fact in ("release", build_id(APP), build_id(OTHER_ARCHITECTURE)):
+        assert fact in named.messages
+
+
 def test_a_file_with_no_build_id_cannot_stand_in():
     objcopy(APP, "copied/app", "-R", ".note.gnu.build-id", tool="llvm-objcopy")
     assert_unnamed(name(profile_of(APP), "copied"), "build-id-mismatch")
