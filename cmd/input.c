@@ -23,6 +23,14 @@ const struct flag *const input_flags[] = {&flag_kallsyms, &flag_labels,      &fl
                                           &flag_comm,     &flag_event,       &flag_time,
                                           &flag_strict,   &flag_allow_empty, NULL};
 
+static bool lacks_times(const struct facts *facts)
+{
+    vec_each (event, &facts->events.list)
+        if ((*event)->sample_type & SAMPLE_TIME)
+            return false;
+    return facts->events.list.count;
+}
+
 static struct error *read_recording(struct invocation *invocation, const char *path,
                                     const struct convert_options *options, bool allows_empty,
                                     struct input *input)
@@ -30,6 +38,9 @@ static struct error *read_recording(struct invocation *invocation, const char *p
     const char *name = source_name(input->source);
     TRY(recording_open(input->source, path, &input->recording));
     TRY(convert(input->recording, options, &input->profile, &input->conversion));
+    if (flag_given(invocation, &flag_time) && lacks_times(recording_facts(input->recording)))
+        return error_hint(error_new(ERROR_INPUT, "%s has no timestamps for --time to go by", name),
+                          "record with perf record -T");
     if (!input->conversion.samples && !allows_empty)
         return conversion_empty_error(name, &options->filter, &input->conversion);
     if (conversion_warn(invocation->console, name, recording_facts(input->recording),

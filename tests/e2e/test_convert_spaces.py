@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from harness import TESTDATA
+from harness import TESTDATA, perfport
 from harness.converting import convert, small_process, stacks
 from harness.perfdata import (GUEST_KERNEL, GUEST_USER, HYPERVISOR, IN_GUEST_KERNEL, IN_KERNEL,
-                              IN_USER, KERNEL, KERNEL_PID, Recording, padded)
+                              IN_USER, KERNEL, KERNEL_PID, USUAL, Event, Field, Recording, padded)
 
 HUGE = 2 << 20
 KERNEL_TEXT = 0xffffffff81000000
@@ -258,3 +258,10 @@ def test_many_builds_at_one_path_and_address_stay_apart():
     profile = convert(recording)
     assert len({mapping.start for mapping in profile.mappings}) == 300
     assert stacks(profile) == {"conftest+10": 300}
+
+
+def test_a_time_range_is_refused_without_timestamps():
+    recording = small_process(Event(fields=USUAL & ~Field.TIME))
+    recording.sample(10, 0x401234)
+    result = perfport("convert", recording.write(), "--time", "0,1", status=1)
+    assert "has no timestamps" in result.stderr
