@@ -131,7 +131,8 @@ def test_frame_pointers_pass_through_a_signal_handler_and_stand_in_for_tables():
     profile = symbolize("perf.data")
     handled = [sample for sample in profile.samples if "in_handler" in sample.names]
     assert handled and all(passes_through(s, "never_returns", "main", "_start") for s in handled)
-    perf_record(*DWARF, "fp", "./awkward")
+    # Nearly all the time goes to the C library, where the chain is lost at once.
+    perf_record("-e", "cpu-clock", "-F", "15000", "-g", "./awkward")
     after_handler = [s.names[s.names.index("in_handler") + 1:]
                      for s in symbolize("perf.data").samples if "in_handler" in s.names]
     assert after_handler and all(names[0] != TRUNCATED for names in after_handler)
