@@ -120,8 +120,9 @@ static bool find_go_frame(struct unwind_module *module, uint64_t address, struct
 static const struct signal_return *signal_return_at(const struct unwind_module *module,
                                                     uint64_t address)
 {
-    const struct cursor code =
-        module->code ? elf_file_bytes_at(module->code, address) : (struct cursor){0};
+    if (!module->code)
+        return NULL;
+    const struct cursor code = elf_file_bytes_at(module->code, address);
     for (const struct signal_return *known = module->arch->signal_returns; known->code; known++)
         if (code.left >= known->code_size && memcmp(code.next, known->code, known->code_size) == 0)
             return known;
