@@ -9,7 +9,8 @@ struct transfer {
     struct merger *merger;
     const struct profile *from;
     struct profile *to;
-    VEC(size_t) columns; /* For each merged sample type, the input's. */
+    VEC(size_t) columns;  /* For each merged sample type, the input's. */
+    struct period period; /* Of those columns, in the input's strings. */
     string_id *strings;
     mapping_id *mappings;
     location_id *locations;
@@ -179,34 +180,47 @@ static void take_header(struct transfer *transfer)
     if (from->time_nanos && (!to->time_nanos || from->time_nanos < to->time_nanos))
         to->time_nanos = from->time_nanos;
     to->duration_nanos = value_add(to->duration_nanos, from->duration_nanos);
-    to->period = MAX_OF(to->period, from->period);
+    to->period = MAX_OF(to->period, transfer->period.length);
     if (!to->doc_url)
         to->doc_url = take_string(transfer, from->doc_url);
     take_comments(transfer);
 }
 
-static struct error *choose_columns(struct transfer *transfer, const char *only_type)
+static void keep_all_columns(struct transfer *transfer)
 {
-    if (!only_type) {
-        for (size_t column = 0; column < transfer->from->sample_types.count; column++)
-            vec_push(&transfer->columns, column);
-        return NULL;
-    }
-    struct measure measure;
-    TRY(measure_choose(transfer->from, only_type, &measure));
-    if (measure.count_source == COUNTS_IN_COLUMN && measure.count_column != measure.column)
-        vec_push(&transfer->columns, measure.count_column);
-    vec_push(&transfer->columns, measure.column);
-    return NULL;
+    const struct profile *from = transfer->from;
+    for (size_t column = 0; column < from->sample_types.count; column++)
+        vec_push(&transfer->columns, column);
+    transfer->period = (struct period){from->period_type, from->period};
 }
 
-static void start_from_first(struct transfer *transfer, const char *only_type)
+static bool has_count_beside(const struct measure *measure)
+{
+    return measure->count_source == COUNTS_IN_COLUMN && measure->count_column != measure->column;
+}
+
+static void keep_measure(struct transfer *transfer, const struct measure *measure, bool with_count)
+{
+    if (with_count)
+        vec_push(&transfer->columns, measure->count_column);
+    vec_push(&transfer->columns, measure->column);
+    transfer->period = measure_period(transfer->from, measure);
+}
+
+static struct error *start_from_first(struct transfer *transfer, const char *only_type)
 {
     const struct profile *from = transfer->from;
     struct profile *to = transfer->to;
+    if (only_type) {
+        struct measure measure;
+        TRY(measure_choose(from, only_type, &measure));
+        keep_measure(transfer, &measure, has_count_beside(&measure));
+    } else {
+        keep_all_columns(transfer);
+    }
     vec_each (column, &transfer->columns)
         vec_push(&to->sample_types, take_type(transfer, from->sample_types.items[*column]));
-    to->period_type = take_type(transfer, from->period_type);
+    to->period_type = take_type(transfer, transfer->period.type);
     to->default_sample_type = only_type ? vec_last(&to->sample_types)->type
                                         : take_string(transfer, from->default_sample_type);
     to->drop_frames = take_string(transfer, from->drop_frames);
@@ -214,6 +228,7 @@ static void start_from_first(struct transfer *transfer, const char *only_type)
     /* The first mapping is the main executable. */
     if (from->mappings.count)
         take_mapping(transfer, 1);
+    return NULL;
 }
 
 static bool is_same_type(struct transfer *transfer, struct value_type own, struct value_type merged)
@@ -272,12 +287,37 @@ static struct error *match_period_type(struct transfer *transfer)
         to->period_type = take_type(transfer, from->period_type);
     if (!from->period_type.type || is_same_type(transfer, from->period_type, to->period_type))
         return NULL;
+    transfer->period.length = 0;
+    if (!measure_finds_plain_count(from))
+        return NULL;
     return error_hint(error_new(ERROR_INPUT, "it samples %s/%s, and the first input %s/%s",
                                 profile_text(from, from->period_type.type),
                                 profile_text(from, from->period_type.unit),
                                 profile_text(to, to->period_type.type),
                                 profile_text(to, to->period_type.unit)),
                       "record all with the same event");
+}
+
+static struct error *match_all(struct transfer *transfer)
+{
+    keep_all_columns(transfer);
+    TRY(match_columns(transfer));
+    return match_period_type(transfer);
+}
+
+/* Finds the one type that the sum keeps, under whichever name the input has for it. */
+static struct error *match_measure(struct transfer *transfer)
+{
+    struct measure kept, measure;
+    TRY(measure_choose(transfer->to, NULL, &kept));
+    TRY(measure_match(transfer->from, transfer->to, &kept, &measure));
+    if (has_count_beside(&kept) && !has_count_beside(&measure))
+        return error_hint(error_new(ERROR_INPUT,
+                                    "it has no count of samples beside %s, and the first input has",
+                                    measure.type),
+                          "name it first, and the sum keeps no counts");
+    keep_measure(transfer, &measure, has_count_beside(&kept));
+    return NULL;
 }
 
 struct error *merger_add(struct merger *merger, const struct profile *input, const char *only_type)
@@ -295,11 +335,10 @@ struct error *merger_add(struct merger *merger, const struct profile *input, con
         .locations = xcalloc(input->locations.count + 1, sizeof(location_id)),
         .label_sets = xcalloc(input->label_sets.count + 1, sizeof(label_set_id)),
     };
-    TRY(choose_columns(&transfer, only_type));
     if (is_first)
-        start_from_first(&transfer, only_type);
-    TRY(match_columns(&transfer));
-    TRY(match_period_type(&transfer));
+        TRY(start_from_first(&transfer, only_type));
+    else
+        TRY(only_type ? match_measure(&transfer) : match_all(&transfer));
     take_header(&transfer);
     take_samples(&transfer);
     return NULL;

@@ -59,17 +59,44 @@ static size_t count_column_for(const struct profile *profile, size_t weight_colu
     return NO_COLUMN;
 }
 
-/* The event that a column is about, in the same words whoever wrote the profile. */
+/* A plain count says which event it is of only through the period, or the weight beside it. */
+static struct value_type event_type_of(const struct profile *profile, size_t column)
+{
+    const bool is_plain = is_plain_count(type_of(profile, column));
+    if (is_plain && profile->period_type.type)
+        return profile->period_type;
+    return profile->sample_types
+        .items[is_plain && profile->sample_types.count == 2 ? 1 - column : column];
+}
+
+/* The start of perf's modifiers, as in "cycles:ppp", or else the name's end. */
+static char *modifiers_of(char *name)
+{
+    char *colon = strrchr(name, ':');
+    return colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")] ? colon : name + strlen(name);
+}
+
+/*
+ * A type's event, in the same words whoever wrote the profile. Each version of perf asks for its
+ * own precision by default, which does not change what is counted.
+ */
+static char *event_named(const char *type)
+{
+    AUTO_FREE char *name = stem_of(type);
+    char *modifiers = modifiers_of(name), *end = modifiers;
+    AUTO_FREE char *bare = xstrndup(name, (size_t)(modifiers - name));
+    if (text_equals(bare, "cpu-clock") || text_equals(bare, "task-clock"))
+        return xstrdup("cpu");
+    for (const char *next = modifiers; *next; next++)
+        if (*next != 'p' && *next != 'P')
+            *end++ = *next;
+    *(end == modifiers + 1 ? modifiers : end) = '\0';
+    return TAKE(name);
+}
+
 static char *event_of(const struct profile *profile, size_t column)
 {
-    const char *type = type_of(profile, column);
-    if (is_plain_count(type) && profile->period_type.type)
-        type = profile_text(profile, profile->period_type.type);
-    else if (is_plain_count(type) && profile->sample_types.count == 2)
-        type = type_of(profile, 1 - column);
-    AUTO_FREE char *stem = stem_of(type);
-    const bool is_clock = text_equals(stem, "cpu-clock") || text_equals(stem, "task-clock");
-    return xstrdup(is_clock ? "cpu" : stem);
+    return event_named(profile_text(profile, event_type_of(profile, column).type));
 }
 
 static struct measure measure_of(const struct profile *profile, size_t column)
@@ -88,8 +115,8 @@ static struct measure measure_of(const struct profile *profile, size_t column)
              type.unit == profile->period_type.unit && !text_equals(measure.unit, "bytes"))
         measure.count_source = COUNTS_FROM_PERIOD;
     /* perf_to_profile calls a clock's nanoseconds a count. */
-    if (text_equals(measure.type, "cpu-clock_event") ||
-        text_equals(measure.type, "task-clock_event"))
+    AUTO_FREE char *event = event_named(measure.type);
+    if (text_equals(event, "cpu") && text_ends_with(measure.type, "_event"))
         measure.unit = "nanoseconds";
     return measure;
 }
@@ -123,7 +150,10 @@ struct error *measure_match(const struct profile *profile, const struct profile 
                             const struct measure *model, struct measure *measure)
 {
     AUTO_FREE char *wanted = event_of(model_profile, model->column);
-    for (size_t column = 0; column < profile->sample_types.count; column++) {
+    const size_t namesake = column_named(profile, model->type);
+    const size_t first = namesake == NO_COLUMN ? 0 : namesake;
+    for (size_t i = 0; i < profile->sample_types.count; i++) {
+        const size_t column = (first + i) % profile->sample_types.count;
         AUTO_FREE char *event = event_of(profile, column);
         if (!text_equals(event, wanted) ||
             counts_samples(type_of(profile, column)) != counts_samples(model->type))
@@ -132,7 +162,7 @@ struct error *measure_match(const struct profile *profile, const struct profile 
         if (text_equals(measure->unit, model->unit))
             return NULL;
     }
-    TRY(measure_choose(profile, NULL, measure));
+    TRY(measure_choose(profile, namesake == NO_COLUMN ? NULL : model->type, measure));
     AUTO_FREE char *found = event_of(profile, measure->column);
     return error_hint(error_new(ERROR_INPUT,
                                 "the event types differ: one measures %s (%s/%s), and the other "
@@ -140,6 +170,26 @@ struct error *measure_match(const struct profile *profile, const struct profile 
                                 wanted, model->type, model->unit, found, measure->type,
                                 measure->unit),
                       "record both with the same event, or give --sample-type one that both have");
+}
+
+struct period measure_period(const struct profile *profile, const struct measure *measure)
+{
+    const char *sampled = profile_text(profile, profile->period_type.type);
+    AUTO_FREE char *sampled_event = event_named(sampled);
+    AUTO_FREE char *own_event = event_of(profile, measure->column);
+    const bool is_anothers =
+        column_named(profile, sampled) != NO_COLUMN && !text_equals(sampled_event, own_event);
+    if (is_anothers || (!*sampled && is_plain_count(measure->type)))
+        return (struct period){event_type_of(profile, measure->column), 0};
+    return (struct period){profile->period_type, profile->period};
+}
+
+bool measure_finds_plain_count(const struct profile *profile)
+{
+    for (size_t column = 0; column < profile->sample_types.count; column++)
+        if (is_plain_count(type_of(profile, column)))
+            return true;
+    return false;
 }
 
 double measure_count(const struct measure *measure, const int64_t *values)

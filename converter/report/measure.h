@@ -31,6 +31,17 @@ MUST_CHECK struct error *measure_match(const struct profile *profile,
                                        const struct profile *model_profile,
                                        const struct measure *model, struct measure *measure);
 
+struct period {
+    struct value_type type;
+    int64_t length; /* 0 if unknown. */
+};
+
+/* The period of a profile that kept only this measure: the profile's may be another event's. */
+struct period measure_period(const struct profile *profile, const struct measure *measure);
+
+/* Whether a sample type counts samples without saying of which event. */
+bool measure_finds_plain_count(const struct profile *profile);
+
 /* The number of samples behind one stack's values, or 0 if that is unknown. */
 double measure_count(const struct measure *measure, const int64_t *values);
 

@@ -111,11 +111,48 @@ def test_other_sample_types_are_refused_unless_one_is_chosen():
         [[3, PERIOD + 5]]
 
 
+def write_events(path, events, period):
+    """As a recording of several events converts: each has 1 sample, of its weight."""
+    types = [(name + suffix, "count") for name in events for suffix in ("_samples", "")]
+    values = [value for weight in events.values() for value in (1, weight)]
+    write_cpu(path, [pprof.Sample(sample("f", 0).stack, values)], sample_types=types,
+              period_type=types[1], period=period)
+
+
+def test_events_may_have_been_recorded_in_any_order():
+    write_events("a", {"cycles": 100, "faults": 3}, period=5)
+    write_events("b", {"faults": 4, "cycles": 200}, period=9)
+    merged = merge("a", "b")
+    assert [one.values for one in merged.samples] == [[2, 300, 2, 7]]
+    assert (merged.period_type, merged.period) == (("cycles", "count"), 5)
+
+
+def test_chosen_event_is_found_alone_or_among_others():
+    write_events("several", {"cycles": 100, "faults": 3}, period=1000)
+    write_cpu("alone", [pprof.Sample(sample("f", 0).stack, [2, 8])], period=4,
+              sample_types=[("samples", "count"), ("faults", "count")],
+              period_type=("faults", "count"))
+    for inputs in ("several", "alone"), ("alone", "several"):
+        merged = merge(*inputs, "--sample-type", "faults")
+        assert [one.values for one in merged.samples] == [[3, 11]]
+        assert (merged.period_type, merged.period) == (("faults", "count"), 4)
+
+
+def test_sum_keeps_counts_only_if_the_first_input_has_them():
+    write_cpu("counted", {"f": 1})
+    write_cpu("bare", [pprof.Sample(sample("f", 0).stack, [5])],
+              sample_types=[("cpu", "nanoseconds")])
+    assert "name it first" in perfport("merge", "counted", "bare", "--sample-type", "cpu",
+                                       "-o", "sum", status=1).stderr
+    assert [one.values for one in merge("bare", "counted", "--sample-type", "cpu").samples] == \
+        [[PERIOD + 5]]
+
+
 @pytest.mark.parametrize("arguments, status, words", [
     (["a"], 2, "-o FILE"), (["-", "-", "-o", "sum"], 2, "standard input"),
     (["a", "missing", "-o", "sum"], 1, "missing"),
     (["a", "--label", "pid=9", "-o", "sum"], 1, "no samples"),
-    (["a", "cycles", "--sample-type", "samples", "-o", "sum"], 1, "samples cycles/count")])
+    (["a", "cycles", "--sample-type", "samples", "-o", "sum"], 1, "the other cycles")])
 def test_failure_writes_nothing(arguments, status, words):
     write_cpu("a", {"f": 1})
     write_cpu("cycles", {"f": 1}, period_type=("cycles", "count"))
