@@ -99,9 +99,10 @@ static site_id unnamed_site(struct code_index *code, const struct profile *profi
                             const struct location *location, struct routine routine)
 {
     const char *binary = routine.binary ? code_text(code, routine.binary) : "[unknown]";
-    AUTO_FREE char *name = code->matching == MATCH_ACROSS_BUILDS
-                               ? xasprintf("%s (unnamed)", binary)
-                               : xasprintf("%s+0x%" PRIx64, binary, offset_of(profile, location));
+    AUTO_FREE char *name =
+        code->matching == MATCH_ACROSS_BUILDS
+            ? xasprintf("%.*s (unnamed)", (int)stable_binary_length(binary), binary)
+            : xasprintf("%s+0x%" PRIx64, binary, offset_of(profile, location));
     routine.name = pool_intern(&code->strings, name);
     routine.kind = ROUTINE_UNNAMED;
     return intern_site(code, routine, 0);
@@ -124,10 +125,12 @@ void code_add_location(struct code_index *code, struct code_source *source,
         const struct function *function = profile_function(profile, location->lines[i].function);
         if (!function || (!function->name && !function->system_name))
             continue;
+        const bool is_stabilized = code->matching == MATCH_ACROSS_BUILDS &&
+                                   stable_name_applies(profile_text(profile, function->file));
         routine.name =
             import_text(code, profile, function->name ? function->name : function->system_name,
-                        code->matching == MATCH_ACROSS_BUILDS, &source->names);
-        routine.file = import_text(code, profile, function->file, false, &source->paths);
+                        is_stabilized, is_stabilized ? &source->stable_names : &source->texts);
+        routine.file = import_text(code, profile, function->file, false, &source->texts);
         routine.is_always_inlined = i + 1 < location->line_count;
         vec_push(sites, intern_site(code, routine, location->lines[i].line));
     }
@@ -151,8 +154,8 @@ int code_compare_routines(const struct code_index *code, routine_id a, routine_i
 
 void code_source_deinit(struct code_source *source)
 {
-    free(source->names);
-    free(source->paths);
+    free(source->texts);
+    free(source->stable_names);
 }
 
 void code_index_deinit(struct code_index *code)

@@ -55,7 +55,7 @@ struct code_index {
 /* Where the profile's strings have gone, so that a long one is read once. Starts zeroed. */
 struct code_source {
     const struct profile *profile;
-    string_id *names, *paths;
+    string_id *texts, *stable_names;
 };
 void code_source_deinit(struct code_source *source);
 

@@ -27,3 +27,21 @@ size_t stable_name_length(const char *name)
         return length - hash_length;
     return length;
 }
+
+bool stable_name_applies(const char *source_file)
+{
+    static const char *const dotted[] = {".go", ".java", ".kt", ".scala", ".py", ".js", ".cs"};
+    for (size_t i = 0; i < COUNT_OF(dotted); i++)
+        if (text_ends_with(source_file, dotted[i]))
+            return false;
+    return true;
+}
+
+size_t stable_binary_length(const char *base_name)
+{
+    const char *suffix = strstr(base_name, ".so.");
+    const char *version = suffix ? suffix + strlen(".so.") : NULL;
+    if (!version || version[strspn(version, "0123456789.")])
+        return strlen(base_name);
+    return (size_t)(version - base_name) + strcspn(version, ".");
+}

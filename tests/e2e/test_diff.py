@@ -86,6 +86,22 @@ def test_functions_match_across_builds():
         {"f": 0, "g": 0, "h": 0, "r::s": 0}
 
 
+def test_go_function_named_cold_is_no_clone():
+    samples = [sample([frame(name, file="/src/main.go")], 100)
+               for name in ("main.cold", "main.(*T).cold")]
+    assert as_json("diff", *write_pair(samples, samples))["functions"].keys() == \
+        {"main.cold", "main.(*T).cold"}
+
+
+def test_update_of_a_stripped_library_is_no_regression():
+    def samples(path):
+        library = pprof.Mapping(0x1000, 0x9000, 0, path, "ab" * 20)
+        return [sample("main", 1000), sample([pprof.Location(library, 0x1100)], 300)]
+
+    paths = write_pair(samples("/lib/libz.so.1.2.13"), samples("/lib/libz.so.1.3"))
+    assert "libz.so.1 (unnamed)" in gate(*paths, status=0).stdout
+
+
 def test_unnamed_code_is_compared_by_binary():
     library = pprof.Mapping(0x1000, 0x9000, 0, "/lib/libz.so", "ab" * 20)
 
@@ -131,6 +147,16 @@ def test_one_event_under_another_writers_names(types):
     write_cpu("base", {"a": 200, "b": 800})
     write_cpu("new", {"a": 400, "b": 600}, sample_types=types)
     assert as_json("diff", "base", "new", "--fail-above", 1, status=3)["new"]["samples"] == 1000
+
+
+@pytest.mark.parametrize("base, new, status", [
+    ("cycles", "cycles:ppp", 0), ("cycles:Pu", "cycles:uppp", 0), ("cycles:u", "cycles:k", 1),
+    ("cycles:u", "cycles", 1), ("cpu-clock:pppH_event", "cpu-clock_event", 0),
+    ("probe:pop", "probe:o", 1)])
+def test_precision_does_not_make_another_event(base, new, status):
+    paths = [write_cpu(path, {"f": 1}, sample_types=[("samples", "count"), (event, "count")],
+                       period_type=(event, "count")) for path, event in (("a", base), ("b", new))]
+    perfport("diff", *paths, status=status)
 
 
 def test_profiles_with_no_sample_counts_are_shown_but_not_judged():
