@@ -44,6 +44,15 @@ static int format_for(const char *path, const char *const *extensions)
     return 0;
 }
 
+static bool promises_picture(const char *path)
+{
+    static const char *const extensions[] = {".svg", ".png", ".pdf", ".htm"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (text_ends_with(path, extensions[i]))
+            return true;
+    return false;
+}
+
 struct error *results_open(const struct invocation *invocation, const struct flag *format_flag,
                            const char *const *extensions, struct results *results)
 {
@@ -52,6 +61,9 @@ struct error *results_open(const struct invocation *invocation, const struct fla
     TRY(flag_integer(invocation, &flag_limit, 0, UINT32_MAX, &limit));
     results->limit = flag_given(invocation, &flag_limit) && !limit ? SIZE_MAX : (size_t)limit;
     results->format = flag_choice(invocation, format_flag, format_for(path, extensions));
+    if (!flag_given(invocation, format_flag) && promises_picture(path))
+        console_warn(invocation->console, "%s gets a table; --format html draws a flame graph",
+                     path);
     results->is_in_file = !text_equals(path, "-");
     results->name = results->is_in_file ? path : "standard output";
     if (!results->is_in_file)

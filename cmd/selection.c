@@ -112,12 +112,26 @@ const char *selection_type(const struct invocation *invocation)
     return flag_value(invocation, &flag_sample_type, NULL);
 }
 
+static bool has_key(const struct profile *profile, const char *key)
+{
+    vec_each (set, &profile->label_sets)
+        for (uint32_t i = 0; i < set->count; i++)
+            if (text_equals(profile_text(profile, set->labels[i].key), key))
+                return true;
+    return false;
+}
+
 static struct error *read_filtered(struct invocation *invocation, const char *path,
                                    struct finder *finder, condition_list *conditions,
                                    struct input *input)
 {
     TRY(read_conditions(invocation, conditions));
     TRY(input_read(invocation, path, DEMAND_ANY, finder, input));
+    vec_each (condition, conditions)
+        if (condition->excludes && !has_key(input->profile, condition->key))
+            console_warn(invocation->console,
+                         "%s has no label '%s', so --label drops nothing by it",
+                         source_name(input->source), condition->key);
     if (conditions->count)
         profile_keep_samples(input->profile, meets_conditions, conditions);
     return NULL;

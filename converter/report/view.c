@@ -87,10 +87,12 @@ static void add_leaf(struct view *view, site_id leaf, struct sum sum)
 static void add_stack(struct view *view, const site_list *frames, struct sum sum, uint32_t number,
                       uint32_t *last_visits)
 {
+    /* Inlined frames do not count, so that the share of frames is the one that symbolize gives. */
     size_t of_kind[ROUTINE_KIND_COUNT] = {0};
     vec_each (frame, frames) {
-        const routine_id routine = view->code->sites.items[*frame].routine;
-        of_kind[view->code->routines.items[routine].kind]++;
+        const struct site *site = &view->code->sites.items[*frame];
+        const routine_id routine = site->routine;
+        of_kind[view->code->routines.items[routine].kind] += !site->is_inlined;
         if (last_visits[routine] != number)
             sum_add(&view->routines.items[routine].total, sum);
         last_visits[routine] = number;

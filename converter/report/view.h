@@ -18,7 +18,7 @@ struct routine_sums {
 /* Weights that say how far to trust the rest. All are magnitudes. */
 struct view_quality {
     double unnamed_self, self_with_lines;
-    double frames, unnamed_frames; /* Of every frame but the markers. */
+    double frames, unnamed_frames; /* Of every frame but markers and inlined ones. */
     double truncated, lost;
 };
 

@@ -51,6 +51,26 @@ def test_profiles_from_the_go_runtime():
     assert re.search(r"MiB .* main\.allocate\n", perfport("report", "heap.pb.gz").stdout)
 
 
+def test_dropping_by_a_label_that_no_sample_has_is_warned_of():
+    path = write_cpu("profile", [sample("f", 1, thread="idle"), sample("g", 1, thread="main")])
+    assert "no label 'thred'" in perfport("report", path, "--label", "thred!=idle").stderr
+    assert not perfport("report", path, "--label", "thread!=idle").stderr
+
+
+def test_share_of_unnamed_frames_is_that_of_symbolize():
+    mapping = pprof.Mapping(0x1000, 0x9000, 0, "/nowhere/app", "ab" * 20)
+    inlining = pprof.Location(mapping, 0x1100, [pprof.Line(name) for name in ("c", "b", "a")])
+    path = write_cpu("profile", [sample([pprof.Location(mapping, 0x1200), inlining], 1)])
+    assert "50.0% of frames named" in perfport("symbolize", path).stderr
+    assert as_json("report", path)["unnamed_frames_percent"] == 50
+
+
+def test_name_that_promises_a_picture_is_warned_of():
+    path = write_cpu("profile", {"f": 1})
+    assert "gets a table" in perfport("report", path, "-o", "flame.svg").stderr
+    assert "gets a table" not in perfport("report", path, "-o", "table").stderr
+
+
 def test_recursion_counts_once_and_ties_go_by_name():
     path = write_cpu("p", {"main;walk;walk;walk": 6, "main;walk;b": 2, "main;a": 2})
     assert [(name, row["self_percent"], row["total_percent"], row["total_samples"])
