@@ -61,6 +61,15 @@ def test_every_page_that_is_referred_to_exists():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
+def test_built_pages_keep_underscores_and_show_no_markup():
+    need("lowdown")
+    run("make", "-C", ROOT, f"BUILD={os.getcwd()}", "man", env={"MAKEFLAGS": ""})
+    for source in PAGES:
+        body = re.sub(r"^\.TH .*", "", Path("man", source.stem).read_text(), flags=re.MULTILINE)
+        assert body.count("_") == source.read_text().count("_"), source.name
+        assert not re.search(r"\*[A-Z]+\*|\*\*", body), source.name
+
+
 def set_the_scene():
     """The files that the examples speak of."""
     need("gcc", "go", "jq")
