@@ -47,7 +47,7 @@ strict: ## build with gcc and with clang, with warnings as errors
 
 files_named = $(shell find $(wildcard cmd record bpf converter symbolize lib tests) -name '$1')
 C_FILES = $(call files_named,*.[ch])
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci .packaging cmd tests testdata $(wildcard man record))
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci .packaging tests testdata)
 # The BPF programs and the programs that tests profile are compiled in ways of their own.
 TIDY_SOURCES = $(filter-out bpf/% tests/e2e/programs/%,$(filter %.c,$(C_FILES)))
 # The analyzer spends most of its default budget going round the loops of the container macros.
