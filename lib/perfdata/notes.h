@@ -36,7 +36,7 @@ enum note_kind {
      * ID too long for that record.
      */
     NOTE_BINARY_ID = 3,
-    /* Process `pid`, and its children from now on, are in the container `text`. */
+    /* Process `pid`, and its children from now on, are in the container `text`; "" is none. */
     NOTE_CONTAINER = 4,
 };
 
