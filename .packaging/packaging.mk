@@ -43,8 +43,8 @@ dist: ## make a source tarball
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/perfport-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 		--numeric-owner --exclude=__pycache__ --transform='s,^,perfport-$(VERSION)/,S' \
-		.ci .clang-format .clang-tidy .gitignore .packaging LICENSE Makefile README.md \
-		bpf cmd converter lib man record symbolize testdata tests
+		.ci .clang-format .clang-tidy .eslintrc.json .gitignore .packaging LICENSE Makefile \
+		README.md bpf cmd converter lib man record symbolize testdata tests
 
 deb: ## make a Debian package
 	rm -rf $(BUILD)/deb

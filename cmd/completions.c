@@ -53,6 +53,9 @@ static void write_bash(struct output *output)
     output_print(output, "# shellcheck shell=bash\n_perfport() {\n"
                          "    local current=${COMP_WORDS[COMP_CWORD]} words=\n"
                          "    local previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
+                         "    # Bash splits --flag=value into three words.\n"
+                         "    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
+                         "    [[ $current == = ]] && current=\n"
                          "    case ${COMP_WORDS[1]} in\n");
     for (const struct command *const *command = all_commands; *command; command++)
         write_bash_command(output, *command);

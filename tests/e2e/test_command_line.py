@@ -70,6 +70,14 @@ def test_built_pages_keep_underscores_and_show_no_markup():
         assert not re.search(r"\*[A-Z]+\*|\*\*", body), source.name
 
 
+def test_source_tarball_has_the_linters_settings_and_every_build_file():
+    run("make", "-C", ROOT, f"BUILD={os.getcwd()}", "dist", env={"MAKEFLAGS": ""})
+    names = run("tar", "--list", "--file", *Path().glob("*.tar.gz")).stdout.splitlines()
+    wanted = {path.name for path in [*ROOT.glob(".*rc*"), *ROOT.glob(".clang-*")]}
+    wanted |= {path.parent.name for path in ROOT.glob("*/build.mk")}
+    assert wanted <= {name.split("/")[1] for name in names}
+
+
 def set_the_scene():
     """The files that the examples speak of."""
     need("gcc", "go", "jq")
@@ -111,6 +119,8 @@ def test_bash_completes_commands_flags_and_choices():
     assert complete("sym") == ["symbolize"]
     assert complete("convert", "--al") == ["--allow-empty"]
     assert complete("report", "--format", "f") == ["folded"]
+    assert complete("report", "--format", "=", "f") == ["folded"]
+    assert complete("report", "--sort", "=") == ["self", "total"]
 
 
 def test_fish_and_zsh_take_their_completions():
