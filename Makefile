@@ -90,6 +90,8 @@ LAST_SECTION := $(if $(filter 1,$(RECORD)),To test,To build the recorder)
 
 deps: ## install what the other goals need, or alone, all (Debian; uses sudo unless root)
 	.ci/install-packages $(if $(ONLY_BUILDS),$$(sed '/$(LAST_SECTION)/,$$d; /^[^a-z]/d' .ci/packages))
+# Installing nginx would start it, so the tests get a copy of their own.
+	$(if $(ONLY_BUILDS),,.ci/fetch-packages $$(dpkg --print-architecture) build/packages nginx)
 
 clean: ## remove everything that was made
 	rm -rf $(BUILD)

@@ -1,6 +1,5 @@
 #include "converter/import/binaries.h"
 
-#define DELETED_SUFFIX " (deleted)"
 /* A linker makes a few. More are pieces of one, and searching them all would take ever longer. */
 #define MOST_SEGMENTS 64
 

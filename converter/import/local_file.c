@@ -56,6 +56,12 @@ static bool has_other_generation(int fd, const struct file_identity *mapped)
 #endif
 }
 
+/* `cp -p` sets the time of writing back, and perf's build-ID cache touches the other by a link. */
+static bool may_have_changed_since(const struct stat *status, uint64_t time)
+{
+    return file_modified(status) > time || (file_changed(status) > time && status->st_nlink == 1);
+}
+
 int local_file_open(const char *path, const struct file_identity *mapped, uint64_t written)
 {
     AUTO_CLOSE int fd = -1;
@@ -63,8 +69,8 @@ int local_file_open(const char *path, const struct file_identity *mapped, uint64
     if (!mapped->inode || path[0] != '/')
         return -1;
     AUTO(error_destroy) struct error *error = file_open_regular(path, &fd, &status);
-    if (error || status.st_ino != mapped->inode || (written && file_changed(&status) > written) ||
-        has_other_generation(fd, mapped))
+    if (error || status.st_ino != mapped->inode ||
+        (written && may_have_changed_since(&status, written)) || has_other_generation(fd, mapped))
         return -1;
     return is_on_device(&status, mapped) || maps_as(fd, mapped) ? file_take(&fd) : -1;
 }

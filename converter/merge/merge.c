@@ -8,6 +8,7 @@
 struct transfer {
     struct merger *merger;
     const struct profile *from;
+ struct fallback_ids fallback_ids;
     struct profile *to;
     VEC(size_t) columns;  /* For each merged sample type, the input's. */
     struct period period; /* Of those columns, in the input's strings. */
@@ -21,6 +22,7 @@ struct transfer {
 static void transfer_deinit(struct transfer *transfer)
 {
     vec_free(&transfer->columns);
+ fallback_ids_deinit(&transfer->fallback_ids);
     free(transfer->strings);
     free(transfer->mappings);
     free(transfer->locations);
@@ -50,7 +52,7 @@ static mapping_id take_mapping(struct transfer *transfer, mapping_id id)
         return transfer->mappings[id];
     struct mapping mapping = *profile_mapping(transfer->from, id);
     AUTO_FREE char *fallback_id =
-        mapping.build_id ? NULL : profile_fallback_id(transfer->from, &mapping);
+        mapping.build_id ? NULL : fallback_ids_find(&transfer->fallback_ids, &mapping);
     mapping.file = take_string(transfer, mapping.file);
     mapping.build_id = take_string(transfer, mapping.build_id);
     transfer->mappings[id] =
@@ -329,6 +331,7 @@ struct error *merger_add(struct merger *merger, const struct profile *input, con
     struct transfer transfer = {
         .merger = merger,
         .from = input,
+.fallback_ids = fallback_ids_of(input),
         .to = merger->profile,
         .strings = xcalloc(pool_count(&input->strings), sizeof(string_id)),
         .mappings = xcalloc(input->mappings.count + 1, sizeof(mapping_id)),

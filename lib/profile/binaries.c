@@ -7,12 +7,14 @@
 struct grouping {
     const struct profile *profile;
     struct profile_binaries *binaries;
-    struct table index;
+    struct fallback_ids fallback_ids;
+ struct table index;
     uint32_t *binary_of_mapping; /* By mapping ID: one more than the binary's position, or 0. */
 };
 
-static struct profile_binary describe(const struct profile *profile, mapping_id id)
+static struct profile_binary describe(const struct grouping *grouping, mapping_id id)
 {
+    const struct profile *profile = grouping->profile;
     const struct mapping *mapping = profile_mapping(profile, id);
     if (!mapping)
         return (struct profile_binary){.path = BINARY_UNMAPPED, .kind = CODE_ANONYMOUS};
@@ -20,7 +22,7 @@ static struct profile_binary describe(const struct profile *profile, mapping_id 
     return (struct profile_binary){
         .path = path,
         .build_id = mapping->build_id ? profile_text(profile, mapping->build_id) : NULL,
-        .fallback_id = mapping->build_id ? NULL : profile_fallback_id(profile, mapping),
+        .fallback_id = mapping->build_id ? NULL : fallback_ids_find(&grouping->fallback_ids, mapping),
         .kind = code_kind_of(path),
         .first_mapping = id,
     };
@@ -29,7 +31,7 @@ static struct profile_binary describe(const struct profile *profile, mapping_id 
 /* Paths and build IDs are interned, so equal ones have one address. */
 static size_t find_or_add(struct grouping *grouping, mapping_id id)
 {
-    struct profile_binary binary = describe(grouping->profile, id);
+    struct profile_binary binary = describe(grouping, id);
     const char *fallback_id = binary.fallback_id ? binary.fallback_id : "";
     const uint32_t hash = hash_bytes(fallback_id, strlen(fallback_id),
                                      hash_pair((uintptr_t)binary.path, (uintptr_t)binary.build_id));
@@ -92,7 +94,7 @@ struct profile_binaries profile_binaries_of(const struct profile *profile)
     weigh_locations(profile, binaries.location_weights, leaf_weights, is_sampled);
 
     AUTO_FREE uint32_t *positions = xcalloc(profile->mappings.count + 1, sizeof *positions);
-    struct grouping grouping = {profile, &binaries, .binary_of_mapping = positions};
+    struct grouping grouping = {profile, &binaries, fallback_ids_of(profile), .binary_of_mapping = positions};
     for (location_id id = 1; id < id_count; id++) {
         const struct location *location = profile_location(profile, id);
         if (stands_for_no_code(profile, location))
@@ -104,6 +106,7 @@ struct profile_binaries profile_binaries_of(const struct profile *profile)
         binary->leaf_weight += leaf_weights[id];
     }
     table_deinit(&grouping.index);
+ fallback_ids_deinit(&grouping.fallback_ids);
     vec_sort(&binaries.list, compare_weights);
     vec_each (binary, &binaries.list) {
         binaries.weight += binary->weight;

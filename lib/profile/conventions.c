@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "lib/base/cursor.h"
 #include "lib/base/text.h"
 
 #define COMMENT_FALLBACK_ID "binary-id"
@@ -11,9 +12,10 @@ void profile_add_comment(struct profile *profile, const char *key, const char *v
     if (!value || !*value)
         return;
     AUTO_FREE char *text = xasprintf("%s:%s", key, value);
+    const size_t known_strings = pool_count(&profile->strings);
     const string_id id = profile_string(profile, text);
-    vec_each (comment, &profile->comments)
-        if (*comment == id)
+    for (size_t i = 0; id < known_strings && i < profile->comments.count; i++)
+        if (profile->comments.items[i] == id)
             return;
     vec_push(&profile->comments, id);
 }
@@ -52,16 +54,42 @@ void profile_set_fallback_id(struct profile *profile, const struct mapping *mapp
     profile_add_comment(profile, COMMENT_FALLBACK_ID, value);
 }
 
-char *profile_fallback_id(const struct profile *profile, const struct mapping *mapping)
+/* Both parts are empty unless the comment is a fallback ID. */
+static struct text_span split_comment(const struct profile *profile, size_t index, const char **tie)
 {
-    AUTO_FREE char *tie = mapping_tie(profile, mapping);
+    const char *value = value_for_key(profile_text(profile, profile->comments.items[index]), COMMENT_FALLBACK_ID);
+    const struct text_span id = {value ? value : "", value ? strcspn(value, " ") : 0};
+    *tie = id.text + id.length;
+    return id;
+}
+
+struct fallback_ids fallback_ids_of(const struct profile *profile)
+{
+    struct fallback_ids ids = {.profile = profile};
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *tie;
+        if (split_comment(profile, i, &tie).length)
+            table_add(&ids.comments, hash_bytes(tie, strlen(tie), 0), i);
+    }
+    return ids;
+}
+
+void fallback_ids_deinit(struct fallback_ids *ids)
+{
+    table_deinit(&ids->comments);
+}
+
+char *fallback_ids_find(const struct fallback_ids *ids, const struct mapping *mapping)
+{
+    AUTO_FREE char *wanted = mapping_tie(ids->profile, mapping);
     AUTO_FREE char *found = NULL;
-    vec_each (comment, &profile->comments) {
-        const char *value = value_for_key(profile_text(profile, *comment), COMMENT_FALLBACK_ID);
-        const size_t id_length = value ? strcspn(value, " ") : 0;
-        if (!id_length || !text_equals(value + id_length, tie))
+    const uint32_t hash = hash_bytes(wanted, strlen(wanted), 0);
+    table_each_match (index, &ids->comments, hash) {
+        const char *tie;
+        const struct text_span span = split_comment(ids->profile, index, &tie);
+        if (!text_equals(tie, wanted))
             continue;
-        AUTO_FREE char *id = xstrndup(value, id_length);
+        AUTO_FREE char *id = xstrndup(span.text, span.length);
         if (!found)
             found = TAKE(id);
         else if (!text_equals(found, id))

@@ -23,11 +23,19 @@ const char *profile_comment(const struct profile *profile, const char *key);
 void profile_set_fallback_id(struct profile *profile, const struct mapping *mapping,
                              const char *id);
 
+/* An index of those comments. It lasts as long as the profile gains no others. */
+struct fallback_ids {
+    const struct profile *profile;
+    struct table comments;
+};
+struct fallback_ids fallback_ids_of(const struct profile *profile);
+void fallback_ids_deinit(struct fallback_ids *ids);
+
 /*
  * The caller frees it. NULL without one; FALLBACK_ID_CONFLICT, which no file has, when another
  * tool has merged two builds into this mapping.
  */
-char *profile_fallback_id(const struct profile *profile, const struct mapping *mapping);
+char *fallback_ids_find(const struct fallback_ids *ids, const struct mapping *mapping);
 #define FALLBACK_ID_CONFLICT "several-builds"
 
 /* Whether a comment is one that profile_set_fallback_id writes. */

@@ -11,10 +11,10 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/elf/finder.h"
 #include "lib/elf/identity.h"
 #include "record/host/proc.h"
 
-#define DELETED_SUFFIX " (deleted)"
 /* A file that was just made may soon be made again, in place, as builds and test loops do. */
 #define YOUNG_NANOS (60 * NANOS_PER_SECOND)
 #define LARGEST_COPIED_BYTES (MIB)

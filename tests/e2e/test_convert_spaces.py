@@ -166,6 +166,8 @@ def test_a_local_file_gives_its_id_only_if_it_is_the_one(inode_shift, device_shi
                   device=(os.major(status.st_dev), os.minor(status.st_dev) + device_shift))
     recording.sample(1, 0x10010)
     assert leaf_ids(convert(recording)) == [expected]
+    os.link(path, "cached")
+    assert leaf_ids(convert("perf.data")) == [expected]
     os.utime("perf.data", (1000, 1000))
     assert leaf_ids(convert("perf.data")) == [""], "the file changed after the recording"
 

@@ -13,6 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from . import ROOT
+
+UNPACKED = ROOT / "build/packages/root"
+
 from . import need, need_root, run
 
 
@@ -36,7 +40,7 @@ def _wait_until(condition, process):
 
 @contextmanager
 def _running(program, *arguments):
-    path = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")
+    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:{UNPACKED}/usr/sbin")
     if not path:
         pytest.skip(f"{program} is not installed")
     process = subprocess.Popen([path, *map(str, arguments)], stdout=subprocess.DEVNULL)
