@@ -204,7 +204,7 @@ const struct command command_pack = {
         "Give the result to --binary-path or PPROF_BINARY_PATH on another machine.\n"
         "\n"
         "  perfport pack perfport.data -o binaries.tar.gz\n"
-        "  perfport pack profile.pb.gz --binary-path build --upload https://symbols.example\n",
+        "  perfport pack perf.data --binary-path build --upload https://symbols.example\n",
     .least_operands = 1,
     .most_operands = 1,
     .flag_lists = FLAG_LISTS(

@@ -62,7 +62,8 @@ static const struct listing *find_listing(struct identifier *identifier, const c
 
 static const struct listing *listing_of(struct identifier *identifier, const struct binary *binary)
 {
-    AUTO_FREE char *deleted = binary->is_deleted ? xasprintf("%s" DELETED_SUFFIX, binary->path) : NULL;
+    AUTO_FREE char *deleted =
+        binary->is_deleted ? xasprintf("%s" DELETED_SUFFIX, binary->path) : NULL;
     const struct listing *narrow =
         binary->is_low_vdso ? find_listing(identifier, "[vdso32]") : NULL;
     return narrow ? narrow : find_listing(identifier, deleted ? deleted : binary->path);

@@ -8,7 +8,7 @@
 struct transfer {
     struct merger *merger;
     const struct profile *from;
- struct fallback_ids fallback_ids;
+    struct fallback_ids fallback_ids;
     struct profile *to;
     VEC(size_t) columns;  /* For each merged sample type, the input's. */
     struct period period; /* Of those columns, in the input's strings. */
@@ -22,7 +22,7 @@ struct transfer {
 static void transfer_deinit(struct transfer *transfer)
 {
     vec_free(&transfer->columns);
- fallback_ids_deinit(&transfer->fallback_ids);
+    fallback_ids_deinit(&transfer->fallback_ids);
     free(transfer->strings);
     free(transfer->mappings);
     free(transfer->locations);
@@ -331,7 +331,7 @@ struct error *merger_add(struct merger *merger, const struct profile *input, con
     struct transfer transfer = {
         .merger = merger,
         .from = input,
-.fallback_ids = fallback_ids_of(input),
+        .fallback_ids = fallback_ids_of(input),
         .to = merger->profile,
         .strings = xcalloc(pool_count(&input->strings), sizeof(string_id)),
         .mappings = xcalloc(input->mappings.count + 1, sizeof(mapping_id)),

@@ -8,7 +8,7 @@ struct grouping {
     const struct profile *profile;
     struct profile_binaries *binaries;
     struct fallback_ids fallback_ids;
- struct table index;
+    struct table index;
     uint32_t *binary_of_mapping; /* By mapping ID: one more than the binary's position, or 0. */
 };
 
@@ -22,7 +22,8 @@ static struct profile_binary describe(const struct grouping *grouping, mapping_i
     return (struct profile_binary){
         .path = path,
         .build_id = mapping->build_id ? profile_text(profile, mapping->build_id) : NULL,
-        .fallback_id = mapping->build_id ? NULL : fallback_ids_find(&grouping->fallback_ids, mapping),
+        .fallback_id =
+            mapping->build_id ? NULL : fallback_ids_find(&grouping->fallback_ids, mapping),
         .kind = code_kind_of(path),
         .first_mapping = id,
     };
@@ -94,7 +95,8 @@ struct profile_binaries profile_binaries_of(const struct profile *profile)
     weigh_locations(profile, binaries.location_weights, leaf_weights, is_sampled);
 
     AUTO_FREE uint32_t *positions = xcalloc(profile->mappings.count + 1, sizeof *positions);
-    struct grouping grouping = {profile, &binaries, fallback_ids_of(profile), .binary_of_mapping = positions};
+    struct grouping grouping = {profile, &binaries, fallback_ids_of(profile),
+                                .binary_of_mapping = positions};
     for (location_id id = 1; id < id_count; id++) {
         const struct location *location = profile_location(profile, id);
         if (stands_for_no_code(profile, location))
@@ -106,7 +108,7 @@ struct profile_binaries profile_binaries_of(const struct profile *profile)
         binary->leaf_weight += leaf_weights[id];
     }
     table_deinit(&grouping.index);
- fallback_ids_deinit(&grouping.fallback_ids);
+    fallback_ids_deinit(&grouping.fallback_ids);
     vec_sort(&binaries.list, compare_weights);
     vec_each (binary, &binaries.list) {
         binaries.weight += binary->weight;

@@ -57,7 +57,8 @@ void profile_set_fallback_id(struct profile *profile, const struct mapping *mapp
 /* Both parts are empty unless the comment is a fallback ID. */
 static struct text_span split_comment(const struct profile *profile, size_t index, const char **tie)
 {
-    const char *value = value_for_key(profile_text(profile, profile->comments.items[index]), COMMENT_FALLBACK_ID);
+    const char *value =
+        value_for_key(profile_text(profile, profile->comments.items[index]), COMMENT_FALLBACK_ID);
     const struct text_span id = {value ? value : "", value ? strcspn(value, " ") : 0};
     *tie = id.text + id.length;
     return id;

@@ -105,7 +105,8 @@ static void read_tables(struct unwind_module *module)
 static const struct cfi *debug_frame_of(struct unwind_module *module)
 {
     /* A debug file from before prelink has the addresses that the code no longer does. */
-    if (!module->has_read_debug_frame && module->debug && !(module->code && elf_file_prelink_shift(module->code, module->debug)))
+    if (!module->has_read_debug_frame && module->debug &&
+        !(module->code && elf_file_prelink_shift(module->code, module->debug)))
         cfi_open_debug_frame(&module->debug_frame, module->debug);
     if (!module->has_read_debug_frame && module->code && !module->debug_frame.table)
         cfi_open_debug_frame(&module->debug_frame, module->code);

@@ -13,11 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from . import ROOT
+from . import ROOT, need, need_root, run
 
 UNPACKED = ROOT / "build/packages/root"
-
-from . import need, need_root, run
 
 
 def free_port():
