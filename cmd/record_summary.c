@@ -7,6 +7,9 @@
 
 /* A few stacks always stop short; below this share, their cause is only a detail. */
 #define NOTABLE_PERCENT 2.0
+/* Every task leaves part of a period unsampled, and a virtual CPU that is held up skips some. */
+#define NOTABLE_UNSAMPLED_PERCENT 25.0
+#define NOTABLE_UNSAMPLED_COUNT 25
 
 static double percent_of(uint64_t part, uint64_t whole)
 {
@@ -102,6 +105,30 @@ static void print_losses(struct console *console, const struct record_result *re
     }
 }
 
+/* Returns whether there was any to speak of. */
+static bool print_unsampled_time(struct console *console, const struct record_options *options,
+                                 const struct record_result *result)
+{
+    if (result->was_detached) {
+        console_warn(console, "most of the command's CPU time is missing: the kernel stops "
+                              "sampling a program that is set-user-ID, gains capabilities or is "
+                              "unreadable");
+        console_follow_up(console, "record it as root, with -p once it runs, --cgroup or -a");
+        return true;
+    }
+    const uint64_t due = result->due_count;
+    const uint64_t missing = due - MIN_OF(due, result->sample_count + result->lost_count);
+    const double share = percent_of(missing, due);
+    if (missing < NOTABLE_UNSAMPLED_COUNT || share < NOTABLE_UNSAMPLED_PERCENT)
+        return false;
+    console_warn(console,
+                 "%.0f%% of the CPU time gave no samples, as happens when threads and processes "
+                 "end within a few periods of %.3g ms",
+                 share, 1000.0 / options->frequency);
+    console_follow_up(console, "raise -F, or use --cgroup or -a, whose clocks run on between them");
+    return true;
+}
+
 static void print_unseen(struct console *console, const struct record_options *options,
                          const struct record_result *result)
 {
@@ -117,7 +144,8 @@ static void print_unseen(struct console *console, const struct record_options *o
         console_follow_up(console,
                           "for other users' processes, run as root or with CAP_SYS_PTRACE");
     }
-    if (!result->sample_count && !result->lost_count) {
+    if (!print_unsampled_time(console, options, result) && !result->sample_count &&
+        !result->lost_count) {
         console_warn(console, "no samples: the target %s",
                      options->target.kind == TARGET_COMMAND ? "ran too briefly, or only waited"
                                                             : "used no CPU time");

@@ -1,10 +1,12 @@
 #include "record/child.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 #define STATUS_NOT_RUN 127
@@ -65,9 +67,12 @@ struct error *child_release(struct child *child)
 static void reap(struct child *child, int options)
 {
     int status;
-    if (!child->pid || waitpid(child->pid, &status, options) != child->pid)
+    struct rusage usage;
+    if (!child->pid || wait4(child->pid, &status, options, &usage) != child->pid)
         return;
     child->pid = 0;
+    child->user_nanos = (uint64_t)usage.ru_utime.tv_sec * NANOS_PER_SECOND +
+                        (uint64_t)usage.ru_utime.tv_usec * (NANOS_PER_MILLI / 1000);
     child->status =
         WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -1,6 +1,7 @@
 /* The command that is recorded: a child that waits, before its exec, until the events are on it. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "lib/base/error.h"
@@ -11,6 +12,7 @@ struct child {
     int channel;
     const char *name;
     int status; /* Once it has ended: its exit status, or 128 and the signal, as a shell says. */
+    uint64_t user_nanos; /* Its CPU time in user space, with that of the children it reaped. */
 };
 
 /* With `yields_output`, the child's standard output goes to standard error. */

@@ -13,6 +13,8 @@
 #define LONGEST_ROUND (250 * NANOS_PER_MILLI)
 /* How long a command has to end, once asked, before the file is finished without it. */
 #define GRACE_SECONDS 5
+/* A command's CPU time has some from before its exec, and may be counted in whole ticks. */
+#define UNWATCHED_SLACK (50 * NANOS_PER_MILLI)
 
 /* The parts of a run, in the order in which they are set up. */
 struct run {
@@ -97,11 +99,14 @@ static struct error *start(struct run *run)
     TRY(writer_begin(&run->writer));
     TRY(writer_flush(&run->writer));
     run->start_time = platform_time(&run->platform);
+    if (!run->child.pid)
+        perf_events_start(&run->capture.events);
+    /* Before the command runs, as it would have to be killed in the middle of its work. */
+    TRY(destination_publish(&run->writer.destination));
     if (run->child.pid)
         TRY(child_release(&run->child));
-    else
-        perf_events_start(&run->capture.events);
-    return destination_publish(&run->writer.destination);
+    destination_confirm(&run->writer.destination);
+    return NULL;
 }
 
 /* True if there was a request to stop. The command hears of it too. */
@@ -192,6 +197,19 @@ static void finish(struct run *run, bool was_signalled)
     await_child(run, UINT64_MAX);
 }
 
+/* Finds CPU time that gave no samples, and that the kernel does not report as lost. */
+static void account_for_time(const struct run *run, bool ran_to_end, struct record_result *result)
+{
+    const struct perf_events *events = &run->capture.events;
+    /* The clocks of whole CPUs run on while those are idle. */
+    if (run->options->target.kind > TARGET_PROCESSES)
+        return;
+    const uint64_t watched = perf_events_totals(events).nanos;
+    if (events->samples_kernel && !result->throttle_count)
+        result->due_count = watched / (NANOS_PER_SECOND / run->options->frequency);
+    result->was_detached = ran_to_end && run->child.user_nanos > 2 * watched + UNWATCHED_SLACK;
+}
+
 /* Where we do not know the registers, the kernel may still know the frame pointers. */
 static struct error *fit_to_platform(const struct platform *platform,
                                      struct record_options *options)
@@ -224,8 +242,10 @@ struct error *record_run(const struct record_options *options, struct record_res
     const bool was_signalled = sample_until_stopped(&run);
     perf_events_stop(&run.capture.events);
     result->duration = platform_time(&run.platform) - run.start_time;
+    const bool ran_to_end = !run.child.pid;
     finish(&run, was_signalled);
     session_summarize(run.session, result);
+    account_for_time(&run, ran_to_end, result);
     result->status = run.is_out_of_time ? 0 : run.child.status;
     if (run.writer.destination.is_stream)
         return TAKE(run.session->write_failure);

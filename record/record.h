@@ -17,6 +17,8 @@ struct record_result {
     size_t stack_bytes; /* The most that a sample copied. */
     uint64_t duration, file_bytes;
     uint64_t sample_count, lost_count;
+    uint64_t due_count;      /* The samples that the target's CPU time is worth, or 0 if unknown. */
+    bool was_detached;       /* The command used far more CPU time than the kernel let us watch. */
     uint64_t outside_count;  /* Samples of tasks outside our PID namespace, which are left out. */
     uint64_t hidden_count;   /* Processes whose mappings could not be read. */
     uint64_t gap_count;      /* How often the kernel dropped news of mappings and tasks. */

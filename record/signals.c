@@ -56,3 +56,11 @@ struct stop_request signals_take(const struct signals *signals)
     }
     return (struct stop_request){0};
 }
+
+bool signals_ask_to_stop(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+            sigismember(&pending, SIGHUP));
+}

@@ -26,3 +26,6 @@ struct stop_request {
 
 /* Takes the next request to stop, and the signals of children before it. Never blocks. */
 struct stop_request signals_take(const struct signals *signals);
+
+/* Whether such a request waits to be taken. */
+bool signals_ask_to_stop(void);

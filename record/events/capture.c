@@ -182,7 +182,7 @@ void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor
 uint64_t capture_losses(const struct capture *capture, bool is_final)
 {
     /* A ring tells of a loss only with the next record that fits, and none may follow. */
-    const uint64_t counted = is_final ? perf_events_losses(&capture->events) : 0;
+    const uint64_t counted = is_final ? perf_events_totals(&capture->events).lost : 0;
     return MAX_OF(counted, capture->lost_in_rings) +
            (capture->sampler ? bpf_sampler_losses(capture->sampler) : 0);
 }

@@ -250,15 +250,16 @@ void perf_events_stop(const struct perf_events *events)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-uint64_t perf_events_losses(const struct perf_events *events)
+struct clock_totals perf_events_totals(const struct perf_events *events)
 {
-    uint64_t total = 0;
+    struct clock_totals totals = {0};
     vec_each (fd, &events->clocks) {
-        struct {
-            uint64_t value, lost;
-        } counts;
-        if (read(*fd, &counts, sizeof counts) == sizeof counts)
-            total += counts.lost;
+        /* The kernel fills as many fields as the event has. */
+        struct clock_totals counts = {0};
+        if (read(*fd, &counts, sizeof counts) > 0) {
+            totals.nanos += counts.nanos;
+            totals.lost += counts.lost;
+        }
     }
-    return total;
+    return totals;
 }

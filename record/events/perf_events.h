@@ -69,8 +69,13 @@ MUST_CHECK struct error *perf_events_try_system(const struct perf_events *events
 void perf_events_start(const struct perf_events *events);
 void perf_events_stop(const struct perf_events *events);
 
-/* How many samples have found a ring full, or 0 if the kernel keeps no count. */
-uint64_t perf_events_losses(const struct perf_events *events);
+/* In the order in which the kernel gives them. */
+struct clock_totals {
+    uint64_t nanos; /* How long the subjects were on a CPU, sampled or not. */
+    uint64_t lost;  /* How many samples found a ring full, or 0 if the kernel keeps no count. */
+};
+
+struct clock_totals perf_events_totals(const struct perf_events *events);
 
 /* The sampling event as the kernel is given it. */
 struct perf_event_attr perf_events_clock(const struct perf_events *events);

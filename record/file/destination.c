@@ -59,21 +59,49 @@ bool destination_is_standard_output(const struct destination *destination)
            ours.st_ino == standard.st_ino;
 }
 
+/* What had the name NAME.old waits under a temporary one, in case it has to come back. */
+static struct error *keep_earlier(struct destination *destination)
+{
+    const char *path = destination->path;
+    AUTO_FREE char *old_path = xasprintf("%s.old", path);
+    AUTO_FREE char *spare_path = xasprintf("%s.old", destination->temporary_path);
+    struct stat status;
+    const bool has_older =
+        lstat(old_path, &status) == 0 && !S_ISDIR(status.st_mode) && !rename(old_path, spare_path);
+    if (rename(path, old_path) != 0) {
+        const int code = errno;
+        if (has_older)
+            rename(spare_path, old_path);
+        return error_hint(error_system(code, "cannot keep the earlier %s as %s", path, old_path),
+                          "choose another name with -o");
+    }
+    destination->old_path = TAKE(old_path);
+    destination->spare_path = has_older ? TAKE(spare_path) : NULL;
+    return NULL;
+}
+
 struct error *destination_publish(struct destination *destination)
 {
     if (destination->is_stream)
         return NULL;
-    const char *path = destination->path;
-    AUTO_FREE char *old_path = xasprintf("%s.old", path);
     struct stat status;
     /* An empty file, such as mktemp makes, is no earlier recording. */
-    if (stat(path, &status) == 0 && status.st_size && rename(path, old_path) != 0)
-        return error_hint(error_system(errno, "cannot keep the earlier %s as %s", path, old_path),
-                          "choose another name with -o");
-    if (rename(destination->temporary_path, path) != 0)
+    if (stat(destination->path, &status) == 0 && status.st_size)
+        TRY(keep_earlier(destination));
+    if (rename(destination->temporary_path, destination->path) != 0)
         return cannot_write(destination->name, errno);
-    free(TAKE(destination->temporary_path));
+    free(destination->temporary_path);
+    destination->temporary_path = xstrdup(destination->path);
     return NULL;
+}
+
+void destination_confirm(struct destination *destination)
+{
+    if (destination->spare_path)
+        unlink(destination->spare_path);
+    free(TAKE(destination->spare_path));
+    free(TAKE(destination->old_path));
+    free(TAKE(destination->temporary_path));
 }
 
 void destination_sync_name(const struct destination *destination)
@@ -88,6 +116,11 @@ void destination_deinit(struct destination *destination)
 {
     if (destination->temporary_path)
         unlink(destination->temporary_path);
+    if (destination->old_path && rename(destination->old_path, destination->path) == 0 &&
+        destination->spare_path)
+        rename(destination->spare_path, destination->old_path);
+    free(TAKE(destination->spare_path));
+    free(TAKE(destination->old_path));
     free(TAKE(destination->temporary_path));
     free(TAKE(destination->path));
     file_close(&destination->fd);

@@ -10,10 +10,11 @@
 
 struct destination {
     int fd;
-    const char *name;     /* For messages. */
-    bool is_stream;       /* Standard output, a FIFO or a device: written straight through. */
-    char *path;           /* With links followed. */
-    char *temporary_path; /* Until it is published. */
+    const char *name; /* For messages. */
+    bool is_stream;   /* Standard output, a FIFO or a device: written straight through. */
+    char *path;       /* With links followed. */
+    /* Until it is confirmed: where it is, and where the two files before it have gone. */
+    char *temporary_path, *old_path, *spare_path;
 };
 
 /* "-" is standard output. Deinitialize it even on failure. */
@@ -25,8 +26,11 @@ bool destination_is_standard_output(const struct destination *destination);
 /* Gives the file its name. What had that name becomes NAME.old. */
 MUST_CHECK struct error *destination_publish(struct destination *destination);
 
+/* The recording has begun, so what publishing did will not be undone. */
+void destination_confirm(struct destination *destination);
+
 /* Makes the name last through a power cut. It may block, and any thread may call it. */
 void destination_sync_name(const struct destination *destination);
 
-/* Removes the file unless it was published. */
+/* Unless it was confirmed, removes the file and puts the earlier ones back. */
 void destination_deinit(struct destination *destination);

@@ -1,14 +1,19 @@
 #include "record/file/writer.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
 #include "record/file/emit.h"
+#include "record/signals.h"
 
 #define FEATURE_WORDS (PERFDATA_FEATURE_BITS / 64)
 /* An offset and a size. */
 #define SECTION_BYTES (2 * sizeof(uint64_t))
+/* How long a stream's reader may take nothing, once the recorder has been asked to stop. */
+#define STALL_MILLIS 1000
 
 struct error *writer_init(struct writer *writer, const char *path)
 {
@@ -31,8 +36,28 @@ static struct error *failure(const struct writer *writer, int code)
     return error_system(code, "cannot write %s", writer->destination.name);
 }
 
+/* Signals are blocked, so nothing would end a write that waited for the reader. */
+static struct error *append_to_stream(struct writer *writer, const byte_buffer *bytes)
+{
+    struct pollfd stream = {writer->destination.fd, POLLOUT};
+    for (size_t done = 0; done < bytes->count; done += PIPE_BUF) {
+        while (poll(&stream, 1, STALL_MILLIS) == 0)
+            if (signals_ask_to_stop())
+                return error_new(ERROR_SYSTEM, "cannot write %s: its reader has stopped",
+                                 writer->destination.name);
+        const size_t size = MIN_OF(bytes->count - done, PIPE_BUF);
+        const int code = file_write(stream.fd, bytes->items + done, size);
+        if (code)
+            return failure(writer, code);
+        writer->size += size;
+    }
+    return NULL;
+}
+
 static struct error *append(struct writer *writer, const byte_buffer *bytes)
 {
+    if (writer->destination.is_stream)
+        return append_to_stream(writer, bytes);
     const int code = file_write(writer->destination.fd, bytes->items, bytes->count);
     if (code)
         return failure(writer, code);

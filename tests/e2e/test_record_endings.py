@@ -39,6 +39,50 @@ def test_a_command_that_cannot_run_leaves_the_earlier_recording_alone():
     assert os.listdir() == ["perfport.data"] and Path("perfport.data").read_text() == "earlier"
 
 
+def test_a_command_that_cannot_run_leaves_both_earlier_recordings_alone():
+    earlier = {"perfport.data": "earlier", "perfport.data.old": "earliest"}
+    for name, text in earlier.items():
+        Path(name).write_text(text)
+    record("--", "no-such-program", status=1)
+    assert {name: Path(name).read_text() for name in os.listdir()} == earlier
+    record("--", "true")
+    assert sorted(os.listdir()) == sorted(earlier)
+    assert Path("perfport.data.old").read_text() == "earlier"
+
+
+def test_a_name_that_cannot_be_taken_fails_before_the_command_runs():
+    Path("perfport.data").write_text("earlier")
+    os.mkdir("perfport.data.old")
+    # Had it been tried first, the missing command would be the complaint.
+    assert "cannot keep the earlier" in record("--", "no-such-program", status=1).stderr
+    assert sorted(os.listdir()) == ["perfport.data", "perfport.data.old"]
+
+
+def test_closed_streams_stay_closed_and_no_message_lands_in_the_file():
+    script = f"{program('scenes')} burn 0.05; test ! -e /proc/self/fd/2"
+    record(*FAST, "--", "sh", "-c", script, prefix=(
+        "setpriv", "--bounding-set", "-syslog", "sh", "-c", 'exec "$@" 2>&-', "sh"))
+    assert b"warning" not in Path("perfport.data").read_bytes()
+    assert convert("perfport.data", "--strict").total()
+    record("--", "sh", "-c", "test ! -e /proc/self/fd/1",
+           prefix=("sh", "-c", 'exec "$@" >&-', "sh"))
+
+
+def test_a_reader_that_has_stopped_does_not_hold_up_a_signal():
+    script = f"{program('scenes')} deep 0.3 100; echo done; read line"
+    with recorder(*FAST, "-o", "-", "--", "sh", "-c", script) as running:
+        while running.stderr.readline() not in ("done\n", ""):
+            pass
+
+        def has_obeyed():
+            running.terminate()
+            return running.poll() is not None
+
+        wait_until(has_obeyed)
+        assert running.returncode == 1
+        assert "its reader has stopped" in running.stderr.read()
+
+
 @pytest.mark.parametrize("path", ["missing/out.data", "."])
 def test_a_bad_output_fails_before_the_command_runs(path):
     assert f"cannot write {path}" in record("-o", path, "--", "touch", "ran", status=1).stderr

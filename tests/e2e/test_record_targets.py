@@ -100,6 +100,26 @@ def test_a_pid_of_the_host_is_explained_inside_a_container():
     assert os.listdir() == []
 
 
+@each_backend
+def test_time_in_processes_too_brief_to_sample_is_reported(backend):
+    warning = "of the CPU time gave no samples"
+    storm = "for i in $(seq 800); do /bin/true; done"
+    assert warning in record("--backend", backend, "-F", 250, "--", "sh", "-c", storm).stderr
+    assert warning not in record("--backend", backend, "-F", 250, "--", program("scenes"), "burn",
+                                 0.3).stderr
+
+
+def test_a_program_that_changes_its_user_is_explained():
+    if os.geteuid() != 0 or os.statvfs(".").f_flag & os.ST_NOSUID:
+        pytest.skip("making a set-user-ID program needs root, and a file system that allows it")
+    scenes = program("scenes")
+    assert "set-user-ID" not in record("--", scenes, "burn", 0.2).stderr
+    os.chown(scenes, 65534, 65534)
+    os.chmod(scenes, 0o4755)
+    messages = record("--", scenes, "burn", 0.2).stderr
+    assert "set-user-ID" in messages and "too briefly" not in messages
+
+
 def test_a_directory_that_is_no_cgroup():
     assert f"no cgroup {os.getcwd()}" in record("--cgroup", os.getcwd(), status=1).stderr
 
