@@ -25,6 +25,7 @@ struct binary_account {
     char *source; /* The file that gave the names. */
     enum name_source source_kind;
     bool has_code, verified;
+    bool has_unfit_mapping; /* The file matched by name, but does not fit every mapping. */
     const char *obstacle; /* A clause on why addresses could not be placed in the file, or NULL. */
     struct reader_outcome reading;
 };

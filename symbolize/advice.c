@@ -83,6 +83,10 @@ struct advice advice_for(const struct binary_account *row)
         return (struct advice){
             xasprintf("%s cannot be used: %s", row->source, row->obstacle),
             xstrdup("record as root, and give the device's /proc/kallsyms with --kallsyms")};
+    if (row->has_unfit_mapping)
+        return (struct advice){
+            xasprintf("several builds ran under this name, and %s fits only some", row->source),
+            xstrdup("record with perfport record, which tells builds apart")};
     if (row->source_kind <= NAMES_DYNAMIC_SYMBOLS)
         return (struct advice){
             xasprintf("%s is stripped", row->source),

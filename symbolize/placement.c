@@ -20,11 +20,17 @@ static bool is_made_up(const struct mapping *mapping)
            (!mapping->limit || mapping->limit == UINT64_MAX);
 }
 
+/* 0 if the mapping does not tell. */
+static uint64_t size_of(const struct mapping *mapping)
+{
+    return !is_made_up(mapping) && mapping->limit > mapping->start ? mapping->limit - mapping->start
+                                                                   : 0;
+}
+
 struct binary_query binary_query_of(const struct profile *profile,
                                     const struct profile_binary *binary)
 {
     const struct mapping *mapping = profile_mapping(profile, binary->first_mapping);
-    const bool has_size = !is_made_up(mapping) && mapping->limit > mapping->start;
     return (struct binary_query){
         .purpose = PURPOSE_NAMES,
         .path = binary->path,
@@ -32,7 +38,7 @@ struct binary_query binary_query_of(const struct profile *profile,
         .fallback_id = binary->fallback_id,
         .architecture = profile_comment(profile, COMMENT_ARCHITECTURE),
         .offset = mapping->file_offset,
-        .size = has_size ? mapping->limit - mapping->start : 0,
+        .size = size_of(mapping),
         .start = mapping->start,
         .kernel_release =
             binary->kind == CODE_KERNEL ? profile_comment(profile, COMMENT_KERNEL_RELEASE) : NULL,
@@ -57,7 +63,8 @@ static const char *place_kernel(struct placement *placement, const struct mappin
 const char *placement_init(struct placement *placement, const struct profile *profile,
                            const struct profile_binary *binary, const struct binary_files *files)
 {
-    *placement = (struct placement){binary->kind, files->code ? files->code : files->debug};
+    *placement =
+        (struct placement){binary->kind, files->code ? files->code : files->debug, files->verified};
     if (binary->kind == CODE_KERNEL)
         return place_kernel(placement, profile_mapping(profile, binary->first_mapping),
                             binary->path + strlen(KERNEL_MAPPING_PREFIX), files);
@@ -68,6 +75,27 @@ const char *placement_init(struct placement *placement, const struct profile *pr
         is_object && elf_file_header(placement->layout)->e_machine == EM_S390 &&
         profile_mapping(profile, binary->first_mapping)->start % SMALLEST_PAGE == 0;
     return starts_at_tables ? "the recording does not tell where the module's code starts" : NULL;
+}
+
+bool placement_fits(const struct placement *placement, const struct mapping *mapping)
+{
+    const struct binary_query query = {
+        .offset = mapping->file_offset, .size = size_of(mapping), .start = mapping->start};
+    return placement->is_verified || binary_query_fits_segments(&query, placement->layout);
+}
+
+/* Some writers leave the offset out. A fixed-address program runs where it was linked. */
+static bool starts_at_linked_code(const struct elf_file *file, const struct mapping *mapping)
+{
+    if (mapping->file_offset || elf_file_header(file)->e_type != ET_EXEC)
+        return false;
+    size_t count;
+    const GElf_Phdr *segments = elf_file_segments(file, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_X) &&
+            segments[i].p_vaddr / SMALLEST_PAGE == mapping->start / SMALLEST_PAGE)
+            return true;
+    return false;
 }
 
 bool placement_address(const struct placement *placement, const struct mapping *mapping,
@@ -85,6 +113,10 @@ bool placement_address(const struct placement *placement, const struct mapping *
         return false;
     if (placement->kind == CODE_KERNEL_MODULE) {
         *link_address = address - mapping->start + MODULE_LINK_ADDRESS;
+        return true;
+    }
+    if (starts_at_linked_code(placement->layout, mapping)) {
+        *link_address = address;
         return true;
     }
     return elf_file_address_in_mapping(

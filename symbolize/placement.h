@@ -15,13 +15,18 @@ struct binary_query binary_query_of(const struct profile *profile,
 struct placement {
     enum code_kind kind;
     const struct elf_file *layout;
-    uint64_t
-        anchor; /* For the kernel, the link-time address of the symbol in its mapping's name. */
+    bool is_verified;
+    /* For the kernel, the link-time address of the symbol in its mapping's name. */
+    uint64_t anchor;
 };
 
 /* Returns why the files cannot be placed, as a constant clause, or NULL. */
 const char *placement_init(struct placement *placement, const struct profile *profile,
                            const struct profile_binary *binary, const struct binary_files *files);
+
+/* With no ID, one path may stand for several builds, as in two containers. Each has its mappings.
+ */
+bool placement_fits(const struct placement *placement, const struct mapping *mapping);
 
 /* False for an address outside the file. */
 bool placement_address(const struct placement *placement, const struct mapping *mapping,

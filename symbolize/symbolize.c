@@ -62,10 +62,13 @@ static void list_lookups(const struct batch *batch, struct job *job,
 {
     vec_each (id, &job->row->binary->locations) {
         const struct location *location = profile_location(batch->profile, *id);
+        const struct mapping *mapping = profile_mapping(batch->profile, location->mapping);
+        if (!needs_name(batch->profile, batch->options, *id))
+            continue;
         uint64_t address;
-        if (needs_name(batch->profile, batch->options, *id) &&
-            placement_address(placement, profile_mapping(batch->profile, location->mapping),
-                              location->address, &address)) {
+        if (!placement_fits(placement, mapping)) {
+            job->row->has_unfit_mapping = true;
+        } else if (placement_address(placement, mapping, location->address, &address)) {
             vec_push(&job->locations, (struct placed_location){*id, address});
             vec_push(&job->lookups, (struct lookup){.address = address});
         }
@@ -88,6 +91,7 @@ static void read_files(const struct batch *batch, struct job *job, const struct 
     row->source_kind = elf_file_name_source(files->debug);
     row->has_code = files->code;
     row->verified = files->verified;
+    row->has_unfit_mapping = false;
 
     struct placement placement;
     row->obstacle = placement_init(&placement, batch->profile, row->binary, files);
@@ -219,8 +223,24 @@ static size_t count_needy(const struct profile *profile, const struct symbolize_
     return count;
 }
 
+/* As pprof does, takes a profile with no mappings at all to be of the one binary that was given. */
+static void make_up_mapping(struct profile *profile, const struct symbolize_options *options)
+{
+    mapping_id made_up = 0;
+    for (location_id id = 1; id <= profile->locations.count; id++) {
+        struct location *location = profile_location(profile, id);
+        if (!location->address || !needs_name(profile, options, id))
+            continue;
+        if (!made_up)
+            made_up = profile_add_mapping(profile, (struct mapping){0});
+        location->mapping = made_up;
+    }
+}
+
 struct account symbolize(struct profile *profile, const struct symbolize_options *options)
 {
+    if (!profile->mappings.count && finder_has_sole_file(options->finder))
+        make_up_mapping(profile, options);
     struct account account = {.binaries = profile_binaries_of(profile)};
     vec_each (binary, &account.binaries.list)
         vec_push(&account.rows, (struct binary_account){.binary = binary});

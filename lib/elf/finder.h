@@ -73,6 +73,9 @@ struct binary_query {
     struct search_log *log;     /* Or NULL. */
 };
 
+/* Whether a loader would map the file as the query says. A match by name needs that. */
+bool binary_query_fits_segments(const struct binary_query *query, const struct elf_file *file);
+
 /* Either may be NULL, and both may be one file. */
 struct binary_files {
     struct elf_file *code;  /* Has the loaded segments' contents. */
@@ -83,6 +86,9 @@ struct binary_files {
 /* Finding nothing is an outcome and not an error. The files are the caller's alone. */
 struct binary_files finder_find(struct finder *finder, const struct binary_query *query);
 void binary_files_deinit(struct binary_files *files);
+
+/* Whether the path names just one file, which a mapping with no name is then taken to be. */
+bool finder_has_sole_file(struct finder *finder);
 
 /* Logs the binaries that the path names one by one, each with its ID. */
 void finder_list_single_files(struct finder *finder, struct search_log *log);

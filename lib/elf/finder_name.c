@@ -25,6 +25,12 @@ static bool fits_start(const struct elf_file *file, const struct binary_query *q
     return false;
 }
 
+bool binary_query_fits_segments(const struct binary_query *query, const struct elf_file *file)
+{
+    return !query->size ||
+           (elf_file_fits_mapping(file, query->offset, query->size) && fits_start(file, query));
+}
+
 /* Why the file cannot be the binary, or NULL. */
 static const char *misfit(const struct elf_file *file, const struct binary_query *query)
 {
@@ -33,8 +39,7 @@ static const char *misfit(const struct elf_file *file, const struct binary_query
         return "it is not a program or a library";
     if (!elf_file_runs_on(file, query->architecture))
         return "it is for another architecture";
-    if (query->size &&
-        (!elf_file_fits_mapping(file, query->offset, query->size) || !fits_start(file, query)))
+    if (!binary_query_fits_segments(query, file))
         return "its segments do not fit the recorded mapping";
     return NULL;
 }
@@ -85,27 +90,51 @@ static struct elf_file *match_in_directory(const char *directory, const struct b
     return NULL;
 }
 
-/* With several builds of that name and none at the recorded path, any choice would be a guess. */
+/* The files that fit a mapping, of which the first is taken unless another build is among them. */
+struct choice {
+    struct elf_file *first;
+    bool is_ambiguous;
+};
+
+static void choice_deinit(struct choice *choice)
+{
+    elf_file_close(choice->first);
+}
+
+static void consider(struct choice *choice, struct elf_file *file, struct search_log *log)
+{
+    if (!choice->first) {
+        choice->first = elf_file_retain(file);
+    } else if (!elf_file_is_same_build(choice->first, file)) {
+        choice->is_ambiguous = true;
+        search_log_add(log, elf_file_name(file), VERDICT_UNFIT,
+                       "%s is another build with that name", elf_file_name(choice->first));
+    }
+}
+
+/* Files at the recorded path come before their namesakes. Between builds we never guess. */
 static struct elf_file *match_in_catalog(const struct catalog *catalog,
                                          const struct binary_query *query)
 {
     AUTO_VEC catalog_matches matches = {0};
     catalog_find_name(catalog, query->path, &matches);
-    AUTO(elf_file_close) struct elf_file *first = NULL;
-    bool is_ambiguous = false;
+    SCOPED(choice_deinit) struct choice at_path = {0};
+    SCOPED(choice_deinit) struct choice elsewhere = {0};
     vec_each (match, &matches) {
         AUTO(elf_file_close) struct elf_file *file = open_if_fit(catalog, *match, query);
-        if (file && query->path[0] == '/' && text_ends_with((*match)->path, query->path))
-            return TAKE(file);
-        if (!first) {
-            first = TAKE(file);
-        } else if (file && !elf_file_is_same_build(first, file)) {
-            is_ambiguous = true;
-            search_log_add(query->log, (*match)->path, VERDICT_UNFIT,
-                           "%s is another build with that name", elf_file_name(first));
-        }
+        const bool is_at_path =
+            query->path[0] == '/' && text_ends_with((*match)->path, query->path);
+        if (file)
+            consider(is_at_path ? &at_path : &elsewhere, file, query->log);
     }
-    return is_ambiguous ? NULL : TAKE(first);
+    struct choice *best = at_path.first ? &at_path : &elsewhere;
+    return best->is_ambiguous ? NULL : TAKE(best->first);
+}
+
+bool finder_has_sole_file(struct finder *finder)
+{
+    finder_read_path(finder);
+    return finder->listed.entries.count == 1;
 }
 
 struct elf_file *finder_match_by_name(struct finder *finder, const struct binary_query *query)
@@ -113,8 +142,8 @@ struct elf_file *finder_match_by_name(struct finder *finder, const struct binary
     /* As for pprof, a mapping without even a name is taken to be the one binary that was given. */
     if (!*query->path) {
         const struct catalog *listed = &finder->listed;
-        return listed->entries.count == 1 ? open_if_fit(listed, listed->entries.items, query)
-                                          : NULL;
+        return finder_has_sole_file(finder) ? open_if_fit(listed, listed->entries.items, query)
+                                            : NULL;
     }
     if (query->path[0] == '[')
         return NULL;

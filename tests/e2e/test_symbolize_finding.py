@@ -165,12 +165,39 @@ def test_a_match_by_name_is_checked_and_called_unverified():
     assert "segments do not fit" in named.messages
 
 
-def test_two_builds_of_one_name_are_not_guessed_between():
-    binary = build("builds/one/app")
-    build("builds/two/app", "-O3", "-fno-inline")
+@pytest.mark.parametrize("place", ["app", "opt/device/app"])
+def test_two_builds_of_one_name_are_not_guessed_between(place):
+    binary = build(f"builds/one/{place}")
+    build(f"builds/two/{place}", "-O3", "-fno-inline")
     named = name(profile_of(binary, identity=""), "builds")
     assert_unnamed(named, "not-found")
     assert "another build with that name" in named.messages
+
+
+def test_a_match_by_name_must_fit_each_mapping():
+    """As when two containers have different builds at one path."""
+    profile, other = profile_of(APP, identity=""), profile_of(APP, identity="")
+    other.samples[0].stack[0].mapping.limit += 0x8000
+    profile.samples += other.samples
+    named = name(profile, place_copy(APP, "copied/app"))
+    assert hosts(named) == ["parse_frame", None] and "several builds" in named.messages
+
+
+def test_a_profile_with_no_mappings_is_of_the_one_file_given():
+    profile = profile_of(APP)
+    profile.samples[0].stack[0].mapping = None
+    assert_has_lines(name(profile, APP), APP, verified=False)
+    unnamed = name(profile, f"{APP}:{OTHER_ARCHITECTURE}")
+    assert hosts(unnamed) == [None] and not unnamed.mappings
+
+
+def test_a_fixed_address_program_needs_no_offset():
+    binary = build("app", "-no-pie", "-Wl,-z,separate-code")
+    profile = profile_of(binary)
+    mapping = profile.samples[0].stack[0].mapping
+    assert mapping.offset
+    mapping.offset = 0
+    assert_has_lines(name(profile, binary))
 
 
 def test_a_name_never_leads_out_of_the_given_directory():
