@@ -14,7 +14,6 @@
 #define SHORTEST_SECONDS 0.001
 #define LONGEST_SECONDS 1e9
 #define LARGEST_BUFFER_MIB 1024
-#define LARGEST_STACK_KIB 128
 
 static const struct flag flag_output = {"output", 'o', "FILE",
                                         "where the recording goes (default perfport.data)"};

@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 
 #define DEFAULT_FREQUENCY 499
+#define LARGEST_STACK_KIB 128
 
 /* What both say when the program was built with RECORD=0. */
 static inline struct error *error_no_recorder(void)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cmd/record.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -10,6 +11,8 @@
 /* Every task leaves part of a period unsampled, and a virtual CPU that is held up skips some. */
 #define NOTABLE_UNSAMPLED_PERCENT 25.0
 #define NOTABLE_UNSAMPLED_COUNT 25
+/* The largest is a little under 64 KiB, which is all that a record holds. */
+#define SECOND_LARGEST_PERF_COPY (63 * KIB)
 
 static double percent_of(uint64_t part, uint64_t whole)
 {
@@ -20,10 +23,14 @@ static const char *remedy_for_small_copy(const struct record_options *options,
                                          const struct record_result *result)
 {
     if (result->backend == BACKEND_PERF)
-        return "raise --stack-size, to 64 at most, and --buffer-size with it; BPF copies 128 KiB";
-    return options->stack_bytes
-               ? "raise --stack-size, to 128 at most"
-               : "for deeper stacks, build with frame pointers and use --unwind fp";
+        return result->stack_bytes <= SECOND_LARGEST_PERF_COPY
+                   ? "raise --stack-size, to 64 at most, and --buffer-size with it; BPF copies "
+                     "128 KiB"
+                   : "perf events copy no more; BPF copies 128 KiB";
+    if (options->stack_bytes && options->stack_bytes < LARGEST_STACK_KIB * KIB)
+        return "raise --stack-size, to 128 at most";
+    return "no copy is larger; if the frames are large rather than many, build with frame "
+           "pointers and use --unwind fp, which follows 127";
 }
 
 static char *cause_of(enum unwind_end end, const char *binary, const struct record_result *result)

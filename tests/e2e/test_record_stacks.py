@@ -159,3 +159,12 @@ def test_generated_code_is_named_from_the_recording_alone(scene, names):
     profile = symbolize("perfport.data", "--comm", "scenes", "--binary-path", ".")
     for name in names:
         assert share(profile, passes_through(name, "run_generated", "main")) > 0.8 / len(names)
+
+
+@pytest.mark.parametrize("backend, largest", [("bpf", 128), ("perf", 64)])
+def test_a_larger_copy_is_advised_only_while_there_is_one(backend, largest):
+    for size in (largest - 1, largest):
+        messages = record("--backend", backend, "--stack-size", size, "--buffer-size", 64, "--",
+                          program("scenes"), "deep", 0.05, 2000).stderr
+        assert "where the copy of the stack ends" in messages
+        assert ("raise --stack-size" in messages) == (size < largest)
