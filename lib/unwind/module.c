@@ -208,6 +208,29 @@ static bool find_in_tables(struct unwind_module *module, uint64_t address, bool 
     return exidx_rule(module->code, module->exidx, address, is_interrupted, rule);
 }
 
+static bool follows_call(const struct unwind_module *module, uint64_t address, bool is_thumb)
+{
+    /* A call can be the very first instruction of a segment. */
+    uint8_t before[LONGEST_CALL] = {0};
+    for (size_t size = LONGEST_CALL; size > 0; size--) {
+        struct cursor code = elf_file_bytes_at(module->code, address - size);
+        const uint8_t *bytes = cursor_bytes(&code, size);
+        if (bytes) {
+            memcpy(before + LONGEST_CALL - size, bytes, size);
+            break;
+        }
+    }
+    return module->arch->ends_in_call(before, is_thumb);
+}
+
+/* makecontext gives a coroutine a return address that is the first byte of a function. */
+static bool is_planted_return(struct unwind_module *module, uint64_t address)
+{
+    struct rule unused = {0};
+    return module->code && !module->arch->has_thumb_bit && !follows_call(module, address, false) &&
+           cfi_rule(&module->eh_frame, module->arch, address, &unused);
+}
+
 static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted,
                           struct rule *rule)
 {
@@ -224,7 +247,8 @@ static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is
         return;
     }
     if (!find_in_tables(module, address, is_interrupted, rule))
-        rule->kind = RULE_NO_TABLE;
+        rule->kind =
+            into_call && is_planted_return(module, address + 1) ? RULE_ROOT : RULE_NO_TABLE;
     /* Start-up code may have a table that wrongly leaves the return address in a register. */
     const bool leads_nowhere =
         rule->kind == RULE_NO_TABLE ||
@@ -262,21 +286,6 @@ const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bo
     cached = intern_rule(module, &rule);
     map_put(&module->rules_by_address, key, cached);
     return cached;
-}
-
-static bool follows_call(const struct unwind_module *module, uint64_t address, bool is_thumb)
-{
-    /* A call can be the very first instruction of a segment. */
-    uint8_t before[LONGEST_CALL] = {0};
-    for (size_t size = LONGEST_CALL; size > 0; size--) {
-        struct cursor code = elf_file_bytes_at(module->code, address - size);
-        const uint8_t *bytes = cursor_bytes(&code, size);
-        if (bytes) {
-            memcpy(before + LONGEST_CALL - size, bytes, size);
-            break;
-        }
-    }
-    return module->arch->ends_in_call(before, is_thumb);
 }
 
 enum return_site module_return_site(struct unwind_module *module, uint64_t offset, bool is_thumb)

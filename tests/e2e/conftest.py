@@ -1,10 +1,14 @@
 """Every test starts in an empty directory, with no binaries or symbol server at hand."""
 
 import os
+import signal
 
 import pytest
 
 from harness import CACHE
+
+# A background job starts with this ignored, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # These would otherwise follow HOME, which each test gets afresh.
 os.environ.setdefault("GOCACHE", str(CACHE / "go"))

@@ -101,7 +101,7 @@ def endless_conversion(**options):
 def test_a_signal_leaves_nothing_behind(number):
     with endless_conversion() as process:
         process.send_signal(number)
-        assert process.wait() == -number
+        assert process.wait(60) == -number
     assert not os.listdir()
 
 

@@ -181,6 +181,25 @@ def test_real_programs_unwind_as_perf_does_or_further(command):
     assert profile.count(lambda s: s.names[-1] == TRUNCATED) <= 0.03 * profile.total()
 
 
+def test_a_coroutines_stack_is_whole():
+    Path("coroutine.c").write_text("""
+        #include <ucontext.h>
+        static char stack[65536];
+        static ucontext_t outer, inner;
+        static void spin(void) { for (volatile int i = 0; i < 100000000; i++); }
+        int main(void) {
+            getcontext(&inner);
+            inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+            inner.uc_link = &outer;
+            makecontext(&inner, spin, 0);
+            return swapcontext(&outer, &inner);
+        }""")
+    run("gcc", "-O1", "-o", "coroutine", "coroutine.c")
+    perf_record(*DWARF, "dwarf,1024", "./coroutine")
+    spinning = [s for s in symbolize("perf.data").samples if "spin" in s.names]
+    assert spinning and not any(TRUNCATED in sample.names for sample in spinning)
+
+
 def test_go_code_unwinds_by_its_own_tables():
     need("go")
     run("go", "build", "-ldflags=-s -w", "-o", "daemon", WORKLOAD / "src/daemon.go")
