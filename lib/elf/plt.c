@@ -202,20 +202,35 @@ static void read_stubs(const struct stub_form *form, const struct site first,
     }
 }
 
-void plt_read(struct elf_file *file, plt_entries *entries)
+/* `table_name` is the section that i386's %ebx is taken to point to. */
+static plt_entries read_sections(struct elf_file *file, const struct stub_form *form,
+                                 const slot_list *slots, const char *table_name)
 {
     static const char *const section_names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    plt_entries entries = {0};
+    struct elf_section table = {0}, stubs;
+    elf_file_section(file, table_name, &table);
+    for (size_t i = 0; i < COUNT_OF(section_names); i++)
+        if (elf_file_section(file, section_names[i], &stubs))
+            read_stubs(form, (struct site){stubs.bytes, stubs.address, table.address}, slots,
+                       &entries);
+    return entries;
+}
+
+void plt_read(struct elf_file *file, plt_entries *entries)
+{
     const struct stub_form *form = stub_forms;
     while (form->machine != elf_file_header(file)->e_machine)
         if (++form == stub_forms + COUNT_OF(stub_forms))
             return;
     AUTO_VEC slot_list slots = {0};
     read_slots(file, &slots);
-    struct elf_section table = {0}, stubs;
-    if (!elf_file_section(file, ".got.plt", &table))
-        elf_file_section(file, ".got", &table);
-    for (size_t i = 0; i < COUNT_OF(section_names); i++)
-        if (elf_file_section(file, section_names[i], &stubs))
-            read_stubs(form, (struct site){stubs.bytes, stubs.address, table.address}, &slots,
-                       entries);
+    /* Linkers differ on %ebx, and nothing records it. From the right table, every stub has a slot.
+     */
+    AUTO_VEC plt_entries usual = read_sections(file, form, &slots, ".got.plt");
+    AUTO_VEC plt_entries other = {0};
+    if (form->machine == EM_386)
+        other = read_sections(file, form, &slots, ".got");
+    const plt_entries *best = other.count > usual.count ? &other : &usual;
+    vec_append(entries, best->items, best->count);
 }

@@ -29,13 +29,14 @@ struct elf_symbols {
     struct elf_file *code, *debug, *mini_debug;
 };
 
-/* Mapping symbols such as $t, assemblers' local labels, and mold's own names for PLT entries. */
+/* Mapping symbols such as $t, assemblers' local labels, and linkers' own names in the PLT. */
 static bool is_marker(const char *name, unsigned type)
 {
     if (name[0] == '$' || (name[0] == '.' && type == STT_NOTYPE))
         return true;
     const char *suffix = strrchr(name, '$');
-    return !name[0] || (suffix && text_starts_with(suffix, "$plt"));
+    return !name[0] || text_equals(name, "_PROCEDURE_LINKAGE_TABLE_") ||
+           (suffix && text_starts_with(suffix, "$plt"));
 }
 
 static enum rank rank_of(const GElf_Sym *symbol)

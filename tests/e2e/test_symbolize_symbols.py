@@ -2,6 +2,7 @@
 
 import lzma
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -52,8 +53,11 @@ def test_thumb_functions_start_at_even_addresses():
 
 def plt_calls(binary, disassembler):
     text = run(disassembler, "-d", binary).stdout
-    return {int(address, 16): callee
-            for address, callee in re.findall(r"^(\w+) <(\w+@plt)>:", text, re.MULTILINE)}
+    calls = {int(address, 16): callee
+             for address, callee in re.findall(r"^(\w+) <(\w+@plt)>:", text, re.MULTILINE)}
+    # mold labels its stubs, and objdump misreads those for i386.
+    return calls | {address: f"{label.split('$')[0]}@plt"
+                    for label, (address, _) in functions(binary).items() if "$plt" in label}
 
 
 @pytest.mark.parametrize("flags", [
@@ -67,6 +71,20 @@ def test_plt_entries(flags):
     for step in (0, 5):
         named = name(profile_of(binary, [address + step for address in calls]), "copied")
         assert hosts(named) == list(calls.values())
+
+
+@pytest.mark.parametrize("target, linker, flags", [
+    ("i686", None, ""), ("i686", None, "-no-pie -fno-pie"), ("i686", None, "-Wl,-z,now"),
+    ("i686", "ld.lld", ""), ("i686", "mold", ""), ("riscv64", None, ""), ("riscv64", "mold", "")])
+def test_plt_entries_from_cross_compilers(target, linker, flags):
+    Path("tools").mkdir()
+    if linker:
+        need(linker)
+        Path("tools/ld").symlink_to(shutil.which(linker))
+    binary = build("app", "-Btools", *flags.split(), compiler=f"{target}-linux-gnu-gcc")
+    calls = plt_calls(binary, f"{target}-linux-gnu-objdump")
+    assert "qsort@plt" in calls.values()
+    assert hosts(name(profile_of(binary, list(calls)), binary)) == list(calls.values())
 
 
 @pytest.mark.parametrize("architecture, address", [
