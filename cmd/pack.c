@@ -64,6 +64,18 @@ static struct error *read_token(struct packer *packer)
     return NULL;
 }
 
+/* A directory with such a name would surprise whoever copies it. */
+static struct error *refuse_other_archives(const char *path)
+{
+    static const char *const endings[] = {".tar", ".tar.xz", ".tar.zst", ".tar.bz2", ".zip"};
+    for (size_t i = 0; path && i < COUNT_OF(endings); i++)
+        if (text_ends_with(path, endings[i]))
+            return error_hint(
+                error_new(ERROR_USAGE, "cannot write a %s archive: %s", endings[i], path),
+                "end the name in .tar.gz, or in a slash for a directory");
+    return NULL;
+}
+
 static struct error *read_flags(struct packer *packer)
 {
     const struct invocation *invocation = packer->invocation;
@@ -79,6 +91,7 @@ static struct error *read_flags(struct packer *packer)
         return error_new(ERROR_USAGE, "--upload needs a URL that starts with http:// or https://");
     if (!packer->is_dry_run)
         packer->path = flag_value(invocation, &flag_output, url ? NULL : DEFAULT_STORE);
+    TRY(refuse_other_archives(packer->path));
     return url ? read_token(packer) : NULL;
 }
 

@@ -15,14 +15,24 @@ static const struct flag flag_coverage = {"coverage", 0, "FILE",
 static const struct flag flag_require = {"require", 0, "PERCENT",
                                          "exit 3 unless this share of frames has names"};
 
+/* Neither file need exist yet. */
+static bool is_same_place(const char *path, const char *other)
+{
+    if (text_equals(path, "-") || text_equals(other, "-"))
+        return text_equals(path, other);
+    AUTO_FREE char *directory = path_directory(path);
+    AUTO_FREE char *other_directory = path_directory(other);
+    return file_is_same(path, other) || (text_equals(path_base_name(path), path_base_name(other)) &&
+                                         file_is_same(directory, other_directory));
+}
+
 static struct error *open_coverage(const struct invocation *invocation, const char *profile_path,
                                    struct output **coverage)
 {
     const char *path = flag_value(invocation, &flag_coverage, NULL);
     if (!path)
         return NULL;
-    if (text_equals(path, profile_path) || file_is_same(path, profile_path) ||
-        file_is_same(path, invocation->operands.items[0]))
+    if (is_same_place(path, profile_path) || file_is_same(path, invocation->operands.items[0]))
         return error_hint(
             error_new(ERROR_USAGE, "--coverage %s is also the input or the output", path),
             "give it a file of its own");

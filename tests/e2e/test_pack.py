@@ -47,6 +47,11 @@ def test_an_archive_is_read_without_unpacking():
     assert Path("again.tar.gz").read_bytes() == Path("files.tar.gz").read_bytes()
 
 
+def test_another_kind_of_archive_does_not_become_a_directory():
+    assert ".tar.gz" in pack(RECORDING, APP.parent, output="files.tar.zst", status=2)
+    assert not Path("files.tar.zst").exists()
+
+
 def test_a_stripped_file_is_upgraded_and_serves_pprof():
     binary = build("built/app")
     objcopy(binary, "device/app", "--strip-all")

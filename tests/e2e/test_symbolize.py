@@ -96,6 +96,7 @@ def test_coverage_the_summary_and_require():
     assert name(profile_of(APP), APP).messages.count("\n") == 1
     perfport("symbolize", "raw.pb.gz", "--require", 101, status=2)
     perfport("symbolize", "raw.pb.gz", "--coverage", "raw.pb.gz", status=2)
+    perfport("symbolize", "raw.pb.gz", "-o", "new", "--coverage", "./new", status=2)
 
 
 @pytest.mark.parametrize("path, remedy", [
