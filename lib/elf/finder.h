@@ -69,6 +69,7 @@ struct binary_query {
     uint64_t start;             /* Where it was mapped, or 0. */
     const char *kernel_release; /* Set, if known, to look for a vmlinux or a module. */
     struct elf_file *held;      /* A candidate that is already open, or NULL. */
+    struct elf_file *stripped;  /* Set to match by name only a debug file of this one. */
     const text_list *damaged;   /* Files to use only if there is no other. Or NULL. */
     struct search_log *log;     /* Or NULL. */
 };

@@ -302,6 +302,19 @@ static void run(struct search *search)
         fetch_what_is_missing(search);
 }
 
+/* A debug file alone would match by name, so a stripped binary with no link must not hide it. */
+static void match_debug_file_by_name(struct search *search)
+{
+    if (is_satisfied(search) || !search->found.code || search->build_id || search->follows_link)
+        return;
+    struct binary_query query = search->query;
+    query.stripped = search->found.code;
+    query.log = NULL;
+    AUTO(elf_file_close) struct elf_file *file = finder_match_by_name(search->finder, &query);
+    if (file)
+        accept(search, file, "the name matches and the code's size is the binary's");
+}
+
 struct binary_files finder_find(struct finder *finder, const struct binary_query *query)
 {
     finder_read_path(finder);
@@ -324,6 +337,8 @@ struct binary_files finder_find(struct finder *finder, const struct binary_query
     if (query->held)
         judge(&search, query->held);
     run(&search);
+    if (!has_identity)
+        match_debug_file_by_name(&search);
     /* Callers take the two files to have the same addresses, and the debug file names more. */
     if (query->purpose == PURPOSE_NAMES && search.found.code &&
         elf_file_prelink_shift(search.found.code, search.found.debug))

@@ -41,6 +41,9 @@ static const char *misfit(const struct elf_file *file, const struct binary_query
         return "it is for another architecture";
     if (!binary_query_fits_segments(query, file))
         return "its segments do not fit the recorded mapping";
+    if (query->stripped && (elf_file_has_code(file) || elf_file_build_id(file) ||
+                            !elf_file_has_same_text(file, query->stripped)))
+        return "it is not the debug file of the binary";
     return NULL;
 }
 

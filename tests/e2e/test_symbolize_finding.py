@@ -174,6 +174,15 @@ def test_two_builds_of_one_name_are_not_guessed_between(place):
     assert "another build with that name" in named.messages
 
 
+def test_a_stripped_file_does_not_hide_a_debug_file_that_matches_by_name():
+    binary = build("app", "-Wl,--build-id=none")
+    strip(binary, "copied/app")
+    debug_file(build("other", "-Wl,--build-id=none", "-O1"), "copied/app.debug")
+    assert_unnamed(name(profile_of(binary), "copied"), "stripped")
+    right = debug_file(binary, "copied/app.debug")
+    assert_has_lines(name(profile_of(binary), "copied"), right, verified=False)
+
+
 def test_a_match_by_name_must_fit_each_mapping():
     """As when two containers have different builds at one path."""
     profile, other = profile_of(APP, identity=""), profile_of(APP, identity="")
