@@ -1,5 +1,8 @@
 #include "lib/perfdata/queue.h"
 
+#define CACHE_LINE 64
+#define PREFETCHED_BYTES 256
+
 static bool comes_before(const struct queue_run *a, const struct queue_run *b)
 {
     return a->time != b->time ? a->time < b->time : a->number < b->number;
@@ -34,6 +37,7 @@ static uint32_t take_entry(struct queue *queue)
     if (spare) {
         queue->spare = queue->entries.items[spare - 1].next;
         queue->spare_count--;
+        __builtin_prefetch(queue->entries.items + queue->spare - (queue->spare != 0));
         return spare;
     }
     vec_reserve(&queue->entries, 1);
@@ -53,6 +57,19 @@ void queue_push(struct queue *queue, const struct record *record, struct chunk *
     queue->newest = entry;
 }
 
+/* A record waits for a round or two, and by then it has left the cache. */
+static void prefetch_run(const struct queue *queue, uint32_t entry)
+{
+    const struct queued_record *next = &queue->entries.items[entry - 1];
+    const struct cursor body = next->record.body;
+    for (size_t at = 0; at < MIN_OF(body.left, PREFETCHED_BYTES); at += CACHE_LINE)
+        __builtin_prefetch(body.next + at);
+    if (next->next) {
+        __builtin_prefetch(&queue->entries.items[next->next - 1]);
+        __builtin_prefetch(&queue->entries.items[next->next - 1].next);
+    }
+}
+
 struct chunk *queue_pop(struct queue *queue, struct record *record)
 {
     struct queue_run run = queue->heap.items[0];
@@ -64,6 +81,8 @@ struct chunk *queue_pop(struct queue *queue, struct record *record)
     queue->spare_count++;
     if (queue->newest == run.first)
         queue->newest = 0;
+    if (next)
+        prefetch_run(queue, next);
     if (next)
         run = (struct queue_run){queue->entries.items[next - 1].record.time, run.number, next};
     else

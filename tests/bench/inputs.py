@@ -37,14 +37,14 @@ def kept(name: str, make: Callable[[Path], object]) -> Path:
 def go_build() -> Path:
     def make(path: Path) -> None:
         with tempfile.TemporaryDirectory() as cache:
-            run(*RECORD, "-F", 14000, "-g", "-m", 1024, "-o", path, "go", "build", "-a", "std",
+            run(*RECORD, "-F", 14000, "-g", "-o", path, "go", "build", "-a", "std",
                 env={"GOCACHE": cache}, timeout=1800, cwd=cache)
     return kept("go-build.data", make)
 
 
 def regex_compile() -> Path:
     return kept("regex-compile.data", lambda path: run(
-        *RECORD, "-F", 2000, "--call-graph", "dwarf,16384", "-m", 1024, "-o", path, "g++", "-O2",
+        *RECORD, "-F", 2000, "--call-graph", "dwarf,16384", "-o", path, "g++", "-O2",
         "-xc++", "-c", "-o", "/dev/null", "-", input=REGEX_PROGRAM.encode(), timeout=600))
 
 

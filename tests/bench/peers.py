@@ -52,7 +52,8 @@ def check_lines(addresses: list[int], answers: Path) -> float:
     named = {at.address: [line.line for line in at.lines] for at in pprof.read(OUTPUT).locations}
     blocks = answers.read_text(errors="replace").rstrip("\n").split("\n\n")
     pairs = [([int(place.split(":")[-2]) for place in block.split("\n")[1::2]], named[address])
-             for address, block in zip(addresses, blocks, strict=True)]
+             for address, block in zip(addresses, blocks, strict=True)
+             if not block.startswith("??")]  # The padding between functions.
     agreeing = [theirs == ours for theirs, ours in pairs if any(theirs)]
     share = sum(agreeing) / len(agreeing)
     assert share >= 0.99, f"only {share:.2%} of lines are llvm-symbolizer's"
