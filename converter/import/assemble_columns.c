@@ -170,7 +170,7 @@ struct error *assemble_columns(struct sampler *sampler, struct conversion *conve
 {
     SCOPED(columns_deinit) struct columns columns = {0};
     total_events(sampler, &columns, conversion);
-    tally_finish(&sampler->tally);
+    tally_finish(&sampler->tally, sampler->profile);
     choose_written(&columns, conversion);
     const uint64_t width = 2 * (uint64_t)columns.written_count;
     if (width > LIMIT_SAMPLE_TYPES ||

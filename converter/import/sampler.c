@@ -17,7 +17,8 @@ void sampler_init(struct sampler *sampler, struct machine *machine,
 {
     sampler->machine = sampler->stacks.machine = machine;
     sampler->filter = &options->filter;
-    sampler->profile = sampler->tally.profile = profile;
+    sampler->profile = profile;
+    sampler->tally.may_use_thread = options->jobs > 1;
     sampler->totals.events = &machine->facts->events;
 }
 
@@ -177,11 +178,10 @@ void sampler_add(struct sampler *sampler, const struct event *event,
 uint64_t sampler_memory(const struct sampler *sampler)
 {
     const struct profile *profile = sampler->profile;
-    const uint64_t per_item =
-        sizeof(struct sample) + 2 * sizeof(int64_t) + 2 * sizeof(struct table_slot);
+    const uint64_t per_item = sizeof(struct counter_reading) + 2 * sizeof(struct table_slot);
     return (uint64_t)profile->arena.total_bytes + profile->strings.arena.total_bytes +
-           per_item * (profile->samples.count + profile->label_sets.count +
-                       sampler->totals.readings.count);
+           sampler->tally.bytes_in_use +
+           per_item * (profile->label_sets.count + sampler->totals.readings.count);
 }
 
 void sampler_deinit(struct sampler *sampler)

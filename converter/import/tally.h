@@ -1,13 +1,12 @@
 /*
- * Adds samples up by event, labels and stack, straight into the profile's arrays, where each has a
- * count and a weight until assemble.c has run. With a million stacks every look-up misses the
- * cache, so samples wait in a small batch while their memory is fetched.
+ * Adds samples up by event, labels and stack. With a million stacks every look-up misses the cache,
+ * so this goes a batch at a time, on a thread of its own while the next batch fills. Batches keep
+ * their order, so the result does not depend on the thread.
  */
 #pragma once
 
+#include "lib/base/background.h"
 #include "lib/profile/profile.h"
-
-#define TALLY_BATCH 32
 
 struct tally_entry {
     uint16_t event;
@@ -15,24 +14,19 @@ struct tally_entry {
     uint64_t count, weight;
 };
 
-struct waiting_entry {
-    struct tally_entry entry;
-    uint32_t hash, first_frame, depth;
-};
-
-/* Zeroed but for `profile`, it is empty. */
+/* Zeroed but for `may_use_thread`, it is empty. */
 struct tally {
-    struct profile *profile;
-    VEC(uint16_t) events; /* Of each of the profile's samples. */
-    struct table index;
-    struct waiting_entry batch[TALLY_BATCH];
-    size_t batch_size;
-    VEC(uint32_t) batch_frames;
+    bool may_use_thread;
+    size_t bytes_in_use; /* As of the last batch that was finished. */
+    struct tally_batch *filling;
+    struct tally_sums *sums;
+    struct background background;
+    VEC(uint16_t) events; /* Of each of the profile's samples, once finished. */
 };
 
 void tally_add(struct tally *tally, struct tally_entry entry, const uint32_t *stack, size_t depth);
 
-/* Completes the profile's samples. Nothing is added afterwards. */
-void tally_finish(struct tally *tally);
+/* Gives a profile that has no samples these, each with a count and a weight. */
+void tally_finish(struct tally *tally, struct profile *profile);
 
 void tally_deinit(struct tally *tally);

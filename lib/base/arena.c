@@ -62,6 +62,16 @@ char *arena_text(struct arena *arena, const char *text, size_t length)
     return copy;
 }
 
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+    struct arena_block **end = &arena->blocks;
+    while (*end)
+        end = &(*end)->previous;
+    *end = other->blocks;
+    arena->total_bytes += other->total_bytes;
+    *other = (struct arena){0};
+}
+
 static void free_blocks(struct arena_block *block)
 {
     while (block) {

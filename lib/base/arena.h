@@ -18,6 +18,9 @@ NEVER_NULL void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 /* A terminated copy of exactly `length` bytes. */
 NEVER_NULL char *arena_text(struct arena *arena, const char *text, size_t length);
 
+/* Takes over all that `other` has allocated, and leaves it empty. */
+void arena_adopt(struct arena *arena, struct arena *other);
+
 /* Forgets every allocation, and keeps one block for the next ones. */
 void arena_reset(struct arena *arena);
 void arena_deinit(struct arena *arena);

@@ -55,6 +55,11 @@ NEVER_NULL void *vec_grow(void *items, size_t item_size, size_t count, size_t ex
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
+/* Hands the items over to an array that has no storage, and leaves none behind. */
+#define vec_move(to, from)                                                                         \
+    ((to)->items = (from)->items, (to)->count = (from)->count, (to)->capacity = (from)->capacity,  \
+     (from)->items = NULL, (from)->count = (from)->capacity = 0)
+
 /*
  * In an array sorted by `field`, the number of items whose field is at most `key`: so the last
  * range that starts at or before an address is at the result minus one.

@@ -10,23 +10,21 @@ static void *load(void *argument)
 void host_kallsyms_start(struct host_kallsyms *host)
 {
     if (!host->has_started)
-        host->has_started = host->is_running = pthread_create(&host->thread, NULL, load, host) == 0;
+        background_start(&host->background, load, host);
+    host->has_started = true;
 }
 
 void host_kallsyms_finish(struct host_kallsyms *host)
 {
-    if (host->is_running)
-        pthread_join(host->thread, NULL);
-    else if (!host->has_started)
+    if (!host->has_started)
         load(host);
     host->has_started = true;
-    host->is_running = false;
+    background_wait(&host->background);
 }
 
 void host_kallsyms_deinit(struct host_kallsyms *host)
 {
-    if (host->is_running)
-        host_kallsyms_finish(host);
+    background_wait(&host->background);
     kallsyms_destroy(host->kallsyms);
     error_destroy(host->error);
 }

@@ -1,16 +1,15 @@
 /* The running kernel's symbols. It takes some 50 ms to list them, so that can start early. */
 #pragma once
 
-#include <pthread.h>
-
+#include "lib/base/background.h"
 #include "lib/names/kallsyms.h"
 
 #define HOST_KALLSYMS "/proc/kallsyms"
 
 /* A zeroed one has not started. It must not move once it has. */
 struct host_kallsyms {
-    bool has_started, is_running;
-    pthread_t thread;
+    bool has_started;
+    struct background background;
     struct kallsyms *kallsyms;
     struct error *error;
 };
