@@ -1,4 +1,4 @@
-"""The recordings of earlier releases still open whole."""
+"""What earlier releases wrote still opens whole."""
 
 import pytest
 
@@ -17,3 +17,13 @@ def test_a_recording_of_release_0_1(name, total, in_parse_frame):
     assert profile.count(passes_through("parse_frame", "run_jobs", "main")) == in_parse_frame
     assert profile.count(passes_through("read_zero", "vfs_read"))
     assert "architecture:armv7l" in profile.comments
+
+
+@pytest.mark.parametrize("store", ["store", "store.tar.gz"])
+def test_a_profile_and_a_store_of_release_0_1(store):
+    release = TESTDATA / "released/0.1"
+    profile = symbolize(release / "profile.pb.gz", "--binary-path", release / store)
+    assert profile.total() == 129
+    assert profile.count(passes_through("parse_frame", "run_jobs", "main")) == 52
+    assert profile.count(passes_through("codec_mix", "codec_compress"))
+    assert profile.count(passes_through("read_zero", "vfs_read"))
