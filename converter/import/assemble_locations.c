@@ -4,6 +4,7 @@
 #include "lib/elf/symbols.h"
 
 #define HIGHEST_RANK 32
+#define STACKS_RANKED 50000
 
 /* Where a segment's frames go. Segments of equal files, such as two containers', share one. */
 struct placement {
@@ -212,15 +213,18 @@ static const struct binary *main_program(const struct binaries *binaries)
 }
 
 /*
- * The number of stacks that each frame is in, as a power of two; 0 for none. The commonest get the
- * lowest IDs, which take one or two bytes and not three.
+ * The number of stacks that each frame is in, as a power of two, judged from a part of them. The
+ * commonest get the lowest IDs, which take one or two bytes and not three.
  */
 static uint8_t *rank_frames(const struct profile *profile, size_t frame_count)
 {
     AUTO_FREE uint32_t *uses = xcalloc(frame_count + 1, sizeof *uses);
-    vec_each (sample, &profile->samples)
+    const size_t stride = 1 + profile->samples.count / STACKS_RANKED;
+    for (size_t index = 0; index < profile->samples.count; index += stride) {
+        const struct sample *sample = &profile->samples.items[index];
         for (uint32_t i = 0; i < sample->depth; i++)
             uses[sample->stack[i]]++;
+    }
     uint8_t *ranks = xcalloc(frame_count + 1, sizeof *ranks);
     for (size_t id = 1; id <= frame_count; id++)
         ranks[id] = uses[id] ? (uint8_t)(HIGHEST_RANK - __builtin_clz(uses[id])) : 0;
@@ -243,7 +247,12 @@ void assemble_locations(struct machine *machine, struct profile *profile)
         for (frame_id id = 1; id <= frames->list.count; id++)
             if (ranks[id] == rank)
                 locations[id] = locate(&assembler, frames_get(frames, id));
-    vec_each (sample, &profile->samples)
-        for (uint32_t i = 0; i < sample->depth; i++)
-            sample->stack[i] = locations[sample->stack[i]];
+    vec_each (sample, &profile->samples) {
+        for (location_id *entry = sample->stack, *end = entry + sample->depth; entry < end;
+             entry++) {
+            if (!locations[*entry])
+                locations[*entry] = locate(&assembler, frames_get(frames, *entry));
+            *entry = locations[*entry];
+        }
+    }
 }

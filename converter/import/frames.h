@@ -24,8 +24,8 @@ struct recent_frame {
     frame_id id;
 };
 
-/* Few enough to stay in a core's own cache, which the whole index does not. */
-#define RECENT_FRAME_BITS 14
+/* A hit here is one access to memory where the index takes two, and a compiler's hot set fits. */
+#define RECENT_FRAME_BITS 16
 
 /* A zeroed one is empty. */
 struct frames {

@@ -8,6 +8,8 @@
 #define VPRINTF_LIKE(format_index) __attribute__((format(printf, format_index, 0)))
 #define MUST_CHECK __attribute__((warn_unused_result))
 
+#define CACHE_LINE_BYTES 64
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))

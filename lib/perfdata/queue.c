@@ -1,7 +1,6 @@
 #include "lib/perfdata/queue.h"
 
-#define CACHE_LINE 64
-#define PREFETCHED_BYTES 256
+#define PREFETCHED_BYTES 384
 
 static bool comes_before(const struct queue_run *a, const struct queue_run *b)
 {
@@ -62,7 +61,7 @@ static void prefetch_run(const struct queue *queue, uint32_t entry)
 {
     const struct queued_record *next = &queue->entries.items[entry - 1];
     const struct cursor body = next->record.body;
-    for (size_t at = 0; at < MIN_OF(body.left, PREFETCHED_BYTES); at += CACHE_LINE)
+    for (size_t at = 0; at < MIN_OF(body.left, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
         __builtin_prefetch(body.next + at);
     if (next->next) {
         __builtin_prefetch(&queue->entries.items[next->next - 1]);

@@ -3,6 +3,8 @@
 #include "lib/base/decompress.h"
 #include "lib/base/file.h"
 
+#define RECORDS_AHEAD ((size_t)3)
+
 /* Cuts bytes that arrive in pieces into records. */
 struct framer {
     struct chunk *chunk;
@@ -82,6 +84,9 @@ static bool framer_next(struct framer *framer, struct record *record, enum strea
         return false;
     record->body = cursor_take(&ahead, size - RECORD_HEADER_SIZE);
     framer->unread = ahead;
+    /* Neighbours tend to be of one size, and a mapped file is cold. */
+    if (ahead.left > RECORDS_AHEAD * size)
+        __builtin_prefetch(ahead.next + RECORDS_AHEAD * size);
     framer->to_skip = trailing_size(record);
     return true;
 }

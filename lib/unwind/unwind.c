@@ -5,6 +5,7 @@
 
 /* A load further than this above the copy is a wild one, and no sign of a deep stack. */
 #define LARGEST_STACK (64 * MIB)
+#define PREFETCHED_BYTES KIB
 
 struct walk {
     const struct unwind_sample *sample;
@@ -14,6 +15,7 @@ struct walk {
     /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
     bool sp_is_guess;
     bool came_from_vdso;
+    size_t prefetched; /* Bytes of the copy. */
 };
 
 static void set_register(struct registers *registers, uint8_t number, uint64_t value)
@@ -247,6 +249,19 @@ static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum un
     return false;
 }
 
+/* The copy is cold, and each load depends on the last, so the lines ahead are asked for early. */
+static void prefetch_stack(struct walk *walk)
+{
+    const struct frame_state *frame = &walk->frame;
+    const uint64_t depth = frame->registers.values[frame->arch->sp] - frame->stack_address;
+    if (depth >= frame->stack.left)
+        return;
+    const size_t end = MIN_OF((size_t)depth + PREFETCHED_BYTES, frame->stack.left);
+    for (walk->prefetched = MAX_OF(walk->prefetched, (size_t)depth); walk->prefetched < end;
+         walk->prefetched += CACHE_LINE_BYTES)
+        __builtin_prefetch(frame->stack.next + walk->prefetched);
+}
+
 void unwind_stack(const struct unwind_sample *sample, struct unwind_result *result)
 {
     const struct arch *arch = sample->arch;
@@ -266,6 +281,7 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
         }
         walk.current = &result->frames[result->count++];
         *walk.current = next;
+        prefetch_stack(&walk);
     } while (can_walk && step_any_way(&walk, &next, &result->end));
     result->used_bytes = walk.frame.used_bytes;
 }

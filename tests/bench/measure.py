@@ -34,11 +34,19 @@ def once(command: Command, feed: Iterable[bytes] = (), output: Path | None = Non
         return Cost(seconds, int(report.read()) * 1024 / 1e6)
 
 
-def best(command: Command, runs: int = 5, feed: Callable[[], Iterable[bytes]] = tuple,
-         output: Path | None = None) -> Cost:
-    """The shortest time and the largest memory of several runs."""
-    costs = [once(command, feed(), output) for _ in range(runs)]
+def _least_time_and_most_memory(costs: Sequence[Cost]) -> Cost:
     return Cost(min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def best(command: Command, runs: int, feed: Callable[[], Iterable[bytes]] = tuple,
+         output: Path | None = None) -> Cost:
+    return _least_time_and_most_memory([once(command, feed(), output) for _ in range(runs)])
+
+
+def best_in_turn(commands: Sequence[Command], runs: int) -> list[Cost]:
+    """They take turns, so that a machine whose speed drifts treats them alike."""
+    rounds = [[once(command) for command in commands] for _ in range(runs)]
+    return [_least_time_and_most_memory(costs) for costs in zip(*rounds)]
 
 
 def row(job: str, ours: Cost, against: str, result: str, is_met: bool | None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import inputs
 from harness import PERFPORT, perfport, pprof, run
 from harness.converting import WORKLOAD, build_id_of, perf_script
-from measure import Cost, best, heading, row
+from measure import Command, Cost, best, best_in_turn, heading, row
 
 OUTPUT = inputs.FOLDER / "out.pb.gz"
 
@@ -20,11 +20,14 @@ def check_sample_count(recording: Path) -> int:
     return found
 
 
-def beside_samply(job: str, recording: Path, speed_up: int, megabytes: int) -> Cost:
-    ours = best([PERFPORT, "convert", recording, "-o", OUTPUT])
-    job = f"{job} ({check_sample_count(recording):,})"
+def beside_samply(job: str, recording: Path, speed_up: int, megabytes: int, runs: int) -> Cost:
+    commands: list[Command] = [[PERFPORT, "convert", recording, "-o", OUTPUT]]
     if samply := inputs.samply():
-        peer = best([samply, "import", "-s", "-o", inputs.FOLDER / "out.json.gz", recording], 3)
+        commands.append([samply, "import", "-s", "-o", inputs.FOLDER / "out.json.gz", recording])
+    ours, *peers = best_in_turn(commands, runs)
+    job = f"{job} ({check_sample_count(recording):,})"
+    if peers:
+        peer = peers[0]
         ratio = peer.seconds / ours.seconds
         row(job, ours, f"samply {peer}", f"{ratio:.1f}x ({speed_up}x, under {megabytes} MB)",
             ratio >= speed_up and ours.megabytes < megabytes)
@@ -95,8 +98,8 @@ def small_job() -> None:
 def main() -> None:
     go_build, regex_compile = inputs.go_build(), inputs.regex_compile()
     heading("Job (samples)")
-    convert = beside_samply("Frame-pointer stacks", go_build, 10, 150)
-    beside_samply("DWARF stacks", regex_compile, 3, 64)
+    convert = beside_samply("Frame-pointer stacks", go_build, 10, 150, runs=5)
+    beside_samply("DWARF stacks", regex_compile, 3, 64, runs=20)
     check_unwinding(regex_compile)
     symbolize_libjvm()
     whole_job(go_build, convert)
