@@ -26,10 +26,11 @@ def main() -> None:
     elapsed = re.search(r"Elapsed.*: (\d+)m ([\d.]+)s", messages)
     resident = re.search(r"Maximum resident.*: (\d+)", messages)
     assert elapsed and resident
+    # BusyBox takes the kernel's kibibytes for pages, and so prints four times too many.
+    megabytes = int(resident[1]) / 4 * 1024 / 1e6
     heading("Emulated")
-    row("Frame-pointer stacks, on armhf",
-        Cost(60 * int(elapsed[1]) + float(elapsed[2]), int(resident[1]) * 1024 / 1e6), "",
-        "(inside a 256 MB guest)", True)
+    row("Frame-pointer stacks, on armhf", Cost(60 * int(elapsed[1]) + float(elapsed[2]), megabytes),
+        "", "(inside a 256 MB guest)", True)
 
 
 if __name__ == "__main__":
