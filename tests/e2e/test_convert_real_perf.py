@@ -45,7 +45,7 @@ def test_a_mode_agrees_with_perf_script(busy, flags):
     assert ids_in(profile, busy) == {build_id_of(busy)}
 
 
-def test_a_tracepoint_and_a_probe_agree_with_perf_script(busy):
+def test_a_tracepoint_and_a_breakpoint_agree_with_perf_script(busy):
     need("unshare", "perf")
     # perf finds tracepoints through tracefs, which gets mounted where only this command sees it.
     script = "mount -t tracefs none /sys/kernel/tracing && exec perf record -q -N --no-bpf-event " \
