@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "lib/unwind/frame_image.h"
-
 void cfi_open_eh_frame(struct cfi *cfi, struct elf_file *file)
 {
     cfi->table = dwarf_getcfi_elf(elf_file_handle(file));
@@ -11,14 +9,15 @@ void cfi_open_eh_frame(struct cfi *cfi, struct elf_file *file)
 
 void cfi_open_debug_frame(struct cfi *cfi, struct elf_file *file)
 {
+    const char *const name = ".debug_frame";
     struct elf_section section;
-    if (!elf_file_section(file, ".debug_frame", &section))
+    if (!elf_file_section(file, name, &section))
         return;
     cfi_deinit(cfi);
-    frame_image_make(file, section.bytes, &cfi->image);
-    cfi->elf = elf_memory((char *)cfi->image.items, cfi->image.count);
-    cfi->dwarf = cfi->elf ? dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL) : NULL;
-    cfi->table = cfi->dwarf ? dwarf_getcfi(cfi->dwarf) : NULL;
+    const struct image_target target = {section.bytes.big_endian, elf_file_word_size(file),
+                                        elf_file_header(file)->e_machine};
+    cfi->image = dwarf_image_open(target, &name, &section.bytes, 1);
+    cfi->table = cfi->image.dwarf ? dwarf_getcfi(cfi->image.dwarf) : NULL;
 }
 
 static bool fits_offset(Dwarf_Word number)
@@ -133,11 +132,8 @@ bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address, 
 
 void cfi_deinit(struct cfi *cfi)
 {
-    if (cfi->dwarf)
-        dwarf_end(cfi->dwarf);
-    else if (cfi->table)
+    if (cfi->table && !cfi->image.dwarf)
         dwarf_cfi_end(cfi->table);
-    elf_end(cfi->elf);
-    vec_free(&cfi->image);
+    dwarf_image_deinit(&cfi->image);
     *cfi = (struct cfi){0};
 }

@@ -1,17 +1,14 @@
 /* Rules from .eh_frame and .debug_frame, which libdw decodes. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/elf/dwarf_image.h"
 #include "lib/elf/file.h"
 #include "lib/unwind/rule.h"
 
 /* A zeroed one covers nothing. It does not outlive its file. */
 struct cfi {
     Dwarf_CFI *table;
-    /* For .debug_frame alone. */
-    byte_buffer image;
-    Elf *elf;
-    Dwarf *dwarf;
+    struct dwarf_image image; /* For .debug_frame alone. */
 };
 
 /* Both leave it empty if the file has no such table. */

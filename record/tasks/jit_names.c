@@ -123,8 +123,7 @@ static bool is_own_map(const struct perf_map *map, int fd)
 {
     struct stat status;
     return fstat(fd, &status) == 0 && (status.st_uid == map->owner || status.st_uid == 0) &&
-           (uint64_t)status.st_mtim.tv_sec * NANOS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec >=
-               map->oldest_time;
+           file_modified(&status) >= map->oldest_time;
 }
 
 static bool has_only_grown(const struct perf_map *map, int fd)

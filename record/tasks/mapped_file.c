@@ -62,15 +62,10 @@ static int open_by(enum route route, const struct change *change, uint32_t relat
     }
 }
 
-static uint64_t modification_time(const struct stat *status)
-{
-    return (uint64_t)status->st_mtim.tv_sec * NANOS_PER_SECOND + (uint64_t)status->st_mtim.tv_nsec;
-}
-
 /* A time in the future, on a device whose clock is behind, gives an age beyond any limit. */
 static uint64_t age_of(const struct stat *status)
 {
-    return clock_nanos(CLOCK_REALTIME) - modification_time(status);
+    return clock_nanos(CLOCK_REALTIME) - file_modified(status);
 }
 
 static struct elf_file *read_copy(int fd, uint64_t offset, size_t size, const char *name)
@@ -158,7 +153,7 @@ bool mapped_file_is_overwritten(const struct mapped_file *file)
     struct stat now;
     return file->fd >= 0 && fstat(file->fd, &now) == 0 &&
            (now.st_size != file->status.st_size ||
-            modification_time(&now) != modification_time(&file->status));
+            file_modified(&now) != file_modified(&file->status));
 }
 
 void mapped_file_deinit(struct mapped_file *file)

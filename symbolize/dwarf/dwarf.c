@@ -25,9 +25,9 @@ static Dwarf *handle_of(const struct reading *reading, unsigned worker)
 {
     struct handles *handles = &reading->handles[worker];
     if (!handles->main.elf) {
-        handles->main = dwarf_image_open(&reading->sections);
+        handles->main = debug_sections_open(&reading->sections);
         if (reading->supplement)
-            handles->supplement = dwarf_image_open(&reading->supplement_sections);
+            handles->supplement = debug_sections_open(&reading->supplement_sections);
         if (handles->main.dwarf && handles->supplement.dwarf)
             dwarf_setalt(handles->main.dwarf, handles->supplement.dwarf);
     }

@@ -142,7 +142,7 @@ static bool open_in_sections(const struct unit_search *search, struct debug_sect
     sections.bytes[DEBUG_ADDR] = cursor_at(own[DEBUG_ADDR], search->skeleton->address_table);
     sections.bytes[DEBUG_RANGES] = cursor_at(own[DEBUG_RANGES], search->skeleton->range_table);
     struct split_unit *unit = search->unit;
-    unit->image = dwarf_image_open(&sections);
+    unit->image = debug_sections_open(&sections);
     Dwarf_CU *candidate = NULL;
     uint8_t type;
     while (dwarf_get_units(unit->image.dwarf, candidate, &candidate, NULL, &type, &unit->entry,
@@ -193,7 +193,7 @@ void split_files_visit(struct finder *finder, const struct binary_files *files,
     if (!elf_file_has_section(files->debug, ".debug_addr"))
         return;
     const struct debug_sections sections = debug_sections_of(files->debug, "", 1);
-    SCOPED(dwarf_image_deinit) struct dwarf_image image = dwarf_image_open(&sections);
+    SCOPED(dwarf_image_deinit) struct dwarf_image image = debug_sections_open(&sections);
     AUTO_VEC VEC(struct skeleton) skeletons = {0};
     Dwarf_CU *unit = NULL;
     Dwarf_Die entry;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/elf/finder.h"
-#include "symbolize/dwarf/image.h"
+#include "symbolize/dwarf/sections.h"
 
 /* Its texts belong to the binary. */
 struct skeleton {

@@ -1,7 +1,7 @@
 /* One compilation unit, with the addresses that fall in it. */
 #pragma once
 
-#include "symbolize/dwarf/image.h"
+#include "symbolize/dwarf/sections.h"
 #include "symbolize/lookup.h"
 
 /* A place in the source. The file is an index into the unit's line table. */

@@ -1,12 +1,7 @@
-/*
- * A libdw handle over sections that we chose and inflated. libdw then never inflates what we do
- * not use, never opens a file whose name came from input, and any number of threads can each have
- * a handle on the same bytes.
- */
+/* The DWARF sections that naming uses. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "lib/elf/dwarf_image.h"
 #include "lib/elf/file.h"
 
 enum debug_section {
@@ -32,11 +27,4 @@ struct debug_sections {
 /* `suffix` is "", or ".dwo" for split DWARF. */
 struct debug_sections debug_sections_of(struct elf_file *file, const char *suffix, unsigned jobs);
 
-struct dwarf_image {
-    Dwarf *dwarf; /* NULL if libdw refused the sections. */
-    Elf *elf;
-    void *headers;
-};
-
-struct dwarf_image dwarf_image_open(const struct debug_sections *sections);
-void dwarf_image_deinit(struct dwarf_image *image);
+struct dwarf_image debug_sections_open(const struct debug_sections *sections);
