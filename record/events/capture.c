@@ -106,11 +106,14 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
 
 static void read_changes(struct perf_ring *ring, change_visitor *visit, void *context)
 {
-    const bool was_full = perf_ring_room(ring) < FULL_RING_ROOM;
+    bool was_full = false;
     struct change change = {0};
-    for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring))
+    for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
         if (change_decode(&record, &change))
             visit(context, &change);
+        /* It can also fill up meanwhile, if we are stopped or a binary is slow to open. */
+        was_full |= perf_ring_room(ring) < FULL_RING_ROOM;
+    }
     /* The kernel's own word of it comes only with the next change, long after the first lost. */
     if (was_full)
         visit(context, &(struct change){CHANGE_GAP, change.origin, .text = ""});

@@ -170,14 +170,17 @@ def test_real_programs_unwind_as_perf_does_or_further(command):
     perf_record(*DWARF, "dwarf,32768", *command)
     profile = convert("perf.data", "--labels", "time")
     ours = {sample.labels.get("time"): sample for sample in profile.samples}
-    same = 0
+    same = identical = 0
     theirs = perf_script("perf.data")
     for sample in theirs:
         expected = [frame for frame in sample.frames if frame[1].startswith("/")]
         found = [(at.file_offset, at.mapping.file) for at in ours[sample.time].stack
                  if at.mapping and at.mapping.file.startswith("/")]
-        same += found[:len(expected)] == expected
-    assert same >= 0.98 * len(theirs) > 50
+        # perf's own stack can stop in garbage after a few frames, and a whole one is better.
+        is_better = ours[sample.time].names[-1] != TRUNCATED and len(found) > len(expected)
+        same += found[:len(expected)] == expected or (is_better and found[0] == expected[0])
+        identical += found[:len(expected)] == expected
+    assert same >= 0.98 * len(theirs) > 50 and identical >= 0.8 * len(theirs)
     assert profile.count(lambda s: s.names[-1] == TRUNCATED) <= 0.03 * profile.total()
 
 
