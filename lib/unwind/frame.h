@@ -32,14 +32,22 @@ static inline uint64_t frame_wrap(const struct frame_state *frame, uint64_t valu
     return frame->arch->word_size == 4 ? (uint32_t)value : value;
 }
 
+/* That many bytes of the copy, which then count as used. It is an overrun if one is lacking. */
+static inline struct cursor frame_take(struct frame_state *frame, uint64_t address, uint64_t size)
+{
+    struct cursor rest = cursor_at(frame->stack, address - frame->stack_address);
+    const struct cursor taken = cursor_take(&rest, size);
+    if (!taken.overrun)
+        frame->used_bytes = MAX_OF(frame->used_bytes, frame->stack.left - rest.left);
+    return taken;
+}
+
 static inline bool frame_load(struct frame_state *frame, uint64_t address, uint64_t *value)
 {
-    struct cursor word = cursor_at(frame->stack, address - frame->stack_address);
+    struct cursor word = frame_take(frame, address, frame->arch->word_size);
     *value = cursor_word(&word, frame->arch->word_size);
     if (word.overrun)
         frame->unreadable_address = address;
-    else
-        frame->used_bytes = MAX_OF(frame->used_bytes, frame->stack.left - word.left);
     return !word.overrun;
 }
 

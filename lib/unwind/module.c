@@ -281,6 +281,7 @@ const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bo
     struct rule rule;
     memset(&rule, 0, sizeof rule);
     work_out_rule(module, offset, is_interrupted, &rule);
+    rule_find_save_area(module->arch, &rule);
     if (module->rules_by_address.count >= MOST_CACHED_ADDRESSES)
         map_deinit(&module->rules_by_address);
     cached = intern_rule(module, &rule);

@@ -1,5 +1,7 @@
 #include "lib/unwind/rule.h"
 
+#include "lib/base/memory.h"
+
 struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_t offset,
                          bool loads)
 {
@@ -11,6 +13,29 @@ struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_
     rule->saved[index].target = target;
     recipe_set(&rule->saved[index], base, offset, loads);
     return &rule->saved[index];
+}
+
+static bool is_word_by_cfa(const struct recipe *recipe)
+{
+    return recipe->base == BASE_CFA && recipe->loads;
+}
+
+void rule_find_save_area(const struct arch *arch, struct rule *rule)
+{
+    if (rule->kind != RULE_STEP || rule->is_inexact || rule->is_signal_return ||
+        rule->caller_is_interrupted || rule->is_root_in_new_thread || rule->cfa.loads ||
+        rule->cfa.base >= REGISTER_COUNT || !is_word_by_cfa(&rule->return_address))
+        return;
+    int32_t lowest = rule->return_address.offset, highest = lowest;
+    for (uint8_t i = 0; i < rule->saved_count; i++) {
+        if (!is_word_by_cfa(&rule->saved[i]))
+            return;
+        lowest = MIN_OF(lowest, rule->saved[i].offset);
+        highest = MAX_OF(highest, rule->saved[i].offset);
+    }
+    const int64_t size = (int64_t)highest - lowest + arch->word_size;
+    if (size <= UINT32_MAX)
+        rule->save_area = (struct save_area){lowest, (uint32_t)size};
 }
 
 void rule_for_entry(const struct arch *arch, struct rule *rule)

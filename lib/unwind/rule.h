@@ -36,6 +36,14 @@ struct rule {
     bool is_inexact;            /* The return address needs checking. */
     bool is_root_in_new_thread; /* See the architecture's `follows_clone`. */
     uint8_t saved_count;
+    /*
+     * Nearly every rule is plain: it is exact, its CFA is a register plus an offset, and the return
+     * address and all of `saved` are words in this area. The size is 0 for any other.
+     */
+    struct save_area {
+        int32_t offset; /* From the CFA. */
+        uint32_t size;
+    } save_area;
     /* The caller's stack pointer is the CFA, less the bias, unless it is among the saved. */
     struct recipe cfa, return_address;
     struct recipe saved[REGISTER_COUNT]; /* A cached rule has room only for `saved_count`. */
@@ -51,6 +59,9 @@ static inline void recipe_set(struct recipe *recipe, uint8_t base, int32_t offse
 /* Sets the register's recipe, replacing any that it had. */
 struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_t offset,
                          bool loads);
+
+/* For a rule that is complete. Without this it gives the same answers, more slowly. */
+void rule_find_save_area(const struct arch *arch, struct rule *rule);
 
 /* For a function that has not touched the stack or the link register. */
 void rule_for_entry(const struct arch *arch, struct rule *rule);

@@ -84,7 +84,8 @@ static void restore_registers(struct frame_state *frame, const struct rule *rule
             set_register(&frame->registers, rule->saved[i].target, values[i]);
 }
 
-static bool locate(const struct walk *walk, struct unwind_frame frame, struct unwind_place *place)
+static inline bool locate(const struct walk *walk, struct unwind_frame frame,
+                          struct unwind_place *place)
 {
     /* A call that does not return can be the last instruction of its mapping. */
     const uint64_t into_call = !frame.is_interrupted;
@@ -164,6 +165,40 @@ static bool step(struct walk *walk, const struct rule *rule, struct unwind_frame
     return true;
 }
 
+static inline uint64_t saved_word(const struct frame_state *frame, struct cursor area,
+                                  const struct rule *rule, const struct recipe *recipe)
+{
+    area = cursor_at(area, (uint32_t)recipe->offset - (uint32_t)rule->save_area.offset);
+    return cursor_word(&area, frame->arch->word_size);
+}
+
+/* What `step` does with a plain rule when all goes well, in half the time. Else false. */
+static bool step_plainly(struct walk *walk, const struct rule *rule, struct unwind_frame *caller)
+{
+    struct frame_state *frame = &walk->frame;
+    const struct arch *arch = frame->arch;
+    uint64_t cfa;
+    if (!rule->save_area.size || walk->sp_is_guess || !frame_register(frame, rule->cfa.base, &cfa))
+        return false;
+    cfa = frame_wrap(frame, cfa + (uint64_t)(int64_t)rule->cfa.offset);
+    const struct cursor area =
+        frame_take(frame, cfa + (uint64_t)(int64_t)rule->save_area.offset, rule->save_area.size);
+    *caller = (struct unwind_frame){saved_word(frame, area, rule, &rule->return_address)};
+    struct unwind_place place;
+    if (!caller->address || cfa - arch->cfa_bias <= frame->registers.values[arch->sp] ||
+        !locate(walk, *caller, &place))
+        return false;
+    set_register(&frame->registers, arch->sp, cfa - arch->cfa_bias);
+    for (uint8_t i = 0; i < rule->saved_count; i++)
+        set_register(&frame->registers, rule->saved[i].target,
+                     saved_word(frame, area, rule, &rule->saved[i]));
+    set_register(&frame->registers, arch->pc, caller->address);
+    frame->cfa = cfa;
+    walk->came_from_vdso = false;
+    walk->place = place;
+    return true;
+}
+
 static bool step_by_frame_pointer(struct walk *walk, enum unwind_end failure,
                                   struct unwind_frame *caller, enum unwind_end *end)
 {
@@ -221,19 +256,27 @@ static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enu
     return step_by_frame_pointer(walk, UNWIND_BINARY_MISSING, caller, end);
 }
 
-static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+static bool step_without_rules(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
 {
-    struct unwind_module *module = walk->place.module;
+    const struct unwind_module *module = walk->place.module;
     if (!module)
         return step_by_frame_pointer(walk, UNWIND_NO_TABLES, caller, end);
     if (module_state(module) == MODULE_MISSING_VDSO)
         return step_out_of_vdso(walk, caller, end);
     /* The frame pointer may be some far ancestor's, and only the binary could tell. */
     *end = module_state(module) == MODULE_MISSING ? UNWIND_BINARY_MISSING : UNWIND_CORRUPT;
-    if (module_arch(module) != walk->frame.arch)
-        return false;
+    return false;
+}
+
+static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+{
+    struct unwind_module *module = walk->place.module;
+    if (!module || module_arch(module) != walk->frame.arch)
+        return step_without_rules(walk, caller, end);
     const struct rule *rule =
         module_rule(module, walk->place.file_offset, walk->current->is_interrupted);
+    if (step_plainly(walk, rule, caller))
+        return true;
     uint64_t clone_result;
     if (rule->is_root_in_new_thread && frame_register(&walk->frame, 0, &clone_result) &&
         !clone_result) {
