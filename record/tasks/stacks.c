@@ -47,10 +47,17 @@ static void note_vdso_function(struct stacks *stacks, const struct region *regio
                                           symbol->end - symbol->start, symbol->name});
 }
 
+static inline bool is_within(const struct region *region, uint64_t address)
+{
+    return address - region->start < region->end - region->start;
+}
+
 static void note_frame(struct stacks *stacks, struct unwind_frame frame)
 {
     struct tracker *tracker = stacks->tracker;
     const uint64_t address = frame.address - !frame.is_interrupted;
+    if (stacks->noted && is_within(stacks->noted, address))
+        return;
     const struct region *region = space_find(&stacks->process->space, address);
     if (!region)
         return;
@@ -61,16 +68,22 @@ static void note_frame(struct stacks *stacks, struct unwind_frame frame)
     else if (binary->kind == BINARY_GENERATED)
         jit_names_note(tracker_jit_names(tracker, stacks->process), address, tracker->time,
                        tracker->binaries->round_number);
+    else
+        stacks->noted = region;
 }
 
 static bool locate(void *context, uint64_t address, struct unwind_place *place)
 {
-    const struct stacks *stacks = context;
-    const struct region *region = space_find(&stacks->process->space, address);
-    if (region)
-        *place = (struct unwind_place){binary_set_module(stacks->tracker->binaries, region->owner),
-                                       address - region->start + region->file_offset};
-    return region != NULL;
+    struct stacks *stacks = context;
+    if (!stacks->located || !is_within(stacks->located, address)) {
+        stacks->located = space_find(&stacks->process->space, address);
+        if (!stacks->located)
+            return false;
+        stacks->module = binary_set_module(stacks->tracker->binaries, stacks->located->owner);
+    }
+    const struct region *region = stacks->located;
+    *place = (struct unwind_place){stacks->module, address - region->start + region->file_offset};
+    return true;
 }
 
 static uint64_t register_of(const struct stacks *stacks, const struct sample *sample,
@@ -128,9 +141,10 @@ static void unwind(struct stacks *stacks, const struct sample *sample)
         .locate = locate,
         .context = stacks,
     };
-    do
+    do {
+        stacks->located = NULL;
         unwind_stack(&state, stacks->result);
-    while (has_found_more_tables(stacks));
+    } while (has_found_more_tables(stacks));
     for (size_t i = 0; i < stacks->result->count; i++)
         note_frame(stacks, stacks->result->frames[i]);
 }
@@ -218,6 +232,7 @@ bool stacks_write(struct stacks *stacks, const struct sample *taken, struct stac
     struct sample sample = *taken;
     struct thread *thread = tracker_sampled_thread(tracker, sample.origin);
     stacks->process = thread->process;
+    stacks->noted = NULL;
     /* Samples from different CPUs can cross by a moment, and no note may be later than its own. */
     sample.origin.time = tracker->time;
     if (sample.in_kernel && !sample.kernel_chain.count)

@@ -21,7 +21,12 @@ struct stacks {
     struct tracker *tracker;
     struct kernel_names *kernel_names;
 
-    struct process *process; /* The sample's in hand. */
+    /* These are of the sample in hand. A frame is usually in the same region as the last. */
+    struct process *process;
+    const struct region *noted;   /* Its frames need no more notes. */
+    const struct region *located; /* `module` is its binary's. */
+    struct unwind_module *module;
+
     struct unwind_result *result;
     VEC(uint64_t) chain;
     VEC(struct shortfall) shortfalls;
