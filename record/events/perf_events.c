@@ -48,7 +48,8 @@ struct perf_event_attr perf_events_clock(const struct perf_events *events)
     clock.sample_freq = events->settings.frequency;
     clock.sample_type = SAMPLE_FIELDS;
     clock.read_format = events->counts_losses ? READ_LOST : 0;
-    clock.exclude_kernel = !events->samples_kernel;
+    /* Newer kernels refuse the unprivileged a kernel chain, even one that would stay empty. */
+    clock.exclude_kernel = clock.exclude_callchain_kernel = !events->samples_kernel;
     clock.exclude_idle = 1;
     if (events->settings.stack_bytes) {
         clock.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
