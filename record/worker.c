@@ -42,8 +42,9 @@ void worker_add(struct worker *worker, struct job job)
     }
     pthread_mutex_lock(&worker->lock);
     vec_push(&worker->jobs, job);
-    pthread_cond_signal(&worker->has_news);
     pthread_mutex_unlock(&worker->lock);
+    /* Woken earlier, it would only go back to sleep on the lock. */
+    pthread_cond_signal(&worker->has_news);
 }
 
 void worker_finish(struct worker *worker)
