@@ -13,11 +13,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).resolve().parents[2]
 PERFPORT = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build/perfport").resolve()
 BACKENDS = ("bpf", "perf")
 RATE = 499
+# Too seldom to change what an interrupt costs, and often enough for a median.
+BARE_RATE = 97
+TURNS = 7
 COMPILER_LOOP = "for i in $(seq 100); do gcc -O2 -c unit.c; done"
 
 
@@ -41,9 +45,14 @@ class Recording:
 @dataclass
 class Cost:
     kernel_micros: float  # What each sample takes away from a program that watches the clock.
+    bare_micros: float  # The same for perf with no stack, meanwhile. No sampler can take less.
     recorder_micros: float
     fixed_seconds: float  # The recorder's CPU time before the first sample and after the last.
     peak_bytes: int
+
+    @property
+    def total_micros(self) -> float:
+        return self.kernel_micros + self.recorder_micros
 
 
 def run(*command: object) -> str:
@@ -70,27 +79,36 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def start_recording(output: str, *command: object) -> subprocess.Popen[str]:
+    """Returns once the command has made its output."""
+    Path(output).unlink(missing_ok=True)
+    recorder = subprocess.Popen([str(word) for word in (*command, "-o", output)], text=True,
+                                stderr=subprocess.PIPE)
+    while not os.path.exists(output):
+        if recorder.poll() is not None:
+            sys.exit(recorder.communicate()[1])
+        time.sleep(0.01)
+    return recorder
+
+
 def cost_of(backend: str, seconds: int, depth: int) -> Cost:
     """The target is not the recorder's child, so that the recorder's usage is its own."""
-    Path("perfport.data").unlink(missing_ok=True)
-    with subprocess.Popen(["./stolen_time", str(seconds), str(RATE), str(depth)], text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
-        recorder = subprocess.Popen(
-            [PERFPORT, "record", "--backend", backend, "-F", str(RATE), "-p", str(target.pid)],
-            text=True, stderr=subprocess.PIPE)
+    watch = [str(word) for word in ("./stolen_time", seconds, depth, RATE, BARE_RATE)]
+    with subprocess.Popen(watch, text=True, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as target:
+        peer = start_recording("perf.data", "perf", "record", "-N", "-B", "--no-bpf-event", "-e",
+                               "cpu-clock", "-F", BARE_RATE, "-p", target.pid)
+        recorder = start_recording("perfport.data", PERFPORT, "record", "--backend", backend,
+                                   "-F", RATE, "-p", target.pid)
         assert recorder.stderr
-        while not os.path.exists("perfport.data"):
-            if recorder.poll() is not None:
-                target.kill()
-                sys.exit(recorder.stderr.read())
-            time.sleep(0.01)
         before = cpu_seconds(recorder.pid)
-        stolen = float(target.communicate("go\n")[0])
+        stolen, bare = map(float, target.communicate("go\n")[0].split())
         sampling = cpu_seconds(recorder.pid) - before
         samples = recording_of(recorder.stderr.read()).samples
         usage = os.wait4(recorder.pid, 0)[2]
-    return Cost(stolen, sampling / samples * 1e6, usage.ru_utime + usage.ru_stime - sampling,
-                usage.ru_maxrss * 1024)
+        peer.communicate()
+    return Cost(stolen, bare, sampling / samples * 1e6,
+                usage.ru_utime + usage.ru_stime - sampling, usage.ru_maxrss * 1024)
 
 
 def whole_stacks(backend: str) -> Iterator[Row]:
@@ -105,29 +123,35 @@ def whole_stacks(backend: str) -> Iterator[Row]:
                   percent >= target)
 
 
-def cost_row(what: str, backend: str, cost: Cost, target: float | None) -> Row:
-    total = cost.kernel_micros + cost.recorder_micros
-    return Row(f"CPU per sample, {what}", backend,
-               f"{total:.1f} us ({cost.kernel_micros:.1f} kernel + "
-               f"{cost.recorder_micros:.1f} recorder)",
-               f"{target} us" if target else "", not target or total < target)
+def spread(micros: list[float]) -> str:
+    return f"{median(micros):.1f} us ({min(micros):.1f} to {max(micros):.1f})"
 
 
-def costs(backend: str) -> Iterator[Row]:
-    cost = cost_of(backend, 6, 10)
-    yield cost_row("a thread", backend, cost, 30)
-    if backend == "bpf":
-        yield cost_row("400 frames deep", backend, cost_of(backend, 3, 400), None)
-    yield Row("CPU to start and finish, once", backend, f"{cost.fixed_seconds * 1000:.0f} ms")
-    yield Row("Recorder's resident memory", backend, f"{cost.peak_bytes / 1e6:.1f} MB", "40 MB",
-              cost.peak_bytes < 40e6)
+def cost_rows(what: str, backend: str, costs: list[Cost], target: int | None) -> Iterator[Row]:
+    totals = [cost.total_micros for cost in costs]
+    yield Row(f"CPU per sample, {what}", backend, spread(totals), f"{target} us" if target else "",
+              not target or median(totals) < target)
+    parts = {
+        "the interrupt, as for perf with no stack": [cost.bare_micros for cost in costs],
+        "copying the stack": [cost.kernel_micros - cost.bare_micros for cost in costs],
+        "the recorder": [cost.recorder_micros for cost in costs],
+    }
+    for part, micros in parts.items():
+        yield Row(f"  {part}", "", spread(micros))
 
 
-def bare_interrupt() -> Row:
-    """No sampler can cost less. In a virtual machine, it is most of the kernel's share."""
-    stolen = float(run("perf", "record", "-N", "-e", "cpu-clock", "-F", RATE, "-o", "perf.data",
-                       "./stolen_time", 3, RATE))
-    return Row("CPU per sample, perf record with no stack", "", f"{stolen:.1f} us (kernel)")
+def costs() -> Iterator[Row]:
+    """The backends take turns, as in a virtual machine the cost of an interrupt drifts widely."""
+    turns = [{backend: cost_of(backend, 4, 10) for backend in BACKENDS} for _ in range(TURNS)]
+    for backend in BACKENDS:
+        found = [turn[backend] for turn in turns]
+        yield from cost_rows("a thread", backend, found, 30)
+        fixed_seconds = median(cost.fixed_seconds for cost in found)
+        yield Row("CPU to start and finish, once", backend, f"{fixed_seconds * 1000:.0f} ms")
+        peak_bytes = max(cost.peak_bytes for cost in found)
+        yield Row("Recorder's resident memory", backend, f"{peak_bytes / 1e6:.1f} MB", "40 MB",
+                  peak_bytes < 40e6)
+    yield from cost_rows("400 frames deep", "bpf", [cost_of("bpf", 3, 400) for _ in range(3)], None)
 
 
 def file_sizes() -> Iterator[Row]:
@@ -151,8 +175,7 @@ def build() -> None:
 def measure() -> Iterator[Row]:
     for backend in BACKENDS:
         yield from whole_stacks(backend)
-        yield from costs(backend)
-    yield bare_interrupt()
+    yield from costs()
     yield from file_sizes()
 
 
@@ -160,7 +183,7 @@ def main() -> int:
     if os.geteuid() != 0:
         print("The recorder's benchmark needs root.", file=sys.stderr)
         return 1
-    layout = "{:<42} {:<8} {:<40} {:<7} {}"
+    layout = "{:<43} {:<8} {:<25} {:<7} {}"
     print(layout.format("Recorder", "Backend", "Measured", "Target", "").rstrip())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -1,8 +1,8 @@
 /*
- * Usage: stolen_time SECONDS RATE [DEPTH]
- * After a line of input, a thread DEPTH frames deep reads the clock for SECONDS. It prints how many
- * microseconds one sample takes away from it: the median of the interruptions that follow another
- * by exactly the period of RATE.
+ * Usage: stolen_time SECONDS DEPTH RATE...
+ * After a line of input, a thread DEPTH frames deep reads the clock for SECONDS. For a sampler at
+ * each RATE, it prints how many microseconds one sample takes away from it: the median of the
+ * interruptions that follow another by exactly that period.
  */
 #include <pthread.h>
 #include <stdint.h>
@@ -51,17 +51,8 @@ static int compare(const void *left, const void *right)
            (*(const int64_t *)left < *(const int64_t *)right);
 }
 
-int main(int argc, char **argv)
+static double median_micros(int64_t period)
 {
-    if (argc < 3)
-        return 2;
-    duration = atof(argv[1]) * 1e9;
-    const int64_t period = 1000000000 / atol(argv[2]);
-    getchar();
-    pthread_t thread;
-    pthread_create(&thread, NULL, descend, (char *)NULL + (argc > 3 ? atol(argv[3]) : 0));
-    pthread_join(thread, NULL);
-
     static int64_t lengths[MOST_GAPS];
     size_t count = 0;
     for (size_t i = 0, earlier = 0; i < gap_count; i++) {
@@ -71,5 +62,18 @@ int main(int argc, char **argv)
             lengths[count++] = gaps[i].length;
     }
     qsort(lengths, count, sizeof *lengths, compare);
-    printf("%.2f\n", lengths[count / 2] / 1e3);
+    return lengths[count / 2] / 1e3;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 4)
+        return 2;
+    duration = atof(argv[1]) * 1e9;
+    getchar();
+    pthread_t thread;
+    pthread_create(&thread, NULL, descend, (char *)NULL + atol(argv[2]));
+    pthread_join(thread, NULL);
+    for (int i = 3; i < argc; i++)
+        printf("%.2f\n", median_micros(1000000000 / atol(argv[i])));
 }
