@@ -42,9 +42,9 @@ static: static-packages ## build one static program for ARCH=x86_64, arm64 or ar
 		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
 	@echo "built $(STATIC_BUILD)/perfport"
 
-test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"
+test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"; add -bullseye or -trixie to one for that release's
 	.ci/install-packages qemu-system-arm cpio
-	for guest in $(GUESTS); do $(MAKE) static ARCH=$$guest || exit; done
+	for guest in $(GUESTS); do $(MAKE) static ARCH=$${guest%-*} || exit; done
 	PERFPORT=$(abspath $(PROGRAM)) PERFPORT_GUESTS='$(GUESTS)' PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTHON) -m pytest -c tests/e2e/pytest.ini -o pythonpath=$(CURDIR)/tests/e2e \
 		--tb=short $(if $(K),-k '$(K)') tests/vm

@@ -1,27 +1,33 @@
 """Booting Debian's kernel for another architecture, with the static program and its targets."""
 
+import lzma
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import PERFPORT, PROGRAMS, ROOT, TESTDATA, run
 
 HERE = Path(__file__).parent
 BUILD = PERFPORT.parent
-# In the order of their dependencies.
-MODULES = ("virtio_mmio", "9pnet", "9pnet_virtio", "netfs", "fscache", "9p",
+# In the order of their dependencies. Each kernel has some of them built in, or has no need of them.
+MODULES = ("virtio", "virtio_ring", "virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p",
            "loop", "crc16", "crc32c_generic", "mbcache", "jbd2", "ext4")
 
 
 @dataclass(frozen=True)
 class Guest:
-    name: str
+    architecture: str
     triplet: str
     kernel_package: str
     qemu: tuple[str, ...]
     go_architecture: str
     workload_with_tables: str
+    release: str = ""  # The Debian release whose kernel it boots, if not this machine's.
+
+    @property
+    def name(self) -> str:
+        return f"{self.architecture}-{self.release}" if self.release else self.architecture
 
     @property
     def folder(self) -> Path:
@@ -37,7 +43,7 @@ class Guest:
 
     @property
     def workloads(self) -> Path:
-        return TESTDATA / "workload" / self.name / "bin"
+        return TESTDATA / "workload" / self.architecture / "bin"
 
     @property
     def binary_path(self) -> str:
@@ -45,12 +51,16 @@ class Guest:
         return f"{self.workloads}:{self.folder / 'built'}:{self.libraries}"
 
 
-GUESTS = {guest.name: guest for guest in (
+ARCHITECTURES = (
     Guest("armhf", "arm-linux-gnueabihf", "linux-image-armmp",
           ("qemu-system-arm", "-cpu", "cortex-a15"), "arm", "exidx"),
     Guest("arm64", "aarch64-linux-gnu", "linux-image-arm64",
           ("qemu-system-aarch64", "-cpu", "cortex-a53"), "arm64", "dwarf"),
-)}
+)
+# bullseye has Linux 5.10, and trixie 6.12.
+GUESTS = {guest.name: guest for guest in (
+    replace(architecture, release=release)
+    for architecture in ARCHITECTURES for release in ("", "bullseye", "trixie"))}
 
 
 def _compile(guest: Guest, source: str, output: Path, *flags: str) -> None:
@@ -76,7 +86,7 @@ def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
     for name, original in stripped.items():
         run(f"{guest.triplet}-strip", "-o", root / "usr/local" / name, original)
     shutil.copy(built / "daemon", programs)
-    shutil.copy(BUILD / f"static-{guest.name}/perfport", programs)
+    shutil.copy(BUILD / f"static-{guest.architecture}/perfport", programs)
     shutil.copytree(guest.workloads, root / "unstripped")
     if with_armhf:
         _compile(GUESTS["armhf"], "scenes.c", built / "scenes-armhf", "-static")
@@ -84,16 +94,23 @@ def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
         shutil.copy(BUILD / "static-armhf/perfport", programs / "perfport-armhf")
 
 
+def _add_modules(packages: Path, folder: Path) -> None:
+    for position, module in enumerate(MODULES):
+        for found in packages.rglob(f"{module}.ko*"):
+            stored = found.read_bytes()
+            plain = lzma.decompress(stored) if found.suffix == ".xz" else stored
+            (folder / f"{position:02}.ko").write_bytes(plain)
+
+
 def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
     root = guest.folder / "initrd"
     shutil.rmtree(root, ignore_errors=True)
     for name in "bin dev lib modules proc share sys tmp usr/local/bin usr/local/lib".split():
         (root / name).mkdir(parents=True)
-    shutil.copy(packages / "bin/busybox", root / "bin")
+    shutil.copy(next(packages.rglob("bin/busybox")), root / "bin")
     (root / "bin/sh").symlink_to("busybox")
     shutil.copy(HERE / "init", root)
-    for position, module in enumerate(MODULES):
-        shutil.copy(next(packages.rglob(f"{module}.ko")), root / f"modules/{position:02}.ko")
+    _add_modules(packages, root / "modules")
     for library in (*guest.libraries.glob("ld-linux*"), guest.libraries / "libc.so.6",
                     guest.libraries / "libgcc_s.so.1"):
         shutil.copy(library, root / "lib")
@@ -105,8 +122,9 @@ def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
 def boot(guest: Guest, with_armhf: bool, scenarios: Path = HERE / "scenarios", megabytes: int = 512,
          fill_share: Callable[[Path], object] = lambda share: None) -> None:
     """Plays the scenarios. `with_armhf` adds those of 32-bit programs under a 64-bit kernel."""
-    run(ROOT / ".ci/fetch-packages", guest.name, guest.folder / "packages",
-        f"{guest.kernel_package}+", "busybox-static", timeout=600)
+    run(ROOT / ".ci/fetch-packages", guest.architecture, guest.folder / "packages",
+        f"{guest.kernel_package}+", "busybox-static", env={"DEBIAN_RELEASE": guest.release},
+        timeout=600)
     packages = guest.folder / "packages/root"
     root = _make_root(guest, packages, with_armhf)
     shutil.copy(scenarios, root / "scenarios")

@@ -13,7 +13,7 @@ from harness import perfport, pprof
 from harness.converting import convert, symbolize
 from harness.recording import is_in_kernel, passes_through
 
-CHOSEN = os.environ.get("PERFPORT_GUESTS", " ".join(GUESTS)).split()
+CHOSEN = os.environ.get("PERFPORT_GUESTS", "armhf arm64").split()
 WORKLOAD = ("checksum", "parse_frame", "run_jobs", "main", "_start")
 SCENE = ("hot_leaf", "burn", "main", "_start")
 READING = ("in_kernel", "main", "_start")
@@ -41,7 +41,7 @@ class Scenario:
 
 
 def has_32_bit_scenarios(name):
-    return name == "arm64" and "armhf" in CHOSEN
+    return name.startswith("arm64") and any(other.startswith("armhf") for other in CHOSEN)
 
 
 @functools.cache
@@ -72,7 +72,7 @@ def labels(profile, key):
 
 @pytest.mark.parametrize("name", CHOSEN)
 def test_the_program_is_small(name):
-    assert (BUILD / f"static-{name}/perfport").stat().st_size < 4_000_000
+    assert (BUILD / f"static-{GUESTS[name].architecture}/perfport").stat().st_size < 4_000_000
 
 
 def test_doctor_finds_nothing_in_roots_way(scenario):
@@ -89,7 +89,7 @@ def test_stripped_c(scenario, name):
 def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
     stripped = scenario("stripped")
     remedies = ("workload-dwarf", "--unwind later", "--binary-path", "-funwind-tables")
-    if stripped.guest.name == "armhf":
+    if stripped.guest.architecture == "armhf":
         assert all(words in stripped.messages for words in remedies)
         assert_whole(stripped.profile(), ("parse_frame", "[truncated]"))
     else:
@@ -171,6 +171,10 @@ def test_the_unprivileged_fallback(scenario, name):
     assert not profile.count(is_in_kernel)
 
 
+def test_frame_pointers_need_no_privilege_either(scenario):
+    assert scenario("unprivileged-fp").profile().count(passes_through("hot_leaf")) >= 5
+
+
 @pytest.mark.parametrize("name, words", [
     ("paranoid", ["CAP_SYS_ADMIN", "CAP_PERFMON", "perf_event_paranoid is 3", "paranoid=2"]),
     ("paranoid-perfmon", ["needs CAP_SYS_ADMIN", "CAP_PERFMON is not enough"]),
@@ -191,8 +195,13 @@ def test_a_refusal_names_its_cause_and_remedy(scenario, name, words):
 def test_doctor_names_the_same_causes(scenario):
     events = scenario("paranoid-doctor").checks()["perf-events"]
     assert events["status"] == "blocked" and events["detail"] in scenario("paranoid").messages
-    assert "lockdown" in scenario("lockdown").messages
-    assert "lockdown" in scenario("lockdown-doctor").checks()["bpf"]["detail"]
+
+
+def test_lockdown_is_named_where_the_kernel_has_it(scenario):
+    is_on = scenario("lockdown-on").text("status") == "0\n"
+    assert is_on or scenario("lockdown").guest.name == "armhf-bullseye"
+    assert ("lockdown" in scenario("lockdown").messages) == is_on
+    assert ("lockdown" in scenario("lockdown-doctor").checks()["bpf"]["detail"]) == is_on
 
 
 def test_a_power_cut_loses_only_the_last_moments(scenario):
@@ -204,7 +213,8 @@ def test_a_power_cut_loses_only_the_last_moments(scenario):
     assert profile.count(passes_through("vfs_read"))
 
 
-if has_32_bit_scenarios("arm64") and "arm64" in CHOSEN:
+if MIXED := list(filter(has_32_bit_scenarios, CHOSEN)):
+    @pytest.mark.parametrize("guest", MIXED)
     @pytest.mark.parametrize("name", ["compat-bpf", "compat-perf", "compat-recorder"])
-    def test_32_and_64_bits_together(name):
-        assert_whole(booted("arm64")(name).profile(), SCENE)
+    def test_32_and_64_bits_together(guest, name):
+        assert_whole(booted(guest)(name).profile(), SCENE)
