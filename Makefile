@@ -70,9 +70,10 @@ $(PROGRAM): $(OBJECTS)
 $(BUILD)/perf_to_profile: | $(PROGRAM)
 	ln -sf perfport $@
 
+# Generated headers count as the system's, to spare them our warnings, and -MMD would miss them.
 $(BUILD)/objects/%.o: %.c | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(WARNINGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(GENERATED)/%.o: $(GENERATED)/%.c
 	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -c -o $@ $<
