@@ -12,7 +12,7 @@ BPF_FLAGS = -target bpf -std=gnu11 -iquote . \
 
 GENERATED_HEADERS += $(GENERATED)/sampler.skel.h
 
-$(GENERATED)/sampler.bpf.o: bpf/sampler.bpf.c bpf/sampler.h | $(filter deps,$(MAKECMDGOALS))
+$(GENERATED)/sampler.bpf.o: bpf/sampler.bpf.c $(wildcard bpf/*.h) | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	$(BPF_CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra \
 		$(if $(WERROR),-Werror) -c -o $@ $<

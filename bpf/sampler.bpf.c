@@ -7,12 +7,12 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "bpf/sampler.h"
+#include "bpf/draft.h"
+#include "bpf/go_stacks.h"
 
 /* The kernel keeps the helpers that read memory and stacks for programs under the GPL. */
 const char licence[] SEC("license") = "Dual BSD/GPL";
 
-#define PIECE_BYTES 4096
 /* A large buffer that was never written leaves unreadable pages in the middle of a stack. */
 #define USUAL_GAP_BYTES PIECE_BYTES
 /* An end that is further than this beyond the longest copy is some other stack's. */
@@ -21,15 +21,6 @@ const char licence[] SEC("license") = "Dual BSD/GPL";
 enum verdict {
     SAMPLE_TAKEN = 0,
     LEFT_TO_PERF = 1,
-};
-
-const volatile struct sampler_settings settings = {0};
-
-struct draft {
-    struct sampler_record record;
-    __u8 user[SAMPLER_STACK_BYTES + PIECE_BYTES];
-    /* Kept here, where the verifier does not follow each value that they may take. */
-    __u64 wanted, widest_gap;
 };
 
 /* One for each CPU. A per-CPU map cannot hold values this large. */
@@ -110,15 +101,19 @@ static __always_inline bool are_compat_registers(const __u64 *registers)
            (status & settings.layout.compat_mask) == settings.layout.compat_status;
 }
 
-/* Reads a page at a time, up to a known end or else until memory does. A failed read is zeros. */
-static __always_inline void copy_stack(struct draft *draft, __u64 sp)
+/* Where the recorder has found this stack to end, or 0. */
+static __always_inline __u64 learned_end(const struct sampler_record *record, __u64 sp)
+{
+    const __u64 *end = bpf_map_lookup_elem(&stack_ends, &record->tid);
+    return end && *end - sp - 1 < SAMPLER_STACK_BYTES + NEAR_END_BYTES ? *end : 0;
+}
+
+/* Reads a page at a time, up to `end` or, for 0, until memory ends. A failed read is zeros. */
+static __always_inline void copy_stack(struct draft *draft, __u64 sp, __u64 end)
 {
     struct sampler_record *record = &draft->record;
-    const __u64 *end = bpf_map_lookup_elem(&stack_ends, &record->tid);
-    const bool knows_end = end && *end - sp - 1 < SAMPLER_STACK_BYTES + NEAR_END_BYTES;
-    draft->widest_gap = knows_end ? SAMPLER_STACK_BYTES : USUAL_GAP_BYTES;
-    draft->wanted =
-        knows_end && *end - sp < settings.stack_bytes ? *end - sp : settings.stack_bytes;
+    draft->widest_gap = end ? SAMPLER_STACK_BYTES : USUAL_GAP_BYTES;
+    draft->wanted = end && end - sp < settings.stack_bytes ? end - sp : settings.stack_bytes;
 
     __u64 first = PIECE_BYTES - (sp & (PIECE_BYTES - 1));
     barrier_var(first); /* Rearranged, its bounds would be lost on the verifier. */
@@ -136,6 +131,21 @@ static __always_inline void copy_stack(struct draft *draft, __u64 sp)
         record->user_bytes = draft->wanted;
 }
 
+static __always_inline void copy_stacks(struct draft *draft, __u64 sp, __u64 g_register,
+                                        bool is_32_bit)
+{
+    const __u64 end = find_go_stacks(draft, sp, g_register, is_32_bit);
+    if (end)
+        draft->record.flags |= SAMPLER_KNOWS_END;
+    copy_stack(draft, sp, end ? end : learned_end(&draft->record, sp));
+    copy_waiting_goroutine(draft, is_32_bit);
+}
+
+static __always_inline __u64 go_register(const __u64 *registers, __u32 position)
+{
+    return position ? registers[position] : 0;
+}
+
 static __always_inline void copy_user_state(struct draft *draft)
 {
     struct sampler_record *record = &draft->record;
@@ -144,11 +154,14 @@ static __always_inline void copy_user_state(struct draft *draft)
         return;
     record->flags |= SAMPLER_HAS_REGISTERS;
     __u64 sp = record->registers[settings.layout.sp];
-    if (are_compat_registers(record->registers)) {
+    __u64 g = go_register(record->registers, settings.layout.go_g);
+    const bool is_compat = are_compat_registers(record->registers);
+    if (is_compat) {
         record->flags |= SAMPLER_IS_COMPAT;
         sp = (__u32)record->registers[settings.layout.compat_sp];
+        g = (__u32)go_register(record->registers, settings.layout.compat_go_g);
     }
-    copy_stack(draft, sp);
+    copy_stacks(draft, sp, g, is_compat || settings.layout.word_size == sizeof(__u32));
 }
 
 static __always_inline __u32 walk_chain(void *context, void *chain, __u64 flags)
@@ -159,7 +172,7 @@ static __always_inline __u32 walk_chain(void *context, void *chain, __u64 flags)
 
 static __always_inline void submit(struct draft *draft)
 {
-    __u64 size = sizeof draft->record + (__u64)draft->record.user_bytes;
+    __u64 size = sizeof draft->record + draft->record.user_bytes + draft->record.goroutine_bytes;
     if (size > sizeof *draft)
         size = sizeof *draft;
     /* A wakeup costs more than a sample, so the recorder takes them in batches. */
@@ -184,6 +197,7 @@ int perfport_sample(void *context)
     record->time = bpf_ktime_get_ns();
     record->cpu = cpu;
     record->flags = record->kernel_bytes = record->user_bytes = 0;
+    record->goroutine_bytes = 0;
     read_interrupted_registers(context, record->registers);
     record->address = record->registers[settings.layout.pc];
 

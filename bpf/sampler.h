@@ -16,6 +16,7 @@
 struct register_layout {
     __u32 word_size, count;
     __u32 pc, sp, compat_sp, status; /* Positions. */
+    __u32 go_g, compat_go_g; /* Where Go keeps its current goroutine; 0 if in no register. */
     /* The registers are a process's if (status & user_mask) == user_status. */
     __u32 user_mask, user_status;
     /* Likewise for a 32-bit process under a 64-bit kernel. The mask is 0 if there are none. */
@@ -36,13 +37,19 @@ enum sampler_flag {
     SAMPLER_IN_KERNEL = 1,
     SAMPLER_HAS_REGISTERS = 2,
     SAMPLER_IS_COMPAT = 4,
+    SAMPLER_KNOWS_END = 8,      /* The program itself said where its stack ends. */
+    SAMPLER_LEFT_AT_START = 16, /* The goroutine's copy starts at its stack pointer. */
 };
 
-/* `user_bytes` follow it in the ring: a copy of the stack, or else a chain of addresses. */
+/*
+ * `user_bytes` follow it in the ring: a copy of the stack, or else a chain of addresses. If that is
+ * Go's system stack, `goroutine_bytes` of the waiting goroutine's come next.
+ */
 struct sampler_record {
     __u64 time, address;
     __u32 pid, tid, cpu, flags;
     __u32 kernel_bytes, user_bytes;
+    __u64 goroutine_address, goroutine_bytes;
     __u64 registers[SAMPLER_REGISTERS]; /* The process's, in the layout's order. */
     __u64 kernel_chain[SAMPLER_CHAIN_FRAMES];
 };

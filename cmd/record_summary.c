@@ -1,6 +1,7 @@
 #include "cmd/record_summary.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cmd/record.h"
 #include "lib/base/clock.h"
@@ -43,6 +44,8 @@ static char *cause_of(enum unwind_end end, const char *binary, const struct reco
         return xasprintf("in a binary that could not be opened, mainly %s", binary);
     case UNWIND_NO_TABLES:
         return xasprintf("in code with no unwind data, mainly %s", binary);
+    case UNWIND_OTHER_STACK:
+        return xasprintf("where Go's runtime changes stacks, mainly in %s", binary);
     case UNWIND_TOO_DEEP:
         return xasprintf("at %d frames", LIMIT_UNWIND_FRAMES);
     default:
@@ -57,37 +60,52 @@ static const char *remedy_of(enum unwind_end end, const struct record_options *o
     case UNWIND_COPY_TOO_SMALL:
         return remedy_for_small_copy(options, result);
     case UNWIND_BINARY_MISSING:
-        return "give a copy with --binary-path, or run as root";
+        return geteuid() ? "give a copy with --binary-path, or run as root"
+                         : "give a copy with --binary-path";
     case UNWIND_NO_TABLES:
         return "record with --unwind later and symbolize where the unstripped files are, give "
                "those here with --binary-path, or build with -funwind-tables";
+    case UNWIND_OTHER_STACK:
+        return result->backend == BACKEND_PERF
+                   ? "the BPF backend follows it to the goroutine's, except from calls to C"
+                   : "no setting helps: these are in calls to C, or in the middle of the change";
     default:
         return NULL;
     }
+}
+
+/* `remedy` may be NULL. */
+static void print_shortfall(struct console *console, double share, const char *cause,
+                            const char *remedy)
+{
+    AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, cause);
+    if (share < NOTABLE_PERCENT) {
+        console_detail(console, "%s", message);
+        return;
+    }
+    console_warn(console, "%s", message);
+    if (remedy)
+        console_follow_up(console, "%s", remedy);
 }
 
 /* Returns how many stop short in all. */
 static uint64_t print_short_stacks(struct console *console, const struct record_options *options,
                                    const struct record_result *result)
 {
-    uint64_t total = 0;
+    uint64_t total = result->vdso_short_count;
+    if (total)
+        print_shortfall(console, percent_of(total, result->sample_count),
+                        "in the vDSO, for which this kernel has no unwind data",
+                        "no setting helps");
     for (enum unwind_end end = 0; end < UNWIND_END_COUNT; end++) {
         const struct short_stacks *stacks = &result->short_stacks[end];
         if (!stacks->count)
             continue;
         total += stacks->count;
-        const double share = percent_of(stacks->count, result->sample_count);
         AUTO_FREE char *cause =
             cause_of(end, stacks->main_binary ? stacks->main_binary : "unmapped code", result);
-        AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, cause);
-        const char *remedy = remedy_of(end, options, result);
-        if (share < NOTABLE_PERCENT) {
-            console_detail(console, "%s", message);
-            continue;
-        }
-        console_warn(console, "%s", message);
-        if (remedy)
-            console_follow_up(console, "%s", remedy);
+        print_shortfall(console, percent_of(stacks->count, result->sample_count), cause,
+                        remedy_of(end, options, result));
     }
     return total;
 }

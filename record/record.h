@@ -24,7 +24,8 @@ struct record_result {
     uint64_t gap_count;      /* How often the kernel dropped news of mappings and tasks. */
     uint64_t throttle_count; /* How often it paused the sampling. */
     struct short_stacks short_stacks[UNWIND_END_COUNT]; /* With UNWIND_MODE_AUTO. */
-    int status; /* The command's, or 0 if there is none or the duration ended it. */
+    uint64_t vdso_short_count; /* Not among those: they stop in a vDSO that has no tables. */
+    int status;                /* The command's, or 0 if there is none or the duration ended it. */
 };
 
 /*

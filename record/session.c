@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #define SAVE_INTERVAL (500 * NANOS_PER_MILLI)
 #define SAVES_PER_SYNC 2
@@ -122,7 +123,8 @@ static void take_sample(void *context, const struct sample *sample)
     }
     tracker_advance(&session->tracker, sample->origin.time);
     struct stack_reading reading;
-    if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler)
+    if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler &&
+        !sample->knows_stack_end)
         bpf_sampler_learn(session->capture->sampler, reading);
 
     struct description *description = &session->writer->description;
@@ -203,6 +205,10 @@ void session_summarize(const struct session *session, struct record_result *resu
     result->throttle_count = session->capture->throttle_count;
     uint64_t largest[UNWIND_END_COUNT] = {0};
     vec_each (shortfall, &session->stacks.shortfalls) {
+        if (shortfall->end == UNWIND_NO_TABLES && text_equals(shortfall->path, VDSO_NAME)) {
+            result->vdso_short_count += shortfall->count;
+            continue;
+        }
         struct short_stacks *total = &result->short_stacks[shortfall->end];
         total->count += shortfall->count;
         if (shortfall->count > largest[shortfall->end] && *shortfall->path) {

@@ -63,6 +63,8 @@ struct arch {
 
     /* What Go's signal handler pushes, to keep the link register, when it fakes a call. */
     uint8_t go_injected_frame_size;
+    /* The register for Go's stack pointer while it calls the vDSO on another stack, or 0. */
+    uint8_t go_kept_sp;
 
     /*
      * Whether `code` is what follows the C library's clone system call. That has no table, since

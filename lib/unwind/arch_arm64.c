@@ -36,5 +36,6 @@ const struct arch arch_arm64 = {
     .signal_returns = signal_returns,
     .signal_order = ALL_REGISTERS,
     .go_injected_frame_size = 16,
+    .go_kept_sp = 20,
     .ends_in_call = ends_in_call,
 };

@@ -62,6 +62,7 @@ const struct arch arch_x86_64 = {
     .perf_order = REGISTER_ORDER(0, 3, 2, 1, 4, 5, 6, 7, 16, NONE, NONE, NONE, NONE, NONE, NONE,
                                  NONE, 8, 9, 10, 11, 12, 13, 14, 15),
     .perf_mask = 0xff01ff,
+    .go_kept_sp = 12,
     .signal_returns = signal_returns_64,
     /* r8 to r15, di si bp bx dx ax cx sp ip. */
     .signal_order = REGISTER_ORDER(8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16),

@@ -22,9 +22,21 @@ static bool is_root(const struct go_frame *frame)
 
 static bool switches_stack(const struct go_frame *frame)
 {
-    static const char *const switchers[] = {"runtime.systemstack", "runtime.asmcgocall",
-                                            "runtime.gogo", "gogo", NULL};
+    static const char *const switchers[] = {"runtime.asmcgocall", "runtime.gogo", "gogo", NULL};
     return is_one_of(frame, switchers);
+}
+
+static enum rule_kind kind_of_step(const struct go_frame *frame, const struct arch *arch)
+{
+    static const char *const vdso_callers[] = {"runtime.nanotime1",   "runtime.walltime",
+                                               "runtime.walltime1",   "time.now",
+                                               "runtime.vgetrandom1", NULL};
+    if (text_equals(frame->name, "runtime.systemstack"))
+        return RULE_STEP_ON_GOROUTINE;
+    /* Where time.now is written in Go, it moves no stack. */
+    return arch->go_kept_sp && frame->writes_sp && is_one_of(frame, vdso_callers)
+               ? RULE_STEP_FROM_GO_VDSO
+               : RULE_STEP;
 }
 
 /* The signal handler makes it look as if the interrupted code had called one of these. */
@@ -71,10 +83,10 @@ void go_frame_rule(const struct go_frame *frame, const struct arch *arch, struct
         return;
     }
     if (switches_stack(frame) || frame->sp_delta < 0 || frame->sp_delta > INT32_MAX / 2) {
-        rule->kind = RULE_DEAD_END;
+        rule->kind = switches_stack(frame) ? RULE_OTHER_STACK : RULE_DEAD_END;
         return;
     }
-    rule->kind = RULE_STEP;
+    rule->kind = kind_of_step(frame, arch);
     /* Such a function's size is right for most of it, though not once it has moved the stack. */
     rule->is_inexact = frame->writes_sp;
     rule->caller_is_interrupted = is_injected(frame);

@@ -25,7 +25,10 @@ enum rule_kind {
     RULE_STEP,
     RULE_ROOT,
     RULE_NO_TABLE,
-    RULE_DEAD_END, /* The table is damaged, or says that the caller is on another stack. */
+    RULE_DEAD_END,          /* The table is damaged. */
+    RULE_OTHER_STACK,       /* The caller is on some other stack. */
+    RULE_STEP_ON_GOROUTINE, /* From the stack pointer that the waiting goroutine left. */
+    RULE_STEP_FROM_GO_VDSO, /* From the one in the architecture's `go_kept_sp`, once that is set. */
 };
 
 /* Rules are compared and hashed as bytes, so one is zeroed before it is filled in. */

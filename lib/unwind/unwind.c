@@ -15,7 +15,9 @@ struct walk {
     /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
     bool sp_is_guess;
     bool came_from_vdso;
-    size_t prefetched; /* Bytes of the copy. */
+    bool is_on_goroutine;
+    size_t system_stack_bytes; /* Those used before the goroutine's. */
+    size_t prefetched;         /* Bytes of the copy. */
 };
 
 static void set_register(struct registers *registers, uint8_t number, uint64_t value)
@@ -256,6 +258,56 @@ static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enu
     return step_by_frame_pointer(walk, UNWIND_BINARY_MISSING, caller, end);
 }
 
+static bool is_within(uint64_t start, struct cursor copy, uint64_t address)
+{
+    return address - start < copy.left;
+}
+
+static void move_to_goroutine(struct walk *walk, uint64_t sp)
+{
+    struct frame_state *frame = &walk->frame;
+    walk->is_on_goroutine = true;
+    walk->system_stack_bytes = frame->used_bytes;
+    walk->prefetched = 0;
+    frame->stack = walk->sample->goroutine.bytes;
+    frame->stack_address = walk->sample->goroutine.address;
+    set_register(&frame->registers, frame->arch->sp, sp);
+}
+
+/* Only while systemstack has called its argument is it sure that the stacks have been switched. */
+static bool step_on_goroutine(struct walk *walk, const struct rule *rule,
+                              struct unwind_frame *caller, enum unwind_end *end)
+{
+    const struct goroutine_copy *goroutine = &walk->sample->goroutine;
+    *end = UNWIND_OTHER_STACK;
+    if (!goroutine->starts_at_sp || walk->is_on_goroutine || walk->current->is_interrupted)
+        return false;
+    move_to_goroutine(walk, goroutine->address);
+    return step(walk, rule, caller, end);
+}
+
+/* The register is set during the call, and whenever the thread is off its goroutine's stack. */
+static bool step_from_go_vdso(struct walk *walk, const struct rule *rule,
+                              struct unwind_frame *caller, enum unwind_end *end)
+{
+    struct frame_state *frame = &walk->frame;
+    const struct goroutine_copy *goroutine = &walk->sample->goroutine;
+    uint64_t sp;
+    /* Only the vDSO's tables could say where it has put the register. */
+    if (!walk->came_from_vdso && frame_register(frame, frame->arch->go_kept_sp, &sp)) {
+        if (!goroutine->starts_at_sp && !walk->is_on_goroutine &&
+            is_within(goroutine->address, goroutine->bytes, sp))
+            move_to_goroutine(walk, sp);
+        else if (!walk->current->is_interrupted &&
+                 is_within(frame->stack_address, frame->stack, sp))
+            set_register(&frame->registers, frame->arch->sp, sp);
+    }
+    if (step(walk, rule, caller, end))
+        return true;
+    *end = UNWIND_OTHER_STACK;
+    return false;
+}
+
 static bool step_without_rules(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
 {
     const struct unwind_module *module = walk->place.module;
@@ -288,7 +340,13 @@ static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum un
     if (rule->kind == RULE_NO_TABLE)
         return step_by_frame_pointer(
             walk, module_has_code(module) ? UNWIND_NO_TABLES : UNWIND_BINARY_MISSING, caller, end);
-    *end = rule->kind == RULE_ROOT ? UNWIND_ROOT : UNWIND_CORRUPT;
+    if (rule->kind == RULE_STEP_ON_GOROUTINE)
+        return step_on_goroutine(walk, rule, caller, end);
+    if (rule->kind == RULE_STEP_FROM_GO_VDSO)
+        return step_from_go_vdso(walk, rule, caller, end);
+    *end = rule->kind == RULE_ROOT          ? UNWIND_ROOT
+           : rule->kind == RULE_OTHER_STACK ? UNWIND_OTHER_STACK
+                                            : UNWIND_CORRUPT;
     return false;
 }
 
@@ -326,5 +384,5 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
         *walk.current = next;
         prefetch_stack(&walk);
     } while (can_walk && step_any_way(&walk, &next, &result->end));
-    result->used_bytes = walk.frame.used_bytes;
+    result->used_bytes = walk.is_on_goroutine ? walk.system_stack_bytes : walk.frame.used_bytes;
 }

@@ -42,6 +42,14 @@ struct unwind_place {
 /* Returns false if the address is in no executable mapping. */
 typedef bool unwind_locator(void *context, uint64_t address, struct unwind_place *place);
 
+/* While a Go thread is on its system stack: the stack of the goroutine that waits. May be empty. */
+struct goroutine_copy {
+    uint64_t address;
+    struct cursor bytes;
+    /* `address` is its stack pointer, as systemstack saves it. In a call to the vDSO, it is not. */
+    bool starts_at_sp;
+};
+
 struct unwind_sample {
     const struct arch *arch;
     /* As in a perf sample: a 64-bit value for each bit of the mask, in perf's numbering. */
@@ -50,6 +58,7 @@ struct unwind_sample {
     struct cursor stack; /* From the stack pointer up, in the target's byte order. */
     unwind_locator *locate;
     void *context;
+    struct goroutine_copy goroutine;
 };
 
 /* Why a stack ends where it does. All but the first stop short, in the last frame's binary. */
@@ -58,7 +67,8 @@ enum unwind_end {
     UNWIND_COPY_TOO_SMALL,
     UNWIND_BINARY_MISSING,
     UNWIND_NO_TABLES,
-    UNWIND_CORRUPT, /* The stack or the tables lead nowhere. */
+    UNWIND_CORRUPT,     /* The stack or the tables lead nowhere. */
+    UNWIND_OTHER_STACK, /* The callers are on a stack of Go's that was not copied. */
     UNWIND_TOO_DEEP,
 };
 #define UNWIND_END_COUNT (UNWIND_TOO_DEEP + 1)

@@ -196,7 +196,10 @@ bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample)
         sample->user_chain = chain_at(bytes.next, bytes.left);
     } else if (record->flags & SAMPLER_HAS_REGISTERS) {
         renumber_registers(sampler, record, sample);
-        sample->stack = bytes;
+        sample->stack = cursor_take(&bytes, record->user_bytes);
+        sample->knows_stack_end = record->flags & SAMPLER_KNOWS_END;
+        sample->goroutine = (struct goroutine_copy){record->goroutine_address, bytes,
+                                                    record->flags & SAMPLER_LEFT_AT_START};
     }
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/perfdata/format.h"
+#include "lib/unwind/unwind.h"
 
 /* Who, when and where: the end of every record. */
 struct origin {
@@ -28,6 +29,8 @@ struct sample {
     enum register_abi abi;
     const uint64_t *registers; /* One for each bit of the platform's mask. */
     struct cursor stack;
+    bool knows_stack_end; /* The program said where it is, so there is nothing to learn. */
+    struct goroutine_copy goroutine;
 };
 
 /* The fields that our events ask for, before any registers and stack. */

@@ -17,6 +17,7 @@ static const struct register_map x86_64_registers = {
                .sp = 19,
                .compat_sp = 19,
                .status = 17, /* The code segment. */
+               .go_g = 1,    /* r14, since Go 1.17. */
                .user_mask = 3,
                .user_status = 3,
                .compat_mask = 0xffff,
@@ -50,6 +51,8 @@ static const struct register_map arm64_registers = {
                .sp = 31,
                .compat_sp = 13,
                .status = 33,
+               .go_g = 28,
+               .compat_go_g = 10,
                .user_mask = 0xf,
                .compat_mask = 0x10,
                .compat_status = 0x10},
@@ -61,7 +64,13 @@ static const struct register_map arm64_registers = {
 };
 
 static const struct register_map arm_registers = {
-    .layout = {.word_size = 4, .count = 18, .pc = 15, .sp = 13, .status = 16, .user_mask = 0xf},
+    .layout = {.word_size = 4,
+               .count = 18,
+               .pc = 15,
+               .sp = 13,
+               .status = 16,
+               .go_g = 10,
+               .user_mask = 0xf},
     .positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
     .sp = {13, 13},
     .pc = {15, 15},

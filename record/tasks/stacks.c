@@ -140,6 +140,7 @@ static void unwind(struct stacks *stacks, const struct sample *sample)
         .stack = sample->stack,
         .locate = locate,
         .context = stacks,
+        .goroutine = sample->goroutine,
     };
     do {
         stacks->located = NULL;

@@ -11,7 +11,9 @@ import pytest
 from harness import TESTDATA, cached, need, perfport, pprof, run
 from harness.binaries import (assert_agrees_with_llvm, build_id, frames, functions, hosts, name,
                               objcopy, profile_of, sample_addresses)
-from harness.converting import convert_and_tidy, perf_record
+from harness.converting import convert_and_tidy, perf_record, symbolize
+from harness.go_scenes import GO_SCENES, GOROUTINES, assert_go_stacks_cross
+from harness.recording import record
 
 DAEMON = TESTDATA / "workload/src/daemon.go"
 
@@ -52,6 +54,14 @@ def go_release(version):
     root = prefix / "go"
     return ["env", f"GOROOT={root}", "CGO_ENABLED=0", "GOFLAGS=", "GOTOOLCHAIN=local",
             next(path for path in (root / "bin/go", prefix / "bin/go") if path.exists())]
+
+
+@pytest.mark.parametrize("scene", GO_SCENES)
+@pytest.mark.parametrize("version", ["1.18", "1.20", "1.22", "1.24", "1.26"])
+def test_go_releases_are_followed_across_their_stacks(version, scene):
+    run(*go_release(version), "build", "-o", "app", GOROUTINES)
+    record("-F", 4000, "--backend", "bpf", "--", "./app", scene, 0.5)
+    assert_go_stacks_cross(symbolize("perfport.data"), scene, 0.9)
 
 
 @pytest.mark.parametrize("architecture", ["amd64", "arm"])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import PERFPORT, PROGRAMS, ROOT, TESTDATA, run
+from harness.go_scenes import GOROUTINES
 
 HERE = Path(__file__).parent
 BUILD = PERFPORT.parent
@@ -68,14 +69,19 @@ def _compile(guest: Guest, source: str, output: Path, *flags: str) -> None:
         PROGRAMS / source, "-o", output)
 
 
+def _compile_go(guest: Guest, source: Path, output: Path) -> None:
+    run("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", output, source,
+        env={"GOARCH": guest.go_architecture, "GOARM": "7", "GOCACHE": BUILD / "test-cache/go"})
+
+
 def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
     built, programs = guest.folder / "built", root / "usr/local/bin"
     built.mkdir(exist_ok=True)
     _compile(guest, "scenes.c", built / "scenes")
     _compile(guest, "confine.c", programs / "confine")
-    run("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", built / "daemon",
-        TESTDATA / "workload/src/daemon.go",
-        env={"GOARCH": guest.go_architecture, "GOARM": "7", "GOCACHE": BUILD / "test-cache/go"})
+    for source in (TESTDATA / "workload/src/daemon.go", GOROUTINES):
+        _compile_go(guest, source, built / source.stem)
+        shutil.copy(built / source.stem, programs)
     stripped = {
         "bin/scenes": built / "scenes",
         "bin/bystander": built / "scenes",
@@ -85,12 +91,13 @@ def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
     }
     for name, original in stripped.items():
         run(f"{guest.triplet}-strip", "-o", root / "usr/local" / name, original)
-    shutil.copy(built / "daemon", programs)
     shutil.copy(BUILD / f"static-{guest.architecture}/perfport", programs)
     shutil.copytree(guest.workloads, root / "unstripped")
     if with_armhf:
         _compile(GUESTS["armhf"], "scenes.c", built / "scenes-armhf", "-static")
+        _compile_go(GUESTS["armhf"], GOROUTINES, built / "goroutines-armhf")
         shutil.copy(built / "scenes-armhf", programs)
+        shutil.copy(built / "goroutines-armhf", programs)
         shutil.copy(BUILD / "static-armhf/perfport", programs / "perfport-armhf")
 
 

@@ -11,6 +11,7 @@ import pytest
 from guest import BUILD, GUESTS, Guest, boot
 from harness import perfport, pprof
 from harness.converting import convert, symbolize
+from harness.go_scenes import assert_go_stacks_cross
 from harness.recording import is_in_kernel, passes_through
 
 CHOSEN = os.environ.get("PERFPORT_GUESTS", "armhf arm64").split()
@@ -98,6 +99,19 @@ def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
 
 def test_stripped_go(scenario):
     assert_whole(scenario("go").profile(), ("main.parseFrame", "main.runJobs", "runtime.main"))
+
+
+def test_go_is_followed_from_its_system_stack(scenario):
+    assert_go_stacks_cross(scenario("go-system").profile(), "system", 0.9)
+
+
+def test_go_is_followed_from_the_vdso_where_that_has_tables(scenario):
+    clock = scenario("go-clock")
+    if clock.guest.architecture == "arm64":
+        assert_go_stacks_cross(clock.profile(), "clock", 0.7)
+    else:
+        assert clock.profile().count(passes_through("time.now", "main.readClock"))
+        assert "-funwind-tables" not in clock.messages
 
 
 def test_converting_on_the_device_gives_the_same_profile(scenario):
@@ -218,3 +232,7 @@ if MIXED := list(filter(has_32_bit_scenarios, CHOSEN)):
     @pytest.mark.parametrize("name", ["compat-bpf", "compat-perf", "compat-recorder"])
     def test_32_and_64_bits_together(guest, name):
         assert_whole(booted(guest)(name).profile(), SCENE)
+
+    @pytest.mark.parametrize("guest", MIXED)
+    def test_32_bit_go_under_a_64_bit_kernel(guest):
+        assert_go_stacks_cross(booted(guest)("compat-go").profile(), "system", 0.9)

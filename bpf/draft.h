@@ -1,0 +1,19 @@
+/* What the parts of the BPF program share: its settings, and the sample that it is putting
+ * together. */
+#pragma once
+
+#include "bpf/sampler.h"
+
+/* No page is smaller, and a read fails whole if any of its pages is absent. */
+#define PIECE_BYTES 4096
+
+const volatile struct sampler_settings settings = {0};
+
+struct draft {
+    struct sampler_record record;
+    __u8 user[SAMPLER_STACK_BYTES + PIECE_BYTES];
+    /* Kept here, where the verifier does not follow each value that they may take. */
+    __u64 wanted, widest_gap;
+    __u64 system_thread; /* The `runtime.m`, while Go is on its system stack. */
+    __u64 has_switched_g;
+};
