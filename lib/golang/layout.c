@@ -3,6 +3,7 @@
 
 #define PCDATA_INLINE_INDEX 2
 #define FUNCDATA_INLINE_TREE 3
+#define MOST_HEADER_BYTES 256
 
 static const uint32_t magic_numbers[] = {
     [GO_1_2] = 0xfffffffb, [GO_1_16] = 0xfffffffa, [GO_1_18] = 0xfffffff0, [GO_1_20] = 0xfffffff1};
@@ -129,7 +130,28 @@ static bool read_header(struct go_tables *tables, struct cursor whole, uint64_t 
     return go_function_read(tables, tables->function_count - 1, &last);
 }
 
-/* An external linker may merge the tables into another section, and sstrip leaves no sections. */
+/*
+ * An external linker may merge the tables into a section of tens of megabytes. The small one with
+ * moduledata has a pointer to them, and then a slice of the names that closely follow their header.
+ */
+static bool search_by_module(struct go_tables *tables)
+{
+    const struct cursor data = go_module_section(tables->file).bytes;
+    const unsigned word_size = elf_file_word_size(tables->file);
+    for (size_t offset = 0; offset < data.left; offset += word_size) {
+        struct cursor fields = cursor_at(data, offset);
+        const uint64_t header = cursor_word(&fields, word_size);
+        const uint64_t distance = cursor_word(&fields, word_size) - header;
+        const uint64_t length = cursor_word(&fields, word_size);
+        if (distance && distance <= MOST_HEADER_BYTES &&
+            length == cursor_word(&fields, word_size) &&
+            read_header(tables, elf_file_bytes_at(tables->file, header), header))
+            return true;
+    }
+    return false;
+}
+
+/* lld leaves that pointer to a relocation, and sstrip leaves no sections. */
 static bool search_segments(struct go_tables *tables)
 {
     size_t count;
@@ -138,13 +160,15 @@ static bool search_segments(struct go_tables *tables)
     for (size_t i = 0; i < count; i++) {
         if (segments[i].p_type != PT_LOAD)
             continue;
-        uint64_t address = (segments[i].p_vaddr + 3) & ~UINT64_C(3);
-        struct cursor bytes = elf_file_bytes_at(tables->file, address);
-        for (; bytes.left >= 4 && allowance >= 4; address += 4, allowance -= 4) {
-            const struct cursor here = bytes;
-            if (cursor_u32(&bytes) >> 4 == 0xfffffff && read_header(tables, here, address))
+        const uint64_t address = (segments[i].p_vaddr + 3) & ~UINT64_C(3);
+        const struct cursor whole = elf_file_bytes_at(tables->file, address);
+        const size_t size = MIN_OF(whole.left, allowance);
+        allowance -= size;
+        struct cursor words = cursor_over(whole.next, size, whole.big_endian);
+        for (size_t offset = 0; words.left >= 4; offset += 4)
+            if (cursor_u32(&words) >> 4 == 0xfffffff &&
+                read_header(tables, cursor_at(whole, offset), address + offset))
                 return true;
-        }
     }
     return false;
 }
@@ -173,7 +197,13 @@ static bool find_header(struct go_tables *tables)
     const bool may_be_go = elf_file_section_count(file) == 0 ||
                            elf_file_has_section(file, ".go.buildinfo") || has_go_note(file) ||
                            elf_file_has_section(file, ".noptrdata");
-    return may_be_go && search_segments(tables);
+    if (!may_be_go)
+        return false;
+    if (search_by_module(tables))
+        return true;
+    const bool is_found = search_segments(tables);
+    elf_file_release_pages(file);
+    return is_found;
 }
 
 struct go_tables *go_tables_open(struct elf_file *file)

@@ -58,3 +58,6 @@ bool go_inlined_call_read(const struct go_tables *tables, const struct go_functi
 
 /* Fills in `text` and `function_data` from the runtime's own description of the program. */
 void go_module_read(struct go_tables *tables);
+
+/* The section that usually holds moduledata, or an empty one. */
+struct elf_section go_module_section(struct elf_file *file);

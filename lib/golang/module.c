@@ -46,23 +46,51 @@ static uint64_t pointer_field(const struct go_tables *tables, uint64_t start, ui
     return !stored && find_relocation(tables, &relocation) ? relocation.addend : stored;
 }
 
+struct elf_section go_module_section(struct elf_file *file)
+{
+    struct elf_section section;
+    const bool is_found = elf_file_section(file, ".go.module", &section) ||
+                          elf_file_section(file, ".noptrdata", &section);
+    return is_found ? section : (struct elf_section){0};
+}
+
+/* Among `bytes`, which are at `address`. */
+static uint64_t search_for_module(const struct go_tables *tables, struct cursor bytes,
+                                  uint64_t address, uint64_t names)
+{
+    for (; bytes.left; address += tables->word_size)
+        if (cursor_word(&bytes, tables->word_size) == tables->address &&
+            number_field(tables, address, FIELD_NAMES) == names)
+            return address;
+    return 0;
+}
+
+static uint64_t search_writable_segments(const struct go_tables *tables, uint64_t names)
+{
+    size_t count, allowance = elf_file_bytes(tables->file).left;
+    const GElf_Phdr *segments = elf_file_segments(tables->file, &count);
+    uint64_t module = 0;
+    for (size_t i = count; !module && i-- > 0;) {
+        if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_W))
+            continue;
+        const uint64_t address = (segments[i].p_vaddr + 7) & ~UINT64_C(7);
+        struct cursor bytes = elf_file_bytes_at(tables->file, address);
+        bytes.left = MIN_OF(bytes.left, allowance);
+        allowance -= bytes.left;
+        module = search_for_module(tables, bytes, address, names);
+    }
+    return module;
+}
+
 static uint64_t find_module(const struct go_tables *tables)
 {
     const struct cursor header = elf_file_bytes_at(tables->file, tables->address);
     const uint64_t names =
         tables->address + ((uintptr_t)tables->names.next - (uintptr_t)header.next);
-    size_t count, allowance = elf_file_bytes(tables->file).left / tables->word_size;
-    const GElf_Phdr *segments = elf_file_segments(tables->file, &count);
-    for (size_t i = count; i-- > 0;) {
-        if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_W))
-            continue;
-        uint64_t address = (segments[i].p_vaddr + 7) & ~UINT64_C(7);
-        for (struct cursor bytes = elf_file_bytes_at(tables->file, address);
-             bytes.left && allowance; address += tables->word_size, allowance--)
-            if (cursor_word(&bytes, tables->word_size) == tables->address &&
-                number_field(tables, address, FIELD_NAMES) == names)
-                return address;
-    }
+    const struct elf_section usual = go_module_section(tables->file);
+    uint64_t module = search_for_module(tables, usual.bytes, usual.address, names);
+    if (module || (module = search_writable_segments(tables, names)))
+        return module;
     struct relocation relocation = {.addend = tables->address};
     return find_relocation(tables, &relocation) &&
                    pointer_field(tables, relocation.offset, FIELD_NAMES) == names
