@@ -6,12 +6,14 @@
 
 /* No page is smaller, and a read fails whole if any of its pages is absent. */
 #define PIECE_BYTES 4096
+/* A goroutine's stack is copied only after less than this of Go's system stack. */
+#define SYSTEM_STACK_LIMIT (16 * 1024)
 
 const volatile struct sampler_settings settings = {0};
 
 struct draft {
     struct sampler_record record;
-    __u8 user[SAMPLER_STACK_BYTES + PIECE_BYTES];
+    __u8 user[SAMPLER_STACK_BYTES + SYSTEM_STACK_LIMIT]; /* The excess is for the verifier. */
     /* Kept here, where the verifier does not follow each value that they may take. */
     __u64 wanted, widest_gap;
     __u64 system_thread; /* The `runtime.m`, while Go is on its system stack. */

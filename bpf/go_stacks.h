@@ -10,9 +10,6 @@
 
 /* Go takes the end of a system stack from inside the thread's first frames. */
 #define SYSTEM_STACK_MARGIN_BYTES 1024
-/* The verifier must see that the two copies fit, whatever the size of each. */
-#define MOST_SYSTEM_STACK_BYTES (16 * 1024)
-#define MOST_GOROUTINE_BYTES (SAMPLER_STACK_BYTES - MOST_SYSTEM_STACK_BYTES)
 /* Of a goroutine's stack, when it is not known how much is live. */
 #define GOROUTINE_TOP_BYTES (32 * 1024)
 
@@ -29,53 +26,48 @@ struct {
     __type(value, struct go_thread);
 } go_threads SEC(".maps");
 
-/* Where the goroutine's copy goes, after the system stack's; NULL if that is too long. */
-static __always_inline __u8 *second_copy(struct draft *draft)
+/*
+ * Reads into the goroutine's copy, which follows the system stack's. The masks change nothing, but
+ * older verifiers lose track of bounds that come from comparisons.
+ */
+static __always_inline bool read_goroutine(struct draft *draft, __u64 done, __u64 size,
+                                           __u64 size_mask)
 {
-    __u64 offset = draft->record.user_bytes;
-    barrier_var(offset);
-    return offset <= MOST_SYSTEM_STACK_BYTES ? draft->user + offset : NULL;
+    __u64 start = draft->record.user_bytes;
+    barrier_var(start);
+    barrier_var(size);
+    return !bpf_probe_read_user(draft->user + (start & (SYSTEM_STACK_LIMIT - 1)) + done,
+                                size & size_mask,
+                                (const void *)(draft->record.goroutine_address + done));
 }
 
-static __always_inline void copy_live_goroutine(struct draft *draft, const struct go_g *g)
+static __always_inline void copy_live_goroutine(struct draft *draft, const struct go_g *g,
+                                                __u64 room)
 {
-    struct sampler_record *record = &draft->record;
-    __u8 *copy = second_copy(draft);
-    __u64 size = g->stack_high - g->saved_sp;
-    if (size > settings.stack_bytes - record->user_bytes)
-        size = settings.stack_bytes - record->user_bytes;
-    barrier_var(size);
-    if (size > MOST_GOROUTINE_BYTES)
-        size = MOST_GOROUTINE_BYTES;
-    if (!copy || !g_holds(g, g->saved_sp) ||
-        bpf_probe_read_user(copy, size, (const void *)g->saved_sp))
+    const __u64 live = g->stack_high - g->saved_sp;
+    const __u64 size = live < room ? live : room;
+    draft->record.goroutine_address = g->saved_sp;
+    if (!g_holds(g, g->saved_sp) || !read_goroutine(draft, 0, size, SAMPLER_STACK_BYTES - 1))
         return;
-    record->flags |= SAMPLER_LEFT_AT_START;
-    record->goroutine_address = g->saved_sp;
-    record->goroutine_bytes = size;
+    draft->record.flags |= SAMPLER_LEFT_AT_START;
+    draft->record.goroutine_bytes = size;
 }
 
 /* The pages below the live ones may never have been touched, and so cannot be read with them. */
-static __always_inline void copy_top_of_goroutine(struct draft *draft, const struct go_g *g)
+static __always_inline void copy_top_of_goroutine(struct draft *draft, const struct go_g *g,
+                                                  __u64 room)
 {
-    struct sampler_record *record = &draft->record;
-    __u8 *copy = second_copy(draft);
-    __u64 size = g->stack_high - g->stack_low;
-    if (size > GOROUTINE_TOP_BYTES)
-        size = GOROUTINE_TOP_BYTES;
-    if (!copy || size > settings.stack_bytes - record->user_bytes)
+    const __u64 whole = g->stack_high - g->stack_low;
+    const __u64 size = whole < GOROUTINE_TOP_BYTES ? whole : GOROUTINE_TOP_BYTES;
+    if (size > room)
         return;
-    record->goroutine_address = g->stack_high - size;
-    record->goroutine_bytes = size;
-    __u64 piece = size;
-    barrier_var(piece);
-    if (piece > PIECE_BYTES)
-        piece = PIECE_BYTES;
+    draft->record.goroutine_address = g->stack_high - size;
+    draft->record.goroutine_bytes = size;
+    const __u64 piece = size < PIECE_BYTES ? size : PIECE_BYTES;
 #pragma unroll
     for (__u64 done = 0; done < GOROUTINE_TOP_BYTES; done += PIECE_BYTES)
-        if (done < record->goroutine_bytes)
-            bpf_probe_read_user(copy + done, piece,
-                                (const void *)(record->goroutine_address + done));
+        if (done < size)
+            read_goroutine(draft, done, piece, 2 * PIECE_BYTES - 1);
 }
 
 /* Returns where the stack in use ends if it is one of Go's, or else 0. */
@@ -111,11 +103,13 @@ static __always_inline __u64 find_go_stacks(struct draft *draft, __u64 sp, __u64
 static __always_inline void copy_waiting_goroutine(struct draft *draft, bool is_32_bit)
 {
     struct go_g g;
-    if (!draft->system_thread || !find_waiting_g(draft->system_thread, is_32_bit, &g))
+    const __u32 used = draft->record.user_bytes;
+    if (!draft->system_thread || !used || used >= SYSTEM_STACK_LIMIT ||
+        !find_waiting_g(draft->system_thread, is_32_bit, &g))
         return;
     /* To call the vDSO, Go borrows the system stack without saving its stack pointer in the g. */
     if (draft->has_switched_g)
-        copy_live_goroutine(draft, &g);
+        copy_live_goroutine(draft, &g, settings.stack_bytes - used);
     else
-        copy_top_of_goroutine(draft, &g);
+        copy_top_of_goroutine(draft, &g, settings.stack_bytes - used);
 }
