@@ -109,8 +109,9 @@ static char *explain_stop(const struct stop_total *stop, const struct facts *fac
     case STOP_WHILE_RECORDING:
         break;
     }
-    return xstrdup("the recorder could not go further; give it unstripped copies with "
-                   "--binary-path, or record with --unwind later");
+    return xstrdup("the recorder could not go further, and its summary said why; where unwind data "
+                   "was lacking, give it unstripped copies with --binary-path, or record with "
+                   "--unwind later");
 }
 
 static void warn_of_stops(struct console *console, const struct facts *facts,

@@ -154,6 +154,21 @@ static bool print_unsampled_time(struct console *console, const struct record_op
     return true;
 }
 
+/* These only send a request, and so their work is not among their children's. */
+static void print_work_elsewhere(struct console *console, const struct target *target)
+{
+    static const char *const clients[] = {"docker", "docker-compose", "nerdctl",
+                                          "ctr",    "crictl",         "kubectl"};
+    for (size_t i = 0; target->kind == TARGET_COMMAND && i < COUNT_OF(clients); i++) {
+        if (!text_equals(path_base_name(target->command[0]), clients[i]))
+            continue;
+        console_warn(console,
+                     "a daemon runs the containers for %s, so they are not in this recording",
+                     clients[i]);
+        console_follow_up(console, "record one with -p or --cgroup, or all with -a");
+    }
+}
+
 static void print_unseen(struct console *console, const struct record_options *options,
                          const struct record_result *result)
 {
@@ -185,6 +200,7 @@ void record_summary_print(struct console *console, const struct record_options *
     const uint64_t short_count = print_short_stacks(console, options, result);
     print_losses(console, result);
     print_unseen(console, options, result);
+    print_work_elsewhere(console, &options->target);
     AUTO_VEC byte_buffer remark = {0};
     if (result->unwind == UNWIND_MODE_AUTO && count)
         buffer_printf(&remark, ", %.1f%% whole stacks", percent_of(count - short_count, count));

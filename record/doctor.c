@@ -74,6 +74,9 @@ static void check_bpf(struct examination *examination)
 {
     bool needs_perf_event = false;
     struct error *problem = try_bpf(examination, &needs_perf_event);
+    /* BPF runs on perf events, so while those are refused, its own remedies are no way out. */
+    if (problem && !examination->diagnosis->can_record)
+        error_hint(problem, "see to perf-events first, which both backends need");
     examination->diagnosis->backend = problem ? BACKEND_PERF : BACKEND_BPF;
     conclude(examination, "bpf", problem, CHECK_LIMITED, "the program loads%s",
              needs_perf_event ? "; samples in the kernel come from the perf event" : "");

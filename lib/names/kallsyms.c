@@ -94,7 +94,8 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
     if (!has_addresses)
         return error_hint(
             error_new(ERROR_INPUT, "every address in %s is zero: the kernel hid them", name),
-            "read /proc/kallsyms as root (CAP_SYSLOG), with kernel.kptr_restrict below 2");
+            "read /proc/kallsyms as root (CAP_SYSLOG; in Docker, add --cap-add SYSLOG), with "
+            "kernel.kptr_restrict below 2");
     if (!is_sorted)
         vec_sort(&parsed->entries, compare_entries);
     *kallsyms = TAKE(parsed);

@@ -16,12 +16,12 @@ static bool is_denial(int code)
     return code == EPERM || code == EACCES;
 }
 
-static struct error *filtered(const char *call, const char *capabilities)
+static struct error *filtered(const char *call, const char *capability)
 {
     return error_hint(error_new(ERROR_SYSTEM, "a seccomp filter blocks the %s system call", call),
-                      "allow it in the container's or service's profile; Docker's default does so "
-                      "with %s",
-                      capabilities);
+                      "allow it in the container's or service's profile; Docker's and Podman's do "
+                      "so with --cap-add SYS_ADMIN, and newer ones with --cap-add %s",
+                      capability);
 }
 
 static struct error *too_paranoid(const struct access *access, const char *what, int needed)
@@ -83,7 +83,7 @@ static struct error *denial_of_event(const struct access *access, enum event_rea
 struct error *refusal_of_event(const struct access *access, enum event_reach reach, int code)
 {
     if (access->perf_call == CALL_FILTERED)
-        return filtered("perf_event_open", "--cap-add PERFMON");
+        return filtered("perf_event_open", "PERFMON");
     if (is_denial(code))
         return denial_of_event(access, reach, code);
     if (code == ENOSYS || code == ENODEV || code == ENOENT)
@@ -110,13 +110,13 @@ static struct error *lacks_bpf_capabilities(const struct access *access)
             error_new(ERROR_SYSTEM, "BPF needs %s outside this user namespace", missing),
             "record from the host, or use --backend perf");
     return error_hint(error_new(ERROR_SYSTEM, "BPF needs %s, which this process lacks", missing),
-                      "run as root (in Docker, add --cap-add BPF --cap-add PERFMON), or use "
-                      "--backend perf");
+                      "run as root (in Docker, add --cap-add BPF --cap-add PERFMON, or before "
+                      "version 23, SYS_ADMIN), or use --backend perf");
 }
 
 struct error *refusal_of_filtered_bpf(void)
 {
-    return filtered("bpf", "--cap-add BPF");
+    return filtered("bpf", "BPF");
 }
 
 struct error *refusal_of_bpf(const struct access *access, int code)

@@ -142,6 +142,24 @@ static struct binary *add(struct binary_set *binaries, string_id key, const stru
     return binary;
 }
 
+/* The same build may be open under another path: runc, for one, runs itself from a mount that it
+ * drops. */
+static bool borrow_file(const struct binary_set *binaries, const struct change *change,
+                        struct mapped_file *file)
+{
+    const struct short_build_id *id = &change->mapping.build_id;
+    AUTO_FREE char *wanted = text_hex(id->bytes, id->size);
+    vec_each (item, &binaries->all) {
+        const struct binary *other = *item;
+        if (other->file.elf && other->build_id && text_equals(other->build_id, wanted) &&
+            !mapped_file_is_overwritten(&other->file)) {
+            *file = mapped_file_share(&other->file);
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct binary *open_file(struct binary_set *binaries, const struct change *change,
                                 uint32_t relative)
 {
@@ -151,7 +169,8 @@ static struct binary *open_file(struct binary_set *binaries, const struct change
     if (known && known->file.elf && !mapped_file_is_overwritten(&known->file))
         return known;
     struct mapped_file file;
-    const bool is_found = mapped_file_open(binaries->platform, change, relative, &file);
+    const bool is_found = mapped_file_open(binaries->platform, change, relative, &file) ||
+                          (change->mapping.build_id.size && borrow_file(binaries, change, &file));
     if (!is_found && is_memory_file(change->text) && !change->mapping.build_id.size)
         return &binaries->generated;
     const string_id key = key_of(binaries, change, is_found ? &file.status : &(struct stat){0});

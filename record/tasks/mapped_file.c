@@ -137,6 +137,12 @@ bool mapped_file_open(const struct platform *platform, const struct change *chan
     return false;
 }
 
+struct mapped_file mapped_file_share(const struct mapped_file *file)
+{
+    return (struct mapped_file){fcntl(file->fd, F_DUPFD_CLOEXEC, 0), file->status,
+                                elf_file_retain(file->elf), file->is_copy};
+}
+
 int mapped_file_open_growing(const struct change *change)
 {
     for (enum route route = 0; route < ROUTE_COUNT; route++) {

@@ -22,6 +22,9 @@ struct mapped_file {
 bool mapped_file_open(const struct platform *platform, const struct change *change,
                       uint32_t relative, struct mapped_file *file);
 
+/* Another hold on a file that has been read. */
+struct mapped_file mapped_file_share(const struct mapped_file *file);
+
 /* A descriptor for a file that its process goes on writing, such as a jitdump; or -1. */
 int mapped_file_open_growing(const struct change *change);
 
