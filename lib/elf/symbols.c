@@ -237,6 +237,28 @@ bool elf_symbol_address(struct elf_file *file, const char *name, uint64_t *addre
     return false;
 }
 
+static bool table_defines(struct elf_file *file, unsigned section_type,
+                          bool (*is_wanted)(const char *name))
+{
+    const struct symbol_table table = symbol_table_of(file, section_type);
+    GElf_Sym symbol;
+    for (size_t i = 1; symbol_table_get(&table, i, &symbol); i++)
+        if (symbol.st_shndx != SHN_UNDEF && is_wanted(symbol_table_name(&table, &symbol)))
+            return true;
+    return false;
+}
+
+bool elf_may_define(struct elf_file *file, bool (*is_wanted)(const char *name))
+{
+    if (!file)
+        return false;
+    const bool may = elf_file_has_section(file, ".gnu_debugdata") ||
+                     table_defines(file, SHT_SYMTAB, is_wanted) ||
+                     table_defines(file, SHT_DYNSYM, is_wanted);
+    elf_file_release_pages(file);
+    return may;
+}
+
 void elf_symbols_destroy(struct elf_symbols *symbols)
 {
     if (!symbols)

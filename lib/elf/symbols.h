@@ -22,5 +22,8 @@ const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uin
 /* The address of any defined symbol in the file's own table, such as the kernel's _text. */
 bool elf_symbol_address(struct elf_file *file, const char *name, uint64_t *address);
 
+/* False only if no name that elf_symbols_create would find passes the test. It builds no table. */
+bool elf_may_define(struct elf_file *file, bool (*is_wanted)(const char *name));
+
 void elf_symbols_destroy(struct elf_symbols *symbols);
 DEFINE_AUTO(struct elf_symbols *, elf_symbols_destroy)

@@ -19,9 +19,10 @@ struct unwind_module {
     struct elf_file *code, *debug;
     const struct arch *arch;
     bool is_vdso;
+    bool has_read_pages;
 
     /* Each is read on first use. */
-    bool has_read_tables, has_read_debug_frame;
+    bool has_read_tables, has_read_debug_frame, has_read_symbols;
     struct go_tables *go;
     struct cfi eh_frame, debug_frame;
     struct elf_section exidx;
@@ -56,6 +57,15 @@ struct unwind_module *unwind_module_create_missing_vdso(void)
     struct unwind_module *module = NEW(struct unwind_module);
     module->is_vdso = true;
     return module;
+}
+
+void unwind_module_release_pages(struct unwind_module *module)
+{
+    if (module->has_read_pages && module->code)
+        elf_file_release_pages(module->code);
+    if (module->has_read_pages && module->debug)
+        elf_file_release_pages(module->debug);
+    module->has_read_pages = false;
 }
 
 void unwind_module_destroy(struct unwind_module *module)
@@ -144,26 +154,40 @@ static bool is_in_plt(const struct unwind_module *module, uint64_t address)
     return false;
 }
 
-static const char *symbol_at(struct unwind_module *module, uint64_t address)
-{
-    if (!module->symbols)
-        module->symbols = elf_symbols_create(module->code, module->debug);
-    const struct elf_symbol *symbol = elf_symbols_find(module->symbols, address);
-    return symbol ? symbol->name : NULL;
-}
-
 /*
  * A new thread's first code is at the end of clone, or just past where its symbol stops. All that
  * it calls is start_thread, which on 32-bit Arm has no table either.
  */
+static bool names_thread_start(const char *name)
+{
+    static const char *const starts[] = {"clone", "clone3", "thread_start", "start_thread"};
+    while (*name == '_')
+        name++;
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        const size_t length = name[0] == starts[i][0] ? strlen(starts[i]) : 0;
+        if (length && strncmp(name, starts[i], length) == 0 &&
+            (!name[length] || name[length] == '@'))
+            return true;
+    }
+    return false;
+}
+
+/* Only the C library has those, and a large program's symbols take megabytes to sort. */
+static void read_symbols(struct unwind_module *module)
+{
+    if (!module->has_read_symbols && (elf_may_define(module->code, names_thread_start) ||
+                                      elf_may_define(module->debug, names_thread_start)))
+        module->symbols = elf_symbols_create(module->code, module->debug);
+    module->has_read_symbols = true;
+}
+
 static bool is_thread_start(struct unwind_module *module, uint64_t address)
 {
-    const char *name = NULL;
-    for (uint64_t back = 0; !name && back <= START_CODE_SIZE; back += 2)
-        name = symbol_at(module, address - back);
-    name = name ? name + strspn(name, "_") : "";
-    return text_equals(name, "clone") || text_equals(name, "clone3") ||
-           text_equals(name, "thread_start") || text_equals(name, "start_thread");
+    read_symbols(module);
+    const struct elf_symbol *symbol = NULL;
+    for (uint64_t back = 0; module->symbols && !symbol && back <= START_CODE_SIZE; back += 2)
+        symbol = elf_symbols_find(module->symbols, address - back);
+    return symbol && names_thread_start(symbol->name);
 }
 
 static bool is_near_entry(const struct unwind_module *module, uint64_t address, uint64_t reach)
@@ -231,6 +255,30 @@ static bool is_planted_return(struct unwind_module *module, uint64_t address)
            cfi_rule(&module->eh_frame, module->arch, address, &unused);
 }
 
+/*
+ * The usual case, where .eh_frame shows that this is no signal return. That spares a look at the
+ * code, which would bring much of a large program's into our memory.
+ */
+static bool find_ordinary_rule(struct unwind_module *module, uint64_t address, uint64_t into_call,
+                               struct rule *rule)
+{
+    read_tables(module);
+    return !module->go &&
+           cfi_ordinary_rule(&module->eh_frame, module->arch, address, address + into_call, rule);
+}
+
+static void find_any_rule(struct unwind_module *module, uint64_t address, bool is_interrupted,
+                          struct rule *rule)
+{
+    const uint64_t into_call = !is_interrupted;
+    const struct signal_return *signal_return = signal_return_at(module, address + into_call);
+    if (signal_return)
+        rule_for_signal_return(module->arch, signal_return, rule);
+    else if (!find_in_tables(module, address, is_interrupted, rule))
+        rule->kind =
+            into_call && is_planted_return(module, address + 1) ? RULE_ROOT : RULE_NO_TABLE;
+}
+
 static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted,
                           struct rule *rule)
 {
@@ -241,14 +289,8 @@ static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is
         rule->kind = RULE_DEAD_END;
         return;
     }
-    const struct signal_return *signal_return = signal_return_at(module, address + into_call);
-    if (signal_return) {
-        rule_for_signal_return(module->arch, signal_return, rule);
-        return;
-    }
-    if (!find_in_tables(module, address, is_interrupted, rule))
-        rule->kind =
-            into_call && is_planted_return(module, address + 1) ? RULE_ROOT : RULE_NO_TABLE;
+    if (!find_ordinary_rule(module, address, into_call, rule))
+        find_any_rule(module, address, is_interrupted, rule);
     /* Start-up code may have a table that wrongly leaves the return address in a register. */
     const bool leads_nowhere =
         rule->kind == RULE_NO_TABLE ||
@@ -280,6 +322,7 @@ const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bo
         return cached;
     struct rule rule;
     memset(&rule, 0, sizeof rule);
+    module->has_read_pages = true;
     work_out_rule(module, offset, is_interrupted, &rule);
     rule_find_save_area(module->arch, &rule);
     if (module->rules_by_address.count >= MOST_CACHED_ADDRESSES)

@@ -30,6 +30,9 @@ struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_fil
 /* For a vDSO of which there is no copy. What all of them have in common gets past it. */
 struct unwind_module *unwind_module_create_missing_vdso(void);
 
+/* Gives back the memory of the files' pages, if any were read since the last call. */
+void unwind_module_release_pages(struct unwind_module *module);
+
 void unwind_module_destroy(struct unwind_module *module);
 DEFINE_AUTO(struct unwind_module *, unwind_module_destroy)
 

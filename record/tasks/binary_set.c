@@ -290,6 +290,8 @@ void binary_set_sweep(struct binary_set *binaries)
         const uint64_t idle_sweeps = binaries->sweep_number - binary->last_mapped;
         if (!idle_sweeps || (idle_sweeps < IDLE_SWEEPS && idle_count++ < MOST_IDLE_BINARIES)) {
             binaries->all.items[kept_count++] = binary;
+            if (binary->module)
+                unwind_module_release_pages(binary->module);
             continue;
         }
         if (map_get(&binaries->by_key, binary->key) == binary)

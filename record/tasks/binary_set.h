@@ -82,6 +82,9 @@ void binary_set_mark_sampled(struct binary_set *binaries, struct binary *binary)
 /* A round is one batch of samples. In each, a file is checked once for having been overwritten. */
 void binary_set_begin_round(struct binary_set *binaries);
 
-/* Keeps a binary through the next sweep, which closes those that have long been unused. */
+/*
+ * Keeps a binary through the next sweep, which closes those that have long been unused, and gives
+ * back the pages that were read of the rest.
+ */
 void binary_set_keep(const struct binary_set *binaries, struct binary *binary);
 void binary_set_sweep(struct binary_set *binaries);
