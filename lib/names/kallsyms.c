@@ -15,10 +15,24 @@ struct entry {
     char type;
 };
 
-struct kallsyms {
-    byte_buffer text;
-    VEC(struct entry) entries; /* By address. */
+/* A recorder keeps a hundred thousand of these, so they are half the size of an entry. */
+struct stored_entry {
+    uint64_t address;
+    uint32_t type_and_name, module; /* Offsets in `text`; 0 is no module's. */
 };
+
+struct kallsyms {
+    byte_buffer text; /* What is needed of the list, written over the list itself. */
+    VEC(struct stored_entry) entries; /* By address. */
+};
+
+static struct entry entry_of(const struct kallsyms *kallsyms, const struct stored_entry *stored)
+{
+    const char *text = (const char *)kallsyms->text.items;
+    return (struct entry){stored->address, text + stored->type_and_name + 1,
+                          stored->module ? text + stored->module : NULL,
+                          text[stored->type_and_name]};
+}
 
 static bool is_code(const struct entry *entry)
 {
@@ -53,9 +67,10 @@ static bool is_better_alias(const struct entry *a, const struct entry *b)
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
-    /* Names point into one text, so this keeps the file's order. */
-    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->name, b->name);
+    const struct stored_entry *a = left, *b = right;
+    /* This keeps the file's order. */
+    return a->address != b->address ? COMPARE(a->address, b->address)
+                                    : COMPARE(a->type_and_name, b->type_and_name);
 }
 
 static bool parse_line(char *line, struct entry *entry)
@@ -72,6 +87,27 @@ static bool parse_line(char *line, struct entry *entry)
            entry->name[0] != '$';
 }
 
+/* Returns its offset. The word is further on in the same text. */
+static uint32_t move_word_back(byte_buffer *text, const char *word)
+{
+    const size_t offset = text->count, size = strlen(word) + 1;
+    memmove(text->items + offset, word, size);
+    text->count += size;
+    return (uint32_t)offset;
+}
+
+/* An entry takes less of the text than its line did, so nothing unread is overwritten. */
+static void store(struct kallsyms *kallsyms, const struct entry *entry)
+{
+    byte_buffer *text = &kallsyms->text;
+    struct stored_entry stored = {entry->address, (uint32_t)text->count};
+    text->items[text->count++] = (uint8_t)entry->type;
+    move_word_back(text, entry->name);
+    if (entry->module)
+        stored.module = move_word_back(text, entry->module);
+    vec_push(&kallsyms->entries, stored);
+}
+
 struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsyms **kallsyms)
 {
     AUTO(kallsyms_destroy) struct kallsyms *parsed = NEW(struct kallsyms);
@@ -79,6 +115,7 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
     *text = (byte_buffer){0};
     bool has_symbols = false, has_addresses = false, is_sorted = true;
     struct lines lines = lines_over(&parsed->text);
+    parsed->text.count = 0;
     for (char *line; (line = lines_next(&lines));) {
         struct entry entry;
         if (!parse_line(line, &entry))
@@ -86,7 +123,7 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
         has_symbols = true;
         has_addresses |= entry.address && is_code(&entry);
         is_sorted &= !parsed->entries.count || vec_last(&parsed->entries)->address <= entry.address;
-        vec_push(&parsed->entries, entry);
+        store(parsed, &entry);
     }
     if (!has_symbols)
         return error_hint(error_new(ERROR_INPUT, "%s has no kernel symbols in it", name),
@@ -96,6 +133,8 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
             error_new(ERROR_INPUT, "every address in %s is zero: the kernel hid them", name),
             "read /proc/kallsyms as root (CAP_SYSLOG; in Docker, add --cap-add SYSLOG), with "
             "kernel.kptr_restrict below 2");
+    parsed->text.capacity = parsed->text.count;
+    parsed->text.items = xreallocarray(parsed->text.items, parsed->text.count, 1);
     if (!is_sorted)
         vec_sort(&parsed->entries, compare_entries);
     *kallsyms = TAKE(parsed);
@@ -127,32 +166,40 @@ static uint64_t end_of(const struct entry *entry, const struct entry *next)
 
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
 {
-    const struct entry *entries = kallsyms->entries.items;
+    const struct stored_entry *entries = kallsyms->entries.items;
     const size_t count = vec_count_up_to(&kallsyms->entries, address, address);
     if (!count)
         return false;
-    const struct entry *best = &entries[count - 1];
-    for (size_t i = count - 1; i-- > 0 && entries[i].address == best->address;)
-        if (!is_better_alias(best, &entries[i]))
-            best = &entries[i];
-    const uint64_t end = end_of(best, count < kallsyms->entries.count ? &entries[count] : NULL);
-    *symbol = (struct kernel_symbol){best->address, end, best->name, best->module};
-    return is_code(best) && !is_boundary(best) && address < end;
+    struct entry best = entry_of(kallsyms, &entries[count - 1]);
+    for (size_t i = count - 1; i-- > 0 && entries[i].address == best.address;) {
+        const struct entry alias = entry_of(kallsyms, &entries[i]);
+        if (!is_better_alias(&best, &alias))
+            best = alias;
+    }
+    const bool is_last = count == kallsyms->entries.count;
+    const struct entry next = is_last ? best : entry_of(kallsyms, &entries[count]);
+    const uint64_t end = end_of(&best, is_last ? NULL : &next);
+    *symbol = (struct kernel_symbol){best.address, end, best.name, best.module};
+    return is_code(&best) && !is_boundary(&best) && address < end;
 }
 
 uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)
 {
-    vec_each (entry, &kallsyms->entries)
-        if (!entry->module && text_equals(entry->name, name))
-            return entry->address;
+    vec_each (stored, &kallsyms->entries) {
+        const struct entry entry = entry_of(kallsyms, stored);
+        if (!entry.module && text_equals(entry.name, name))
+            return entry.address;
+    }
     return 0;
 }
 
 uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *module)
 {
-    vec_each (entry, &kallsyms->entries)
-        if (entry->module && is_code(entry) && text_equals(entry->module, module))
-            return entry->address;
+    vec_each (stored, &kallsyms->entries) {
+        const struct entry entry = entry_of(kallsyms, stored);
+        if (entry.module && is_code(&entry) && text_equals(entry.module, module))
+            return entry.address;
+    }
     return 0;
 }
 
