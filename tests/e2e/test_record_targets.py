@@ -152,3 +152,20 @@ def test_the_command_inherits_nothing_of_ours():
     probe = ("sh", "-c", "ls /proc/self/fd; ulimit -n; grep -E 'SigBlk|SigIgn' /proc/self/status")
     limit = ("sh", "-c", 'ulimit -Sn 100; exec "$@"', "sh")
     assert record("--", *probe, prefix=limit).stdout == run(*limit, *probe).stdout
+
+
+def test_a_program_whose_file_has_gone_borrows_its_build_from_another_path():
+    """The recorder is stopped for all of the second one's life."""
+    shutil.copy(program("scenes"), "twin")
+    messages = record("--backend", "bpf", "--", "sh", "-c",
+                      "./scenes burn 0.1; kill -STOP $PPID; ./twin burn 0.1; rm twin;"
+                      "kill -CONT $PPID").stderr
+    assert "could not be opened" not in messages
+    profile = symbolize("perfport.data", "--comm", "twin", "--binary-path", ".")
+    assert share(profile, passes_through("hot_leaf", "burn", "main", "_start")) > 0.9
+
+
+def test_a_container_engines_client_is_said_to_leave_its_containers_out():
+    assert "daemon" not in record("--", program("scenes"), "burn", 0.02).stderr
+    messages = record("--", program("scenes", name="docker"), "burn", 0.02).stderr
+    assert "a daemon runs the containers for docker" in messages and "--cgroup" in messages
