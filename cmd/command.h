@@ -46,6 +46,8 @@ struct command {
     size_t least_operands, most_operands;
     /* The first operand starts another program's command line, whose flags are its own. */
     bool takes_command_line;
+    /* pprof runs it, as a program of its own, and has its own ways with the output. */
+    bool is_run_by_pprof;
     /* A NULL-terminated list of FLAG_LISTs. -q, -v and -h need not be listed. */
     const struct flag *const *const *flag_lists;
     /* An ERROR_USAGE exits 2, and any other error 1. */

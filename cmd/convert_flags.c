@@ -1,7 +1,6 @@
 #include "cmd/convert_flags.h"
 
 #include "cmd/flags.h"
-#include "cmd/perf_to_profile.h"
 #include "cmd/search.h"
 #include "lib/base/clock.h"
 
@@ -97,7 +96,7 @@ struct error *convert_settings_read(const struct invocation *invocation,
     TRY(read_labels(invocation, &options->labels));
     search_read_path(invocation, &settings->search_path);
     options->search_path = &settings->search_path;
-    options->uses_perf_to_profile_names = invocation->command == &command_perf_to_profile;
+    options->uses_perf_to_profile_names = invocation->command->is_run_by_pprof;
     options->jobs = invocation->jobs;
     options->observer = &invocation->console->observer;
     return NULL;

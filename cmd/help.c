@@ -1,14 +1,13 @@
 #include "cmd/help.h"
 
 #include "cmd/flags.h"
-#include "cmd/perf_to_profile.h"
 
 #define HELP_COLUMN 27
 #define LINE_WIDTH 80
 
 char *help_call_of(const struct command *command)
 {
-    if (command == &command_perf_to_profile)
+    if (command && command->is_run_by_pprof)
         return xstrdup(command->name);
     return command ? xasprintf("perfport %s", command->name) : xstrdup("perfport");
 }

@@ -7,7 +7,6 @@
 #include "cmd/convert_flags.h"
 #include "cmd/flags.h"
 #include "cmd/input_kind.h"
-#include "cmd/perf_to_profile.h"
 #include "lib/base/file.h"
 #include "lib/names/kernel_frames.h"
 #include "lib/profile/decode.h"
@@ -191,7 +190,7 @@ struct error *input_open_output(const struct invocation *invocation, const char 
                           "give -o another name");
     TRY(output_open(path, output));
     /* pprof creates the file, and reads it through the descriptor that it kept. */
-    if (invocation->command == &command_perf_to_profile)
+    if (invocation->command->is_run_by_pprof)
         output_keep_inode(*output);
     return NULL;
 }

@@ -30,6 +30,7 @@ const struct command command_perf_to_profile = {
                    "converter that pprof runs when it is given a perf.data file.\n\n"
                    "Example:\n"
                    "  perf_to_profile -i perf.data -o profile.pb.gz -f\n",
+    .is_run_by_pprof = true,
     .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_input, &flag_output, &flag_force, &flag_unaligned)),
     .run = run,
 };
