@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import ROOT, run
-from harness.converting import build_id_of
+from harness.binaries import build_id
 
 FOLDER = ROOT / "build/bench"
 RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock"]
@@ -57,8 +57,8 @@ def short_processes(count: int) -> Path:
 def libjvm() -> tuple[Path, Path]:
     """The library and its debug file."""
     library = next(Path("/usr/lib/jvm").glob("java-17-openjdk-*/lib/server/libjvm.so"))
-    build_id = build_id_of(library)
-    return library, Path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
+    digits = build_id(library)
+    return library, Path(f"/usr/lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug")
 
 
 def code_addresses(library: Path, count: int) -> list[int]:

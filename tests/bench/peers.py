@@ -6,7 +6,8 @@ from pathlib import Path
 
 import inputs
 from harness import PERFPORT, perfport, pprof, run
-from harness.converting import WORKLOAD, build_id_of, perf_script
+from harness.binaries import build_id
+from harness.converting import WORKLOAD, perf_script
 from measure import Command, Cost, best, best_in_turn, heading, row
 
 OUTPUT = inputs.FOLDER / "out.pb.gz"
@@ -66,7 +67,7 @@ def check_lines(addresses: list[int], answers: Path) -> float:
 def symbolize_libjvm() -> None:
     library, debug_file = inputs.libjvm()
     addresses = inputs.code_addresses(library, 50000)
-    mapping = pprof.Mapping(0, max(addresses) + 1, 0, str(library), build_id_of(library))
+    mapping = pprof.Mapping(0, max(addresses) + 1, 0, str(library), build_id(library))
     bare = pprof.write(pprof.Profile(samples=[
         pprof.Sample([pprof.Location(mapping, address)], [1]) for address in addresses]),
         inputs.FOLDER / "libjvm.pb.gz")

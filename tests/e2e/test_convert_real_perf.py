@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import PERFPORT, PROGRAMS, need, perfport, run
-from harness.converting import (WORKLOAD, assert_agrees_with_perf, build_id_of, convert,
+from harness.binaries import build_id
+from harness.converting import (WORKLOAD, assert_agrees_with_perf, convert,
                                 perf_record, perf_script, symbolize)
 
 CLOCK = ["-e", "cpu-clock", "-F", "2000"]
@@ -42,7 +43,7 @@ def test_a_mode_agrees_with_perf_script(busy, flags):
     perf_record(*flags, busy, 40)
     profile = convert("perf.data", "--strict")
     assert_agrees_with_perf(profile, "perf.data")
-    assert ids_in(profile, busy) == {build_id_of(busy)}
+    assert ids_in(profile, busy) == {build_id(busy)}
 
 
 def test_a_tracepoint_and_a_breakpoint_agree_with_perf_script(busy):
@@ -67,7 +68,7 @@ def test_a_pipe_is_read_from_standard_input(busy):
     Path("pipe.data").write_bytes(stream)
     profile = convert("-", "--strict", input=stream)
     assert_agrees_with_perf(profile, "pipe.data")
-    assert ids_in(profile, busy) == {build_id_of(busy)}
+    assert ids_in(profile, busy) == {build_id(busy)}
     assert {sample.labels["thread"] for sample in profile.samples} >= {"busy", "worker"}
     os.rename(shutil.copy(busy, "namesake"), busy)
     assert ids_in(convert("pipe.data"), busy) == {""}
@@ -106,7 +107,7 @@ def test_a_killed_perf_leaves_a_usable_recording(busy):
 def test_a_binary_replaced_while_recording_does_not_name_the_old_one(busy):
     run("gcc", "-O0", "-pthread", "-o", "second", PROGRAMS / "busy.c")
     perf_record(*CLOCK, "sh", "-c", "./busy 30; mv second busy; ./busy 30")
-    assert ids_in(convert("perf.data"), busy) == {"", build_id_of(busy)}
+    assert ids_in(convert("perf.data"), busy) == {"", build_id(busy)}
     run("gcc", "-O2", "-pthread", "-o", "third", PROGRAMS / "busy.c")
     perf_record(*CLOCK, "sh", "-c", "./busy 30; mv third busy; ls -R /usr/include >/dev/null")
     assert ids_in(convert("perf.data"), busy) == {""}

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import PERFPORT, SANITIZED, perfport, pprof
-from harness.converting import WORKLOAD, build_id_of, small_process
+from harness.binaries import build_id
+from harness.converting import WORKLOAD, small_process
 from harness.perfdata import Recording
 
 BINARIES = WORKLOAD / "armhf/bin"
@@ -22,7 +23,7 @@ def random_recording(seed):
     """And the number and weight of its samples."""
     generator = random.Random(seed)
     recording = Recording(architecture="armv7l")
-    binaries = [(f"/{path.name}", build_id_of(path)) for path in sorted(BINARIES.iterdir())[:4]]
+    binaries = [(f"/{path.name}", build_id(path)) for path in sorted(BINARIES.iterdir())[:4]]
     weights = []
     for _ in range(1500):
         pid, base = generator.randrange(1, 6), generator.randrange(4) << 16
@@ -34,8 +35,8 @@ def random_recording(seed):
         elif step == 2:
             recording.exit(pid)
         elif step < 7:
-            path, build_id = generator.choice(binaries)
-            recording.map(pid, base, 0x1000, path, build_id=build_id)
+            path, identity = generator.choice(binaries)
+            recording.map(pid, base, 0x1000, path, build_id=identity)
         else:
             weights.append(generator.randrange(10**7))
             recording.sample(pid, *(base + generator.randrange(0x1100)

@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from harness import PROGRAMS, need, run, shared_folder
-from harness.converting import (WORKLOAD, build_id_of, build_workload, convert, perf_record,
+from harness.binaries import build_id
+from harness.converting import (WORKLOAD, build_workload, convert, perf_record,
                                 perf_script, small_process, stacks, symbolize)
 from harness.perfdata import USUAL, Event, Field, Recording
+from harness.recording import passes_through
 
 TRUNCATED = "[truncated]"
 DWARF = ["-e", "cpu-clock", "-F", "1000", "--call-graph"]
@@ -29,11 +31,6 @@ def is_on_true_tree(sample):
     names = sample.names
     return all(CALLERS.get(callee) in (None, caller) for callee, caller in zip(names, names[1:])) \
         and ("compare_keys" not in names or "sort_keys" in names)
-
-
-def passes_through(sample, *names):
-    remaining = iter(sample.names)
-    return all(name in remaining for name in names)
 
 
 @pytest.mark.parametrize("name, root, least", [
@@ -107,8 +104,8 @@ def test_a_return_address_outside_code_ends_the_stack():
 def assert_awkward_stacks_are_whole(profile, share):
     working = [s for s in profile.samples if "work" in s.names or "compare" in s.names]
     handled = [s for s in working
-               if passes_through(s, "work", "in_handler", "never_returns", "main", "_start")]
-    threaded = [s for s in working if passes_through(s, "work", "in_thread")
+               if passes_through("work", "in_handler", "never_returns", "main", "_start")(s)]
+    threaded = [s for s in working if passes_through("work", "in_thread")(s)
                 and s.names[-1] != TRUNCATED]
     assert handled and threaded and any("compare" in s.names for s in handled)
     assert sum(s.values[0] for s in handled + threaded) >= share * sum(s.values[0] for s in working)
@@ -130,7 +127,7 @@ def test_frame_pointers_pass_through_a_signal_handler_and_stand_in_for_tables():
     perf_record(*DWARF, "dwarf,32768", "./awkward")
     profile = symbolize("perf.data")
     handled = [sample for sample in profile.samples if "in_handler" in sample.names]
-    assert handled and all(passes_through(s, "never_returns", "main", "_start") for s in handled)
+    assert handled and all(passes_through("never_returns", "main", "_start")(s) for s in handled)
     # Nearly all the time goes to the C library, where the chain is lost at once.
     perf_record("-e", "cpu-clock", "-F", "15000", "-g", "./awkward")
     after_handler = [s.names[s.names.index("in_handler") + 1:]
@@ -154,7 +151,7 @@ def test_awkward_stacks_under_qemu(triplet, machine, flags, register_count):
               user_registers=2**register_count - 1), order=order, architecture=machine)
     start, end, handler_return = struct.unpack_from(order + "3Q", dump)
     recording.map(1, handler_return - 8, 64, "[vdso]")
-    recording.map(1, start, end - start, "/awkward", build_id=build_id_of("awkward"))
+    recording.map(1, start, end - start, "/awkward", build_id=build_id("awkward"))
     for at in range(24, len(dump), 34 * 8 + 16384):
         recording.sample(1, registers=struct.unpack_from(f"{order}{register_count}Q", dump, at),
                          is_32_bit=register_count == 16, memory=dump[at + 34 * 8:][:16384])
@@ -245,7 +242,7 @@ def test_a_stack_is_whole_in_clone_and_at_a_programs_first_instruction():
     run("gcc", "-nostdlib", "-static", "-Wl,--build-id", "-s", "-o", "app", "start.s")
     recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
                                 user_registers=0b110000001))
-    recording.map(1, 0x401000, 0x1000, "/app", 0x1000, build_id=build_id_of("app"))
+    recording.map(1, 0x401000, 0x1000, "/app", 0x1000, build_id=build_id("app"))
     for result, address in (77, 0x401102), (0, 0x401102), (0, 0x401000):
         recording.sample(1, address, chain=[], registers=[result, 0x7000, address],
                          memory=recording.words([0x401005]))

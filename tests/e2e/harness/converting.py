@@ -59,10 +59,6 @@ def perf_record(*arguments, output="perf.data", **options):
     return run("perf", "record", "-q", "-N", "--no-bpf-event", "-o", output, *arguments, **options)
 
 
-def build_id_of(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
-
-
 def build_workload(*flags, compiler="gcc", name="workload"):
     """The program of testdata/workload, for this machine. It runs for argv[1] seconds."""
     need(compiler)
