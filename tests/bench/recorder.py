@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from inputs import REGEX_PROGRAM
+
 ROOT = Path(__file__).resolve().parents[2]
 PERFPORT = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build/perfport").resolve()
 BACKENDS = ("bpf", "perf")
@@ -116,11 +118,12 @@ def whole_stacks(backend: str) -> Iterator[Row]:
              ("short compiler runs", 97, ["sh", "-c", COMPILER_LOOP])]
     if backend == "bpf":
         cases.insert(1, ("400-frame recursion", 97, ["./scenes", "deep", 3, 400]))
+    cases.append(("Go making garbage", 0, ["./goroutines", "garbage", 3]))
     for what, target, command in cases:
         made = record(backend, *command)
         percent = made.whole_percent * made.samples / (made.samples + made.lost)
-        yield Row(f"Whole stacks, {what}", backend, f"{percent:.1f}%", f"{target}%",
-                  percent >= target)
+        yield Row(f"Whole stacks, {what}", backend, f"{percent:.1f}%",
+                  f"{target}%" if target else "", percent >= target)
 
 
 def spread(micros: list[float]) -> str:
@@ -148,10 +151,21 @@ def costs() -> Iterator[Row]:
         yield from cost_rows("a thread", backend, found, 30)
         fixed_seconds = median(cost.fixed_seconds for cost in found)
         yield Row("CPU to start and finish, once", backend, f"{fixed_seconds * 1000:.0f} ms")
-        peak_bytes = max(cost.peak_bytes for cost in found)
-        yield Row("Recorder's resident memory", backend, f"{peak_bytes / 1e6:.1f} MB", "40 MB",
-                  peak_bytes < 40e6)
+        yield memory_row("recording that thread", backend, max(cost.peak_bytes for cost in found))
     yield from cost_rows("400 frames deep", "bpf", [cost_of("bpf", 3, 400) for _ in range(3)], None)
+
+
+def memory_row(what: str, backend: str, peak_bytes: int) -> Row:
+    return Row(f"Resident memory, {what}", backend, f"{peak_bytes / 1e6:.1f} MB", "40 MB",
+               peak_bytes < 40e6)
+
+
+def memory_beside_large_programs(backend: str) -> Iterator[Row]:
+    """The command reads the recorder's peak, which the kernel would later add its own to."""
+    for compiler in ("g++", "clang++"):
+        script = f"{compiler} -O2 -c regex.cc && sleep 0.5 && grep VmHWM /proc/$PPID/status"
+        peak = run(PERFPORT, "record", "--backend", backend, "--", "sh", "-c", script)
+        yield memory_row(f"recording {compiler}", backend, int(peak.split()[1]) * 1024)
 
 
 def file_sizes() -> Iterator[Row]:
@@ -169,12 +183,15 @@ def build() -> None:
     run(*compile_flags, "-o", "workload", sources / "workload.c", sources / "codec.c")
     for name in ("scenes", "stolen_time"):
         run(*compile_flags, "-o", name, ROOT / f"tests/e2e/programs/{name}.c")
+    run("go", "build", "-ldflags=-s -w", ROOT / "tests/e2e/programs/goroutines.go")
+    Path("regex.cc").write_text(REGEX_PROGRAM)
     Path("unit.c").write_text('#include <stdio.h>\nint main(void) { return puts(""); }\n')
 
 
 def measure() -> Iterator[Row]:
     for backend in BACKENDS:
         yield from whole_stacks(backend)
+        yield from memory_beside_large_programs(backend)
     yield from costs()
     yield from file_sizes()
 
