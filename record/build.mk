@@ -9,6 +9,7 @@ endif
 # The static program, which is built in $(BUILD)/static-ARCH from that architecture's Debian packages.
 ARCH ?= $(subst aarch64,arm64,$(patsubst armv%,armhf,$(shell uname -m)))
 GUESTS ?= armhf arm64
+RELEASES ?= bookworm trixie
 
 # The development packages behind PACKAGES and LIBRARIES, and what those need in a static link.
 STATIC_PACKAGES := libdw-dev libelf-dev libarchive-dev libdeflate-dev libprotobuf-c-dev libzstd-dev \
@@ -27,7 +28,7 @@ STATIC_BUILD = $(BUILD)/static-$(ARCH)
 STATIC_ROOT = $(STATIC_BUILD)/packages/root
 STATIC_INCLUDES = -isystem $(STATIC_ROOT)/usr/include -isystem $(STATIC_ROOT)/usr/include/$(TRIPLET)
 
-.PHONY: static static-packages test-vm
+.PHONY: static static-packages test-vm test-containers
 
 # `make deps` has installed this machine's own.
 static-packages: | $(filter deps,$(MAKECMDGOALS))
@@ -42,9 +43,16 @@ static: static-packages ## build one static program for ARCH=x86_64, arm64 or ar
 		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
 	@echo "built $(STATIC_BUILD)/perfport"
 
-test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"; add -bullseye or -trixie to one for that release's
+GUEST_TESTS = PERFPORT=$(abspath $(PROGRAM)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
+	-c tests/e2e/pytest.ini -o pythonpath=$(CURDIR)/tests/e2e --confcutdir tests/vm --tb=short \
+	$(if $(K),-k '$(K)')
+
+test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"; arm64-trixie takes that release's
 	.ci/install-packages qemu-system-arm cpio
 	for guest in $(GUESTS); do $(MAKE) static ARCH=$${guest%-*} || exit; done
-	PERFPORT=$(abspath $(PROGRAM)) PERFPORT_GUESTS='$(GUESTS)' PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTHON) -m pytest -c tests/e2e/pytest.ini -o pythonpath=$(CURDIR)/tests/e2e \
-		--tb=short $(if $(K),-k '$(K)') tests/vm
+	PERFPORT_GUESTS='$(GUESTS)' $(GUEST_TESTS) tests/vm
+
+test-containers: all ## record in and around Docker and Podman in QEMU, on RELEASES="bookworm trixie"
+	.ci/install-packages qemu-system-x86 mmdebstrap e2fsprogs busybox-static
+	$(MAKE) static ARCH=x86_64
+	PERFPORT_RELEASES='$(RELEASES)' $(GUEST_TESTS) tests/vm/containers.py

@@ -19,8 +19,8 @@ static bool is_denial(int code)
 static struct error *filtered(const char *call, const char *capability)
 {
     return error_hint(error_new(ERROR_SYSTEM, "a seccomp filter blocks the %s system call", call),
-                      "allow it in the container's or service's profile; Docker's and Podman's do "
-                      "so with --cap-add SYS_ADMIN, and newer ones with --cap-add %s",
+                      "allow it in the container's or service's profile; Docker's does so with "
+                      "--cap-add SYS_ADMIN (from version 23, also with %s), and Podman's with both",
                       capability);
 }
 

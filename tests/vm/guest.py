@@ -12,8 +12,8 @@ from harness.go_scenes import GOROUTINES
 HERE = Path(__file__).parent
 BUILD = PERFPORT.parent
 # In the order of their dependencies. Each kernel has some of them built in, or has no need of them.
-MODULES = ("virtio", "virtio_ring", "virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p",
-           "loop", "crc16", "crc32c_generic", "mbcache", "jbd2", "ext4")
+MODULES = ("virtio", "virtio_ring", "virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio",
+           "9p", "loop", "crc16", "crc32c_generic", "mbcache", "jbd2", "ext4")
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,7 @@ def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
     shutil.copy(next(packages.rglob("bin/busybox")), root / "bin")
     (root / "bin/sh").symlink_to("busybox")
     shutil.copy(HERE / "init", root)
+    shutil.copy(HERE / "scenario", root)
     _add_modules(packages, root / "modules")
     for library in (*guest.libraries.glob("ld-linux*"), guest.libraries / "libc.so.6",
                     guest.libraries / "libgcc_s.so.1"):

@@ -1,44 +1,20 @@
 """The static program on Debian's Arm kernels: recorded and converted there, symbolized here."""
 
 import functools
-import json
 import os
 import re
-from dataclasses import dataclass
 
 import pytest
 
-from guest import BUILD, GUESTS, Guest, boot
+from guest import BUILD, GUESTS, boot
 from harness import perfport, pprof
-from harness.converting import convert, symbolize
+from harness.converting import convert
 from harness.go_scenes import assert_go_stacks_cross
 from harness.recording import is_in_kernel, passes_through
+from results import READING, SCENE, Scenario, assert_whole, labels
 
 CHOSEN = os.environ.get("PERFPORT_GUESTS", "armhf arm64").split()
 WORKLOAD = ("checksum", "parse_frame", "run_jobs", "main", "_start")
-SCENE = ("hot_leaf", "burn", "main", "_start")
-READING = ("in_kernel", "main", "_start")
-
-
-@dataclass
-class Scenario:
-    guest: Guest
-    name: str
-
-    def text(self, suffix):
-        return (self.guest.results / f"{self.name}.{suffix}").read_text()
-
-    @property
-    def messages(self):
-        return self.text("err")
-
-    def profile(self):
-        assert self.text("status") == "0\n", self.messages
-        return symbolize(self.guest.results / f"{self.name}.data", "--binary-path",
-                         self.guest.binary_path)
-
-    def checks(self):
-        return {check["name"]: check for check in json.loads(self.text("out"))["checks"]}
 
 
 def has_32_bit_scenarios(name):
@@ -54,21 +30,6 @@ def booted(name):
 @pytest.fixture(params=CHOSEN, scope="module")
 def scenario(request):
     return booted(request.param)
-
-
-@pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def assert_whole(profile, frames):
-    """The first frame comes with the rest. How much else there is depends on the host's load."""
-    count = profile.count(passes_through(frames[0]))
-    assert count >= 5 and profile.count(passes_through(*frames)) >= 0.9 * count
-
-
-def labels(profile, key):
-    return profile.tally(lambda sample: sample.labels.get(key))
 
 
 @pytest.mark.parametrize("name", CHOSEN)
@@ -209,6 +170,7 @@ def test_a_refusal_names_its_cause_and_remedy(scenario, name, words):
 def test_doctor_names_the_same_causes(scenario):
     events = scenario("paranoid-doctor").checks()["perf-events"]
     assert events["status"] == "blocked" and events["detail"] in scenario("paranoid").messages
+    assert "--backend perf" not in scenario("paranoid-doctor").text("out")
 
 
 def test_lockdown_is_named_where_the_kernel_has_it(scenario):
