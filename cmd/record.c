@@ -9,6 +9,7 @@
 #include "cmd/record_summary.h"
 #include "cmd/search.h"
 #include "lib/base/clock.h"
+#include "lib/base/limits.h"
 
 #define DEFAULT_SYSTEM_FREQUENCY 99
 #define SHORTEST_SECONDS 0.001

@@ -5,6 +5,7 @@
 
 #include "cmd/record.h"
 #include "lib/base/clock.h"
+#include "lib/base/limits.h"
 #include "lib/base/text.h"
 
 /* A few stacks always stop short; below this share, their cause is only a detail. */
@@ -34,38 +35,51 @@ static const char *remedy_for_small_copy(const struct record_options *options,
            "pointers and use --unwind fp, which follows 127";
 }
 
-static char *cause_of(enum unwind_end end, const char *binary, const struct record_result *result)
+static char *describe(enum short_cause cause, const char *binary,
+                      const struct record_result *result)
 {
-    switch (end) {
-    case UNWIND_COPY_TOO_SMALL:
+    switch (cause) {
+    case SHORT_COPY_FULL:
         return xasprintf("where the copy of the stack ends (%s at most)",
                          text_size(result->stack_bytes).text);
-    case UNWIND_BINARY_MISSING:
+    case SHORT_COPY_CUT:
+        return xasprintf("where the next frame could not be copied, mainly in %s", binary);
+    case SHORT_BINARY_MISSING:
         return xasprintf("in a binary that could not be opened, mainly %s", binary);
-    case UNWIND_NO_TABLES:
+    case SHORT_NO_TABLES:
         return xasprintf("in code with no unwind data, mainly %s", binary);
-    case UNWIND_OTHER_STACK:
+    case SHORT_VDSO_WITHOUT_TABLES:
+        return xstrdup("in the vDSO, for which this kernel has no unwind data");
+    case SHORT_GO_CHANGED_STACKS:
         return xasprintf("where Go's runtime changes stacks, mainly in %s", binary);
-    case UNWIND_TOO_DEEP:
+    case SHORT_TOO_DEEP:
         return xasprintf("at %d frames", LIMIT_UNWIND_FRAMES);
     default:
         return xasprintf("where the stack or its unwind data leads nowhere, mainly in %s", binary);
     }
 }
 
-static const char *remedy_of(enum unwind_end end, const struct record_options *options,
+/* Or NULL. */
+static const char *remedy_of(enum short_cause cause, const struct record_options *options,
                              const struct record_result *result)
 {
-    switch (end) {
-    case UNWIND_COPY_TOO_SMALL:
+    switch (cause) {
+    case SHORT_COPY_FULL:
         return remedy_for_small_copy(options, result);
-    case UNWIND_BINARY_MISSING:
+    case SHORT_COPY_CUT:
+        return result->backend == BACKEND_PERF
+                   ? "it is on another stack, or past a page that is not in memory; BPF copies "
+                     "past such pages"
+                   : "no setting helps: it is on another stack, or past pages that are not in memory";
+    case SHORT_BINARY_MISSING:
         return geteuid() ? "give a copy with --binary-path, or run as root"
                          : "give a copy with --binary-path";
-    case UNWIND_NO_TABLES:
+    case SHORT_NO_TABLES:
         return "record with --unwind later and symbolize where the unstripped files are, give "
                "those here with --binary-path, or build with -funwind-tables";
-    case UNWIND_OTHER_STACK:
+    case SHORT_VDSO_WITHOUT_TABLES:
+        return "no setting helps";
+    case SHORT_GO_CHANGED_STACKS:
         return result->backend == BACKEND_PERF
                    ? "the BPF backend follows it to the goroutine's, except from calls to C"
                    : "no setting helps: these are in calls to C, or in the middle of the change";
@@ -74,38 +88,28 @@ static const char *remedy_of(enum unwind_end end, const struct record_options *o
     }
 }
 
-/* `remedy` may be NULL. */
-static void print_shortfall(struct console *console, double share, const char *cause,
-                            const char *remedy)
-{
-    AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, cause);
-    if (share < NOTABLE_PERCENT) {
-        console_detail(console, "%s", message);
-        return;
-    }
-    console_warn(console, "%s", message);
-    if (remedy)
-        console_follow_up(console, "%s", remedy);
-}
-
 /* Returns how many stop short in all. */
 static uint64_t print_short_stacks(struct console *console, const struct record_options *options,
                                    const struct record_result *result)
 {
-    uint64_t total = result->vdso_short_count;
-    if (total)
-        print_shortfall(console, percent_of(total, result->sample_count),
-                        "in the vDSO, for which this kernel has no unwind data",
-                        "no setting helps");
-    for (enum unwind_end end = 0; end < UNWIND_END_COUNT; end++) {
-        const struct short_stacks *stacks = &result->short_stacks[end];
+    uint64_t total = 0;
+    for (enum short_cause cause = 0; cause < SHORT_CAUSE_COUNT; cause++) {
+        const struct short_stacks *stacks = &result->short_stacks[cause];
         if (!stacks->count)
             continue;
         total += stacks->count;
-        AUTO_FREE char *cause =
-            cause_of(end, stacks->main_binary ? stacks->main_binary : "unmapped code", result);
-        print_shortfall(console, percent_of(stacks->count, result->sample_count), cause,
-                        remedy_of(end, options, result));
+        const double share = percent_of(stacks->count, result->sample_count);
+        AUTO_FREE char *where =
+            describe(cause, stacks->main_binary ? stacks->main_binary : "unmapped code", result);
+        AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, where);
+        const char *remedy = remedy_of(cause, options, result);
+        if (share < NOTABLE_PERCENT) {
+            console_detail(console, "%s", message);
+            continue;
+        }
+        console_warn(console, "%s", message);
+        if (remedy)
+            console_follow_up(console, "%s", remedy);
     }
     return total;
 }

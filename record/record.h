@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/vec.h"
-#include "lib/unwind/unwind.h"
 #include "record/options.h"
+#include "record/shortfall.h"
 
 /* The stacks that stop short for one reason. */
 struct short_stacks {
@@ -23,9 +23,8 @@ struct record_result {
     uint64_t hidden_count;   /* Processes whose mappings could not be read. */
     uint64_t gap_count;      /* How often the kernel dropped news of mappings and tasks. */
     uint64_t throttle_count; /* How often it paused the sampling. */
-    struct short_stacks short_stacks[UNWIND_END_COUNT]; /* With UNWIND_MODE_AUTO. */
-    uint64_t vdso_short_count; /* Not among those: they stop in a vDSO that has no tables. */
-    int status;                /* The command's, or 0 if there is none or the duration ended it. */
+    struct short_stacks short_stacks[SHORT_CAUSE_COUNT]; /* With UNWIND_MODE_AUTO. */
+    int status; /* The command's, or 0 if there is none or the duration ended it. */
 };
 
 /*

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/text.h"
 
 #define SAVE_INTERVAL (500 * NANOS_PER_MILLI)
 #define SAVES_PER_SYNC 2
@@ -88,7 +87,8 @@ struct session *session_create(const struct record_options *options, struct capt
     tracker_init(&session->tracker, &writer->records, &session->binaries,
                  capture->events.access->has_own_proc, options->unwind == UNWIND_MODE_LATER);
     tracker_advance(&session->tracker, writer->description.start_time);
-    stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names);
+    stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names,
+                capture->events.settings.stack_bytes);
     note_facts(session);
     if (capture->events.samples_kernel)
         read_kernel_names(session);
@@ -203,16 +203,12 @@ void session_summarize(const struct session *session, struct record_result *resu
     result->hidden_count = session->tracker.hidden_count;
     result->gap_count = session->tracker.gap_count;
     result->throttle_count = session->capture->throttle_count;
-    uint64_t largest[UNWIND_END_COUNT] = {0};
+    uint64_t largest[SHORT_CAUSE_COUNT] = {0};
     vec_each (shortfall, &session->stacks.shortfalls) {
-        if (shortfall->end == UNWIND_NO_TABLES && text_equals(shortfall->path, VDSO_NAME)) {
-            result->vdso_short_count += shortfall->count;
-            continue;
-        }
-        struct short_stacks *total = &result->short_stacks[shortfall->end];
+        struct short_stacks *total = &result->short_stacks[shortfall->cause];
         total->count += shortfall->count;
-        if (shortfall->count > largest[shortfall->end] && *shortfall->path) {
-            largest[shortfall->end] = shortfall->count;
+        if (shortfall->count > largest[shortfall->cause] && *shortfall->path) {
+            largest[shortfall->cause] = shortfall->count;
             free(total->main_binary);
             total->main_binary = xstrdup(shortfall->path);
         }

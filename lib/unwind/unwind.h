@@ -74,7 +74,6 @@ enum unwind_end {
     UNWIND_OTHER_STACK, /* The callers are on a stack of Go's that was not copied. */
     UNWIND_TOO_DEEP,
 };
-#define UNWIND_END_COUNT (UNWIND_TOO_DEEP + 1)
 
 struct unwind_frame {
     uint64_t address;    /* Unadjusted, but without authentication bits. */

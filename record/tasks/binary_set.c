@@ -8,6 +8,7 @@
 #include "lib/names/host.h"
 #include "record/host/proc.h"
 
+#define VDSO_NAME "[vdso]"
 /* A program that is run again and again keeps the rules that were worked out for it. */
 #define IDLE_SWEEPS 10
 #define MOST_IDLE_BINARIES 128

@@ -13,8 +13,6 @@
 #include "record/tasks/mapped_file.h"
 #include "record/worker.h"
 
-#define VDSO_NAME "[vdso]"
-
 enum binary_kind {
     BINARY_FILE,
     BINARY_VDSO,

@@ -5,10 +5,12 @@
 
 /* Other unwinders read a little further than ours. */
 #define STORED_MARGIN_BYTES 32
+/* What the kernel may take from a copy, to fit a record's other fields into 64 KiB. */
+#define OTHER_FIELDS_BYTES (2 * KIB)
 
 void stacks_init(struct stacks *stacks, const struct record_options *options,
                  const struct platform *platform, struct tracker *tracker,
-                 struct kernel_names *kernel_names)
+                 struct kernel_names *kernel_names, size_t event_copy_bytes)
 {
     const char *name = platform->names.machine;
     *stacks = (struct stacks){
@@ -18,6 +20,7 @@ void stacks_init(struct stacks *stacks, const struct record_options *options,
         .archs = {arch_find(name, false), arch_find(name, true)},
         .tracker = tracker,
         .kernel_names = kernel_names,
+        .event_copy_bytes = event_copy_bytes,
         .result = NEW(struct unwind_result),
     };
     if (options->unwind == UNWIND_MODE_LATER)
@@ -150,18 +153,43 @@ static void unwind(struct stacks *stacks, const struct sample *sample)
         note_frame(stacks, stacks->result->frames[i]);
 }
 
-static void count_shortfall(struct stacks *stacks)
+static bool is_copy_full(const struct stacks *stacks, const struct sample *sample)
 {
-    const struct unwind_result *result = stacks->result;
+    const size_t copied = sample->stack.left + sample->goroutine.bytes.left;
+    return copied >= MIN_OF(stacks->event_copy_bytes, RECORD_LARGEST_SIZE - OTHER_FIELDS_BYTES);
+}
+
+static enum short_cause cause_of(const struct stacks *stacks, const struct sample *sample,
+                                 const struct binary *last)
+{
+    switch (stacks->result->end) {
+    case UNWIND_COPY_TOO_SMALL:
+        return is_copy_full(stacks, sample) ? SHORT_COPY_FULL : SHORT_COPY_CUT;
+    case UNWIND_BINARY_MISSING:
+        return SHORT_BINARY_MISSING;
+    case UNWIND_NO_TABLES:
+        return last && last->kind == BINARY_VDSO ? SHORT_VDSO_WITHOUT_TABLES : SHORT_NO_TABLES;
+    case UNWIND_OTHER_STACK:
+        return SHORT_GO_CHANGED_STACKS;
+    case UNWIND_TOO_DEEP:
+        return SHORT_TOO_DEEP;
+    default:
+        return SHORT_CORRUPT;
+    }
+}
+
+static void count_shortfall(struct stacks *stacks, const struct sample *sample)
+{
     const struct binary *binary = last_binary(stacks);
+    const enum short_cause cause = cause_of(stacks, sample, binary);
     const char *path = binary ? binary->path : "";
     vec_each (shortfall, &stacks->shortfalls) {
-        if (shortfall->end == result->end && text_equals(shortfall->path, path)) {
+        if (shortfall->cause == cause && text_equals(shortfall->path, path)) {
             shortfall->count++;
             return;
         }
     }
-    vec_push(&stacks->shortfalls, (struct shortfall){result->end, path, 1});
+    vec_push(&stacks->shortfalls, (struct shortfall){cause, path, 1});
 }
 
 /* With the markers that notes.h describes. */
@@ -223,7 +251,7 @@ static struct stack_reading take_user_stack(struct stacks *stacks, struct thread
     }
     sample->user_chain = chain_of_result(stacks);
     if (reading.end != UNWIND_ROOT)
-        count_shortfall(stacks);
+        count_shortfall(stacks, sample);
     return reading;
 }
 

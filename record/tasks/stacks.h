@@ -3,12 +3,13 @@
 
 #include "record/events/stack_ends.h"
 #include "record/file/emit.h"
+#include "record/shortfall.h"
 #include "record/tasks/kernel_names.h"
 #include "record/tasks/tracker.h"
 
 /* The stacks that stop short for one reason in one binary. */
 struct shortfall {
-    enum unwind_end end;
+    enum short_cause cause;
     const char *path; /* Lasts as long as the set; "" outside any. */
     uint64_t count;
 };
@@ -20,6 +21,7 @@ struct stacks {
     const struct arch *archs[2]; /* Of a 64-bit process and of a 32-bit one. */
     struct tracker *tracker;
     struct kernel_names *kernel_names;
+    size_t event_copy_bytes; /* The most that a perf event copies. BPF copies no less. */
 
     /* These are of the sample in hand. A frame is usually in the same region as the last. */
     struct process *process;
@@ -34,7 +36,7 @@ struct stacks {
 
 void stacks_init(struct stacks *stacks, const struct record_options *options,
                  const struct platform *platform, struct tracker *tracker,
-                 struct kernel_names *kernel_names);
+                 struct kernel_names *kernel_names, size_t event_copy_bytes);
 void stacks_deinit(struct stacks *stacks);
 
 /* Returns whether a copy of the stack was unwound, and then fills in `reading`. */

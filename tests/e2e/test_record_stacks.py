@@ -71,6 +71,11 @@ def test_bpf_copies_large_stacks(scene):
         assert share(profile, lambda sample: sample.names.count("recurse") == 400) > 0.95
 
 
+def test_a_copy_that_ends_at_an_untouched_page_is_not_called_too_small():
+    messages = play("sparse", 0.1, backend="perf").messages
+    assert "could not be copied" in messages and "--stack-size" not in messages
+
+
 @each_backend
 def test_a_stack_that_outgrows_the_copy_is_marked_and_explained(backend):
     profile = play("deep", 0.1, 400, backend=backend, flags=("--stack-size", 8))

@@ -26,8 +26,13 @@ static void walk(struct unwind_module *module, struct cursor stack, uint64_t off
             is_code ? 2 * CODE_SIZE + offset + 4 * (number == arch->link) : STACK_ADDRESS;
     }
     const struct unwind_sample sample = {
-        arch,  UINT64_MAX, cursor_over(registers, sizeof registers, HOST_IS_BIG_ENDIAN),
-        stack, locate,     module};
+        arch,
+        UINT64_MAX,
+        cursor_over(registers, sizeof registers, HOST_IS_BIG_ENDIAN),
+        stack,
+        locate,
+        module,
+        .goroutine = {STACK_ADDRESS, stack, offset & 2}};
     AUTO_FREE struct unwind_result *result = xmalloc(sizeof *result);
     unwind_stack(&sample, result);
     REQUIRE(result->count >= 1 && result->count <= LIMIT_UNWIND_FRAMES);
