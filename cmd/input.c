@@ -8,6 +8,7 @@
 #include "cmd/flags.h"
 #include "cmd/input_kind.h"
 #include "lib/base/file.h"
+#include "lib/elf/file.h"
 #include "lib/names/kernel_frames.h"
 #include "lib/profile/decode.h"
 #include "lib/profile/filter.h"
@@ -168,6 +169,14 @@ static bool holds_recording(const char *path)
     return recording_starts_here(start);
 }
 
+/* A slip of the hand could otherwise cost the only unstripped copy. */
+static bool holds_binary(const char *path)
+{
+    AUTO(elf_file_close) struct elf_file *file = NULL;
+    error_destroy(elf_file_open(path, &file));
+    return file;
+}
+
 /* The files of a --threads directory, other than its header, have no magic number. */
 static bool is_in_recording_directory(const char *path)
 {
@@ -188,6 +197,9 @@ struct error *input_open_output(const struct invocation *invocation, const char 
     if (!text_equals(path, "-") && (holds_recording(path) || is_in_recording_directory(path)))
         return error_hint(error_new(ERROR_INPUT, "will not replace the recording %s", path),
                           "give -o another name");
+    if (!text_equals(path, "-") && holds_binary(path))
+        return error_hint(error_new(ERROR_INPUT, "will not replace the binary %s", path),
+                          "give -o another name; binaries are read from --binary-path");
     TRY(output_open(path, output));
     /* pprof creates the file, and reads it through the descriptor that it kept. */
     if (invocation->command->is_run_by_pprof)

@@ -172,6 +172,13 @@ def test_a_recording_is_never_replaced():
     assert Path("perf.data").read_bytes() == data
 
 
+@pytest.mark.parametrize("command", ["convert", "symbolize"])
+def test_a_binary_is_never_replaced(command):
+    Path("app").write_bytes(PERFPORT.read_bytes())
+    assert "will not replace the binary" in perfport(command, REAL, "-o", "app", status=1).stderr
+    assert Path("app").read_bytes() == PERFPORT.read_bytes()
+
+
 def test_names_cannot_steer_the_terminal():
     assert "\033" not in perfport("convert", "\033[2Jmissing", status=1).stderr
 
