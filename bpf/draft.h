@@ -13,9 +13,9 @@ const volatile struct sampler_settings settings = {0};
 
 struct draft {
     struct sampler_record record;
-    __u8 user[SAMPLER_STACK_BYTES + SYSTEM_STACK_LIMIT]; /* The excess is for the verifier. */
+    /* The excess is for the verifier. */
+    __u8 user[SAMPLER_STACK_BYTES + SYSTEM_STACK_LIMIT + 2 * PIECE_BYTES];
     /* Kept here, where the verifier does not follow each value that they may take. */
     __u64 wanted, widest_gap;
     __u64 system_thread; /* The `runtime.m`, while Go is on its system stack. */
-    __u64 has_switched_g;
 };

@@ -10,8 +10,8 @@
 
 /* Go takes the end of a system stack from inside the thread's first frames. */
 #define SYSTEM_STACK_MARGIN_BYTES 1024
-/* Of a goroutine's stack, when it is not known how much is live. */
-#define GOROUTINE_TOP_BYTES (32 * 1024)
+/* A thread that is deeper in its system stack than this is not in the vDSO. */
+#define MOST_VDSO_BYTES 2048
 
 /* The `runtime.m` that a thread last showed, for when C code has borrowed Go's register. */
 struct go_thread {
@@ -26,51 +26,36 @@ struct {
     __type(value, struct go_thread);
 } go_threads SEC(".maps");
 
-/*
- * Reads into the goroutine's copy, which follows the system stack's. The masks change nothing, but
- * older verifiers lose track of bounds that come from comparisons.
- */
-static __always_inline bool read_goroutine(struct draft *draft, __u64 done, __u64 size,
-                                           __u64 size_mask)
+/* The masks change nothing, but older verifiers lose track of bounds that come from comparisons. */
+static __always_inline void read_goroutine(struct draft *draft, __u64 offset, __u64 size)
 {
+    const __u64 address = draft->record.goroutine_address + offset;
     __u64 start = draft->record.user_bytes;
     barrier_var(start);
+    barrier_var(offset);
     barrier_var(size);
-    return !bpf_probe_read_user(draft->user + (start & (SYSTEM_STACK_LIMIT - 1)) + done,
-                                size & size_mask,
-                                (const void *)(draft->record.goroutine_address + done));
+    bpf_probe_read_user(draft->user + (start & (SYSTEM_STACK_LIMIT - 1)) +
+                            (offset & (SAMPLER_STACK_BYTES - 1)),
+                        size & (2 * PIECE_BYTES - 1), (const void *)address);
 }
 
-static __always_inline void copy_live_goroutine(struct draft *draft, const struct go_g *g,
-                                                __u64 room)
+/* It follows the system stack's copy. A page that was never touched reads as zeros. */
+static __always_inline void copy_goroutine(struct draft *draft)
 {
-    const __u64 live = g->stack_high - g->saved_sp;
-    const __u64 size = live < room ? live : room;
-    draft->record.goroutine_address = g->saved_sp;
-    if (!g_holds(g, g->saved_sp) || !read_goroutine(draft, 0, size, SAMPLER_STACK_BYTES - 1))
-        return;
-    draft->record.flags |= SAMPLER_LEFT_AT_START;
-    draft->record.goroutine_bytes = size;
+    const struct sampler_record *record = &draft->record;
+    const __u64 first = PIECE_BYTES - (record->goroutine_address & (PIECE_BYTES - 1));
+    read_goroutine(draft, 0, first);
+    for (__u64 done = 0; done < SAMPLER_STACK_BYTES; done += PIECE_BYTES) {
+        if (first + done >= record->goroutine_bytes)
+            break;
+        read_goroutine(draft, first + done, PIECE_BYTES);
+    }
 }
 
-/* The pages below the live ones may never have been touched, and so cannot be read with them. */
-static __always_inline void copy_top_of_goroutine(struct draft *draft, const struct go_g *g,
-                                                  __u64 room)
-{
-    const __u64 whole = g->stack_high - g->stack_low;
-    const __u64 size = whole < GOROUTINE_TOP_BYTES ? whole : GOROUTINE_TOP_BYTES;
-    if (size > room)
-        return;
-    draft->record.goroutine_address = g->stack_high - size;
-    draft->record.goroutine_bytes = size;
-    const __u64 piece = size < PIECE_BYTES ? size : PIECE_BYTES;
-#pragma unroll
-    for (__u64 done = 0; done < GOROUTINE_TOP_BYTES; done += PIECE_BYTES)
-        if (done < size)
-            read_goroutine(draft, done, piece, 2 * PIECE_BYTES - 1);
-}
-
-/* Returns where the stack in use ends if it is one of Go's, or else 0. */
+/*
+ * Returns where the stack in use ends if it is one of Go's, or else 0. That is sure only while Go
+ * code runs: a thread that C made goes on above the bounds that Go once guessed for it.
+ */
 static __always_inline __u64 find_go_stacks(struct draft *draft, __u64 sp, __u64 g_register,
                                             bool is_32_bit)
 {
@@ -82,6 +67,7 @@ static __always_inline __u64 find_go_stacks(struct draft *draft, __u64 sp, __u64
         return 0;
     if (read_g(g_register, is_32_bit, &g) && is_running_goroutine(&g, sp)) {
         *known = (struct go_thread){tid, g.thread};
+        draft->record.flags |= SAMPLER_KNOWS_END;
         return g.stack_high;
     }
     const __u64 shown = g.is_goroutine || g_holds(&g, sp) ? g.thread : 0;
@@ -94,22 +80,29 @@ static __always_inline __u64 find_go_stacks(struct draft *draft, __u64 sp, __u64
     if (!system_g)
         return 0;
     *known = (struct go_thread){tid, thread};
-    draft->system_thread = thread;
-    draft->has_switched_g = system_g == g_register;
+    if (system_g == g_register)
+        draft->record.flags |= SAMPLER_KNOWS_END;
+    if (system_g == g_register || g.saved_sp - sp <= MOST_VDSO_BYTES)
+        draft->system_thread = thread;
     return g.stack_high + SYSTEM_STACK_MARGIN_BYTES;
 }
 
 /* After find_go_stacks, and the copy of the stack in use. */
 static __always_inline void copy_waiting_goroutine(struct draft *draft, bool is_32_bit)
 {
+    struct sampler_record *record = &draft->record;
     struct go_g g;
-    const __u32 used = draft->record.user_bytes;
-    if (!draft->system_thread || !used || used >= SYSTEM_STACK_LIMIT ||
+    if (!draft->system_thread || !record->user_bytes || record->user_bytes >= SYSTEM_STACK_LIMIT ||
         !find_waiting_g(draft->system_thread, is_32_bit, &g))
         return;
-    /* To call the vDSO, Go borrows the system stack without saving its stack pointer in the g. */
-    if (draft->has_switched_g)
-        copy_live_goroutine(draft, &g, settings.stack_bytes - used);
-    else
-        copy_top_of_goroutine(draft, &g, settings.stack_bytes - used);
+    /* To call the vDSO, Go borrows the system stack, and saves no stack pointer in the g. */
+    const bool has_saved_sp = record->flags & SAMPLER_KNOWS_END;
+    if (has_saved_sp && !g_holds(&g, g.saved_sp))
+        return;
+    const __u64 whole = g.stack_high - (has_saved_sp ? g.saved_sp : g.stack_low);
+    const __u64 room = settings.stack_bytes - record->user_bytes;
+    record->goroutine_bytes = whole < room ? whole : room;
+    record->goroutine_address = has_saved_sp ? g.saved_sp : g.stack_high - record->goroutine_bytes;
+    record->flags |= has_saved_sp ? SAMPLER_LEFT_AT_START : 0;
+    copy_goroutine(draft);
 }

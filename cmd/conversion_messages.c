@@ -89,6 +89,9 @@ static char *explain_stop(const struct stop_total *stop, const struct facts *fac
         return xasprintf(
             "the stack or the unwind data leads nowhere%s%s, as when code changes stacks",
             stop->binary ? " in " : "", stop->binary ? binary : "");
+    case STOP_GO_CHANGED_STACKS:
+        return xstrdup("Go's runtime changed stacks, and a sample holds only one; perfport record "
+                       "with BPF and --unwind auto follows it, except from calls to C");
     case STOP_TOO_DEEP:
         return xasprintf("the stack is over %d frames deep", LIMIT_UNWIND_FRAMES);
     case STOP_BROKEN_FRAME_CHAIN:

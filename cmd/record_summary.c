@@ -70,7 +70,8 @@ static const char *remedy_of(enum short_cause cause, const struct record_options
         return result->backend == BACKEND_PERF
                    ? "it is on another stack, or past a page that is not in memory; BPF copies "
                      "past such pages"
-                   : "no setting helps: it is on another stack, or past pages that are not in memory";
+                   : "no setting helps: it is on another stack, or past pages that are not in "
+                     "memory";
     case SHORT_BINARY_MISSING:
         return geteuid() ? "give a copy with --binary-path, or run as root"
                          : "give a copy with --binary-path";

@@ -123,8 +123,7 @@ static void take_sample(void *context, const struct sample *sample)
     }
     tracker_advance(&session->tracker, sample->origin.time);
     struct stack_reading reading;
-    if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler &&
-        !sample->knows_stack_end)
+    if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler)
         bpf_sampler_learn(session->capture->sampler, reading);
 
     struct description *description = &session->writer->description;

@@ -100,7 +100,7 @@ static void push_unwound(struct stack_builder *builder, const struct event *even
                                              [UNWIND_BINARY_MISSING] = STOP_BINARY_MISSING,
                                              [UNWIND_NO_TABLES] = STOP_NO_TABLES,
                                              [UNWIND_CORRUPT] = STOP_CORRUPT,
-                                             [UNWIND_OTHER_STACK] = STOP_CORRUPT,
+                                             [UNWIND_OTHER_STACK] = STOP_GO_CHANGED_STACKS,
                                              [UNWIND_TOO_DEEP] = STOP_TOO_DEEP};
     const struct unwind_sample input = {
         arch_find(builder->machine_name, sample->register_abi == REGISTER_ABI_32),

@@ -12,6 +12,7 @@
 #define NO_REGISTER UINT8_MAX
 
 #define LONGEST_CALL 8
+#define LONGEST_SIGNAL_RETURN 16
 
 struct register_order {
     const uint8_t *numbers; /* NO_REGISTER for a place that does not matter. */

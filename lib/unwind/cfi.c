@@ -130,19 +130,6 @@ bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address, 
     return true;
 }
 
-bool cfi_ordinary_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address,
-                       uint64_t last, struct rule *rule)
-{
-    AUTO_FREE Dwarf_Frame *frame = NULL;
-    Dwarf_Addr end;
-    bool is_signal_frame;
-    if (!cfi->table || dwarf_cfi_addrframe(cfi->table, address, &frame) != 0 ||
-        dwarf_frame_info(frame, NULL, &end, &is_signal_frame) < 0 || is_signal_frame || last >= end)
-        return false;
-    rule->kind = read_rule(frame, arch, rule);
-    return true;
-}
-
 void cfi_deinit(struct cfi *cfi)
 {
     if (cfi->table && !cfi->image.dwarf)

@@ -18,8 +18,4 @@ void cfi_open_debug_frame(struct cfi *cfi, struct elf_file *file);
 /* Fills in a zeroed rule, unless the table does not cover the link-time address. */
 bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address, struct rule *rule);
 
-/* Likewise, but only if one row covers `last` as well, and is not a signal frame's. */
-bool cfi_ordinary_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address,
-                       uint64_t last, struct rule *rule);
-
 void cfi_deinit(struct cfi *cfi);

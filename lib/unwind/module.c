@@ -1,6 +1,7 @@
 #include "lib/unwind/module.h"
 
 #include "lib/base/arena.h"
+#include "lib/base/file.h"
 #include "lib/base/map.h"
 #include "lib/base/table.h"
 #include "lib/base/text.h"
@@ -17,6 +18,7 @@
 
 struct unwind_module {
     struct elf_file *code, *debug;
+    int code_fd; /* Not ours. It may be -1. */
     const struct arch *arch;
     bool is_vdso;
     bool has_read_pages;
@@ -43,6 +45,7 @@ static struct elf_file *any_file(const struct unwind_module *module)
 struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_file *debug)
 {
     struct unwind_module *module = NEW(struct unwind_module);
+    module->code_fd = -1;
     module->code = code ? elf_file_retain(code) : NULL;
     module->debug = debug ? elf_file_retain(debug) : NULL;
     if (any_file(module)) {
@@ -55,8 +58,14 @@ struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_fil
 struct unwind_module *unwind_module_create_missing_vdso(void)
 {
     struct unwind_module *module = NEW(struct unwind_module);
+    module->code_fd = -1;
     module->is_vdso = true;
     return module;
+}
+
+void unwind_module_read_through(struct unwind_module *module, int code_fd)
+{
+    module->code_fd = code_fd;
 }
 
 void unwind_module_release_pages(struct unwind_module *module)
@@ -130,12 +139,17 @@ static bool find_go_frame(struct unwind_module *module, uint64_t address, struct
     return module->go && go_tables_frame(module->go, address, frame);
 }
 
+/* `offset` is the same place as `address`. */
 static const struct signal_return *signal_return_at(const struct unwind_module *module,
-                                                    uint64_t address)
+                                                    uint64_t address, uint64_t offset)
 {
     if (!module->code)
         return NULL;
-    const struct cursor code = elf_file_bytes_at(module->code, address);
+    struct cursor code = elf_file_bytes_at(module->code, address);
+    uint8_t copy[LONGEST_SIGNAL_RETURN];
+    size_t got;
+    if (module->code_fd >= 0 && file_read_at(module->code_fd, offset, copy, sizeof copy, &got) == 0)
+        code = cursor_over(copy, MIN_OF(got, code.left), false);
     for (const struct signal_return *known = module->arch->signal_returns; known->code; known++)
         if (code.left >= known->code_size && memcmp(code.next, known->code, known->code_size) == 0)
             return known;
@@ -255,30 +269,6 @@ static bool is_planted_return(struct unwind_module *module, uint64_t address)
            cfi_rule(&module->eh_frame, module->arch, address, &unused);
 }
 
-/*
- * The usual case, where .eh_frame shows that this is no signal return. That spares a look at the
- * code, which would bring much of a large program's into our memory.
- */
-static bool find_ordinary_rule(struct unwind_module *module, uint64_t address, uint64_t into_call,
-                               struct rule *rule)
-{
-    read_tables(module);
-    return !module->go &&
-           cfi_ordinary_rule(&module->eh_frame, module->arch, address, address + into_call, rule);
-}
-
-static void find_any_rule(struct unwind_module *module, uint64_t address, bool is_interrupted,
-                          struct rule *rule)
-{
-    const uint64_t into_call = !is_interrupted;
-    const struct signal_return *signal_return = signal_return_at(module, address + into_call);
-    if (signal_return)
-        rule_for_signal_return(module->arch, signal_return, rule);
-    else if (!find_in_tables(module, address, is_interrupted, rule))
-        rule->kind =
-            into_call && is_planted_return(module, address + 1) ? RULE_ROOT : RULE_NO_TABLE;
-}
-
 static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted,
                           struct rule *rule)
 {
@@ -289,8 +279,15 @@ static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is
         rule->kind = RULE_DEAD_END;
         return;
     }
-    if (!find_ordinary_rule(module, address, into_call, rule))
-        find_any_rule(module, address, is_interrupted, rule);
+    const struct signal_return *signal_return =
+        signal_return_at(module, address + into_call, offset);
+    if (signal_return) {
+        rule_for_signal_return(module->arch, signal_return, rule);
+        return;
+    }
+    if (!find_in_tables(module, address, is_interrupted, rule))
+        rule->kind =
+            into_call && is_planted_return(module, address + 1) ? RULE_ROOT : RULE_NO_TABLE;
     /* Start-up code may have a table that wrongly leaves the return address in a register. */
     const bool leads_nowhere =
         rule->kind == RULE_NO_TABLE ||
@@ -341,7 +338,7 @@ enum return_site module_return_site(struct unwind_module *module, uint64_t offse
         return SITE_IMPOSSIBLE;
     if (follows_call(module, last_byte + 1, is_thumb))
         return SITE_AFTER_CALL;
-    if (signal_return_at(module, last_byte + 1))
+    if (signal_return_at(module, last_byte + 1, offset))
         return SITE_TRAMPOLINE;
     struct go_frame go_frame;
     if (find_go_frame(module, last_byte, &go_frame) && go_frame_is_never_a_caller(&go_frame))

@@ -5,6 +5,8 @@
 
 /* A load further than this above the copy is a wild one, and no sign of a deep stack. */
 #define LARGEST_STACK (64 * MIB)
+/* Of the Go functions that call the vDSO. */
+#define LARGEST_VDSO_CALLER_FRAME 64
 #define PREFETCHED_BYTES KIB
 
 struct walk {
@@ -292,20 +294,25 @@ static bool step_from_go_vdso(struct walk *walk, const struct rule *rule,
 {
     struct frame_state *frame = &walk->frame;
     const struct goroutine_copy *goroutine = &walk->sample->goroutine;
-    uint64_t sp;
-    /* Only the vDSO's tables could say where it has put the register. */
-    if (!walk->came_from_vdso && frame_register(frame, frame->arch->go_kept_sp, &sp)) {
-        if (!goroutine->starts_at_sp && !walk->is_on_goroutine &&
-            is_within(goroutine->address, goroutine->bytes, sp))
-            move_to_goroutine(walk, sp);
-        else if (!walk->current->is_interrupted &&
-                 is_within(frame->stack_address, frame->stack, sp))
-            set_register(&frame->registers, frame->arch->sp, sp);
-    }
-    if (step(walk, rule, caller, end))
-        return true;
+    const bool has_left_goroutine =
+        goroutine->bytes.left && !goroutine->starts_at_sp && !walk->is_on_goroutine;
+    const uint64_t sp = frame->registers.values[frame->arch->sp];
+    uint64_t kept;
     *end = UNWIND_OTHER_STACK;
-    return false;
+    /* Only the vDSO's tables could say where it has put the register. */
+    if (walk->came_from_vdso || !frame_register(frame, frame->arch->go_kept_sp, &kept))
+        return false;
+    if (has_left_goroutine && is_within(goroutine->address, goroutine->bytes, kept)) {
+        move_to_goroutine(walk, kept);
+    } else if (!walk->current->is_interrupted &&
+               is_within(frame->stack_address, frame->stack, kept)) {
+        set_register(&frame->registers, frame->arch->sp, kept);
+    } else if (!walk->current->is_interrupted || sp - kept > LARGEST_VDSO_CALLER_FRAME) {
+        /* What lies above the stack pointer may be stale, and look like a caller. */
+        *end = has_left_goroutine ? UNWIND_COPY_TOO_SMALL : UNWIND_OTHER_STACK;
+        return false;
+    }
+    return step(walk, rule, caller, end);
 }
 
 static bool step_without_rules(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
@@ -370,6 +377,7 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
     load_registers(sample, &walk.frame);
     struct unwind_frame next = {.is_interrupted = true};
     result->count = result->used_bytes = 0;
+    result->reached_goroutine = false;
     result->end = UNWIND_CORRUPT;
     if (!frame_register(&walk.frame, arch->pc, &next.address))
         return;
@@ -384,5 +392,6 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
         *walk.current = next;
         prefetch_stack(&walk);
     } while (can_walk && step_any_way(&walk, &next, &result->end));
+    result->reached_goroutine = walk.is_on_goroutine;
     result->used_bytes = walk.is_on_goroutine ? walk.system_stack_bytes : walk.frame.used_bytes;
 }

@@ -30,6 +30,12 @@ struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_fil
 /* For a vDSO of which there is no copy. What all of them have in common gets past it. */
 struct unwind_module *unwind_module_create_missing_vdso(void);
 
+/*
+ * Each new address needs a look at its code. Through the code's descriptor, which must outlast the
+ * module, that does not make most of a large program resident.
+ */
+void unwind_module_read_through(struct unwind_module *module, int code_fd);
+
 /* Gives back the memory of the files' pages, if any were read since the last call. */
 void unwind_module_release_pages(struct unwind_module *module);
 
@@ -84,7 +90,8 @@ struct unwind_result {
     struct unwind_frame frames[LIMIT_UNWIND_FRAMES]; /* Leaf first. */
     size_t count;
     enum unwind_end end;
-    size_t used_bytes; /* A copy of just this much of the stack would have done as well. */
+    size_t used_bytes;      /* A copy of just this much of the stack would have done as well. */
+    bool reached_goroutine; /* It went on in the goroutine's copy. */
 };
 
 /* Takes bounded time whatever the input, and allocates only for an address new to its module. */

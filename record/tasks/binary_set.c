@@ -194,6 +194,16 @@ struct binary *binary_set_open(struct binary_set *binaries, const struct change 
     return binary;
 }
 
+/* `code` serves if the binary's own file was not found. */
+static void make_module(struct binary *binary, struct elf_file *code, struct elf_file *debug)
+{
+    const struct mapped_file *own = &binary->file;
+    unwind_module_destroy(binary->module);
+    binary->module = unwind_module_create(own->elf ? own->elf : code, debug);
+    if (own->elf && !own->is_copy)
+        unwind_module_read_through(binary->module, own->fd);
+}
+
 struct unwind_module *binary_set_module(struct binary_set *binaries, struct binary *binary)
 {
     if (binary->kind == BINARY_GENERATED)
@@ -205,7 +215,7 @@ struct unwind_module *binary_set_module(struct binary_set *binaries, struct bina
     if (!binary->module && binary->kind == BINARY_VDSO && !binary->file.elf)
         binary->module = unwind_module_create_missing_vdso();
     if (!binary->module)
-        binary->module = unwind_module_create(binary->file.elf, NULL);
+        make_module(binary, NULL, NULL);
     return binary->module;
 }
 
@@ -227,9 +237,7 @@ bool binary_set_seek_tables(struct binary_set *binaries, struct binary *binary)
     SCOPED(binary_files_deinit) struct binary_files found = finder_find(binaries->finder, &query);
     if (!found.verified || !(found.code || found.debug))
         return false;
-    unwind_module_destroy(binary->module);
-    binary->module = unwind_module_create(binary->file.elf ? binary->file.elf : found.code,
-                                          found.debug ? found.debug : found.code);
+    make_module(binary, found.code, found.debug ? found.debug : found.code);
     return true;
 }
 

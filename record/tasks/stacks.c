@@ -278,5 +278,5 @@ bool stacks_write(struct stacks *stacks, const struct sample *taken, struct stac
         sample.stack.left = 0;
     }
     emit_sample(tracker->out, stacks->form, &sample);
-    return is_unwound;
+    return is_unwound && !sample.knows_stack_end && !stacks->result->reached_goroutine;
 }

@@ -39,5 +39,5 @@ void stacks_init(struct stacks *stacks, const struct record_options *options,
                  struct kernel_names *kernel_names, size_t event_copy_bytes);
 void stacks_deinit(struct stacks *stacks);
 
-/* Returns whether a copy of the stack was unwound, and then fills in `reading`. */
+/* Returns whether `reading` has something to tell of where the thread's stack ends. */
 bool stacks_write(struct stacks *stacks, const struct sample *taken, struct stack_reading *reading);

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -95,6 +96,26 @@ def test_samples_in_the_kernel_keep_their_user_stack(backend, mode):
 def test_a_stack_goes_through_a_signal_handler(backend):
     profile = play("handler", 0.1, backend=backend)
     assert share(profile, passes_through("burn", "handler", "in_handler", "main", "_start")) > 0.95
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the restorer is x86-64 code")
+def test_a_signal_return_inside_an_ordinary_function_is_known_by_its_code():
+    Path("restorer.c").write_text(r"""
+        #include <signal.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        void restorer(void);
+        void holder(void) { asm("nop; restorer: mov $15, %eax; syscall"); }
+        static void handler(int number) { for (volatile int i = 0; i < 100000000; i++); }
+        int main(void) {
+            long action[] = {(long)handler, 0x04000000 /* SA_RESTORER */, (long)restorer, 0};
+            syscall(SYS_rt_sigaction, SIGUSR1, action, 0, 8);
+            return raise(SIGUSR1);
+        }""")
+    run("gcc", "-o", "restorer", "restorer.c")
+    os.utime("restorer", (0, 0))  # A new file would be copied, not read in place.
+    record(*FAST, "--", "./restorer")
+    assert share(symbolize("perfport.data"), passes_through("handler", "main", "_start")) > 0.9
 
 
 @pytest.mark.parametrize("mode", ["auto", "later"])

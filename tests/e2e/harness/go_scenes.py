@@ -19,3 +19,11 @@ def assert_go_stacks_cross(profile, scene, least_share):
                           and callers in " ".join(map(str, sample.names))
                           and sample.names[-1] == "runtime.goexit")
     assert inside >= 5 and whole >= least_share * inside
+    assert_clock_has_no_false_caller(profile)
+
+
+def assert_clock_has_no_false_caller(profile):
+    """The system stack is full of stale return addresses."""
+    callers = {sample.names[sample.names.index("time.now") + 1] for sample in profile.samples
+               if "time.now" in sample.names}
+    assert callers <= {"time.Now", "time.runtimeNow", "runtime.gcMarkTermination", "[truncated]"}

@@ -1,9 +1,11 @@
-// Usage: goroutines SCENE SECONDS
+// Usage: goroutines SCENE SECONDS [sparse]
 // Goroutines take turns on the threads, each on a small stack in the middle of the heap.
 //
 //	system   worker > descend > askRuntime > callers > systemstack > callers.func1
 //	garbage  worker > descend > makeGarbage, and the collector
 //	clock    worker > descend > readClock > time.Now, and the vDSO
+//
+// With "sparse", each goroutine has a large frame below these that it never writes to.
 package main
 
 import (
@@ -66,6 +68,16 @@ func worker(depth int, scene func(), end time.Time, group *sync.WaitGroup) {
 	group.Done()
 }
 
+//go:noinline
+func belowLargeFrame(writes bool, work func()) {
+	if writes {
+		var unused [50000]byte
+		unused[len(os.Args)] = 1
+		println(unused[len(os.Args[0])])
+	}
+	work()
+}
+
 func main() {
 	scenes := map[string]func(){"system": askRuntime, "garbage": makeGarbage, "clock": readClock}
 	seconds, _ := strconv.ParseFloat(os.Args[2], 64)
@@ -73,7 +85,12 @@ func main() {
 	var group sync.WaitGroup
 	group.Add(workers)
 	for depth := 0; depth < workers; depth++ {
-		go worker(depth, scenes[os.Args[1]], end, &group)
+		depth, scene := depth, scenes[os.Args[1]]
+		if len(os.Args) > 3 {
+			go belowLargeFrame(false, func() { worker(depth, scene, end, &group) })
+		} else {
+			go worker(depth, scene, end, &group)
+		}
 	}
 	group.Wait()
 }
