@@ -2,9 +2,46 @@
 
 #include <dwarf.h>
 
+#include "lib/base/text.h"
+
+/* The section .eh_frame if its index comes after it, as gold has them; else NULL. */
+static Elf_Scn *table_before_its_index(struct elf_file *file)
+{
+    size_t table = 0;
+    for (size_t i = 1; i < elf_file_section_count(file); i++) {
+        const char *name = elf_file_section_name(file, i);
+        if (text_equals(name, ".eh_frame_hdr"))
+            return table ? elf_getscn(elf_file_handle(file), table) : NULL;
+        if (text_equals(name, ".eh_frame") &&
+            elf_file_section_header(file, i)->sh_type != SHT_NOBITS)
+            table = i;
+    }
+    return NULL;
+}
+
+/*
+ * libdw stops looking for the index once it sees the table. It then reads every entry, which for
+ * LLVM takes 12 MB. While the table has no name, it finds both through the program headers.
+ */
+static Dwarf_CFI *open_with_late_index(struct elf_file *file)
+{
+    Elf_Scn *table = table_before_its_index(file);
+    GElf_Shdr named;
+    if (!table || !gelf_getshdr(table, &named))
+        return NULL;
+    GElf_Shdr nameless = named;
+    nameless.sh_name = 0;
+    gelf_update_shdr(table, &nameless);
+    Dwarf_CFI *opened = dwarf_getcfi_elf(elf_file_handle(file));
+    gelf_update_shdr(table, &named);
+    return opened;
+}
+
 void cfi_open_eh_frame(struct cfi *cfi, struct elf_file *file)
 {
-    cfi->table = dwarf_getcfi_elf(elf_file_handle(file));
+    cfi->table = open_with_late_index(file);
+    if (!cfi->table)
+        cfi->table = dwarf_getcfi_elf(elf_file_handle(file));
 }
 
 void cfi_open_debug_frame(struct cfi *cfi, struct elf_file *file)

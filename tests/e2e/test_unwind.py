@@ -113,7 +113,8 @@ def assert_awkward_stacks_are_whole(profile, share):
 
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", []), ("gcc", ["-fno-asynchronous-unwind-tables"]), ("gcc", ["-static"]),
-    ("i686-linux-gnu-gcc", ["-static"])], ids=["x86-64", "debug_frame", "static", "i386"])
+    ("gcc", ["-fuse-ld=gold"]), ("i686-linux-gnu-gcc", ["-static"])],
+    ids=["x86-64", "debug_frame", "static", "gold", "i386"])
 def test_awkward_stacks_recorded_here(compiler, flags):
     need(compiler)
     run(compiler, "-O2", "-g", "-pthread", *flags, "-o", "awkward", PROGRAMS / "awkward_stacks.c")
