@@ -81,6 +81,11 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def peak_bytes(status: str) -> int:
+    """The figure that wait4 gives would count the memory of the Python that forked it."""
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
 def start_recording(output: str, *command: object) -> subprocess.Popen[str]:
     """Returns once the command has made its output."""
     Path(output).unlink(missing_ok=True)
@@ -103,14 +108,19 @@ def cost_of(backend: str, seconds: int, depth: int) -> Cost:
         recorder = start_recording("perfport.data", PERFPORT, "record", "--backend", backend,
                                    "-F", RATE, "-p", target.pid)
         assert recorder.stderr
+        time.sleep(1)  # perf makes its file before it attaches, and would miss the thread.
         before = cpu_seconds(recorder.pid)
-        stolen, bare = map(float, target.communicate("go\n")[0].split())
+        assert target.stdin
+        print("go", file=target.stdin, flush=True)
+        time.sleep(seconds - 0.2)
+        peak = peak_bytes(Path(f"/proc/{recorder.pid}/status").read_text())
+        stolen, bare = map(float, target.communicate()[0].split())
         sampling = cpu_seconds(recorder.pid) - before
         samples = recording_of(recorder.stderr.read()).samples
         usage = os.wait4(recorder.pid, 0)[2]
         peer.communicate()
     return Cost(stolen, bare, sampling / samples * 1e6,
-                usage.ru_utime + usage.ru_stime - sampling, usage.ru_maxrss * 1024)
+                usage.ru_utime + usage.ru_stime - sampling, peak)
 
 
 def whole_stacks(backend: str) -> Iterator[Row]:
@@ -155,17 +165,15 @@ def costs() -> Iterator[Row]:
     yield from cost_rows("400 frames deep", "bpf", [cost_of("bpf", 3, 400) for _ in range(3)], None)
 
 
-def memory_row(what: str, backend: str, peak_bytes: int) -> Row:
-    return Row(f"Resident memory, {what}", backend, f"{peak_bytes / 1e6:.1f} MB", "40 MB",
-               peak_bytes < 40e6)
+def memory_row(what: str, backend: str, peak: int) -> Row:
+    return Row(f"Resident memory, {what}", backend, f"{peak / 1e6:.1f} MB", "40 MB", peak < 40e6)
 
 
 def memory_beside_large_programs(backend: str) -> Iterator[Row]:
-    """The command reads the recorder's peak, which the kernel would later add its own to."""
     for compiler in ("g++", "clang++"):
-        script = f"{compiler} -O2 -c regex.cc && sleep 0.5 && grep VmHWM /proc/$PPID/status"
-        peak = run(PERFPORT, "record", "--backend", backend, "--", "sh", "-c", script)
-        yield memory_row(f"recording {compiler}", backend, int(peak.split()[1]) * 1024)
+        script = f"{compiler} -O2 -c regex.cc && sleep 0.5 && cat /proc/$PPID/status"
+        status = run(PERFPORT, "record", "--backend", backend, "--", "sh", "-c", script)
+        yield memory_row(f"recording {compiler}", backend, peak_bytes(status))
 
 
 def file_sizes() -> Iterator[Row]:

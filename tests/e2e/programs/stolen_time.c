@@ -11,11 +11,13 @@
 #include <time.h>
 
 #define SHORTEST_GAP_NANOS 500
+/* A hypervisor may take its share of one interrupt in two pieces. */
+#define SAME_INTERRUPT_NANOS 20000
 #define TOLERANCE_NANOS 2000
 #define MOST_GAPS 1000000
 
 static struct gap {
-    int64_t start, length;
+    int64_t start, end, length;
 } gaps[MOST_GAPS];
 static size_t gap_count;
 static int64_t duration;
@@ -27,12 +29,20 @@ static int64_t now(void)
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
+static void add_gap(int64_t start, int64_t end)
+{
+    if (!gap_count || start - gaps[gap_count - 1].end > SAME_INTERRUPT_NANOS)
+        gaps[gap_count++].start = start;
+    gaps[gap_count - 1].end = end;
+    gaps[gap_count - 1].length += end - start;
+}
+
 static void watch(void)
 {
     for (int64_t last = now(), end = last + duration; last < end && gap_count < MOST_GAPS;) {
         const int64_t time = now();
         if (time - last > SHORTEST_GAP_NANOS)
-            gaps[gap_count++] = (struct gap){last, time - last};
+            add_gap(last, time);
         last = time;
     }
 }
@@ -62,6 +72,11 @@ static double median_micros(int64_t period)
             lengths[count++] = gaps[i].length;
     }
     qsort(lengths, count, sizeof *lengths, compare);
+    if (count < (size_t)(duration / period / 4)) {
+        fprintf(stderr, "too few interruptions every %.0f us: is it being sampled?\n",
+                period / 1e3);
+        exit(1);
+    }
     return lengths[count / 2] / 1e3;
 }
 
