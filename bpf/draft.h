@@ -1,5 +1,4 @@
-/* What the parts of the BPF program share: its settings, and the sample that it is putting
- * together. */
+/* The BPF program's settings, and the sample that its parts put together. */
 #pragma once
 
 #include "bpf/sampler.h"

@@ -19,6 +19,12 @@ struct frame_state {
     size_t used_bytes;           /* Of the copy, up to the end of the highest load. */
 };
 
+static inline void set_register(struct registers *registers, uint8_t number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= UINT64_C(1) << number;
+}
+
 static inline bool frame_register(const struct frame_state *frame, uint64_t number, uint64_t *value)
 {
     if (number >= REGISTER_COUNT || !(frame->registers.known >> number & 1))

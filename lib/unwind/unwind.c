@@ -1,32 +1,11 @@
 #include "lib/unwind/unwind.h"
 
-#include "lib/unwind/frame.h"
 #include "lib/unwind/module.h"
+#include "lib/unwind/walk.h"
 
 /* A load further than this above the copy is a wild one, and no sign of a deep stack. */
 #define LARGEST_STACK (64 * MIB)
-/* Of the Go functions that call the vDSO. */
-#define LARGEST_VDSO_CALLER_FRAME 64
 #define PREFETCHED_BYTES KIB
-
-struct walk {
-    const struct unwind_sample *sample;
-    struct frame_state frame;
-    struct unwind_frame *current;
-    struct unwind_place place; /* Of the current address, without its Thumb bit. */
-    /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
-    bool sp_is_guess;
-    bool came_from_vdso;
-    bool is_on_goroutine;
-    size_t system_stack_bytes; /* Those used before the goroutine's. */
-    size_t prefetched;         /* Bytes of the copy. */
-};
-
-static void set_register(struct registers *registers, uint8_t number, uint64_t value)
-{
-    registers->values[number] = value;
-    registers->known |= UINT64_C(1) << number;
-}
 
 static void load_registers(const struct unwind_sample *sample, struct frame_state *frame)
 {
@@ -139,9 +118,8 @@ static bool makes_progress(const struct walk *walk, const struct rule *rule)
            (rule->return_address.loads || rule->return_address.base != frame->arch->link);
 }
 
-/* Moves to the caller, whose frame it returns in `caller`, or else says why it cannot. */
-static bool step(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
-                 enum unwind_end *end)
+bool walk_step(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+               enum unwind_end *end)
 {
     struct frame_state *frame = &walk->frame;
     *caller = (struct unwind_frame){.is_interrupted = rule->caller_is_interrupted};
@@ -176,7 +154,7 @@ static inline uint64_t saved_word(const struct frame_state *frame, struct cursor
     return cursor_word(&area, frame->arch->word_size);
 }
 
-/* What `step` does with a plain rule when all goes well, in half the time. Else false. */
+/* What walk_step does with a plain rule when all goes well, in half the time. Else false. */
 static bool step_plainly(struct walk *walk, const struct rule *rule, struct unwind_frame *caller)
 {
     struct frame_state *frame = &walk->frame;
@@ -211,7 +189,7 @@ static bool step_by_frame_pointer(struct walk *walk, enum unwind_end failure,
     uint64_t fp;
     if (frame_register(&walk->frame, arch->fp, &fp) && fp % arch->word_size == 0) {
         rule_for_frame_pointer(arch, &rule);
-        if (step(walk, &rule, caller, end)) {
+        if (walk_step(walk, &rule, caller, end)) {
             walk->sp_is_guess = !arch->record_tops_frame;
             return true;
         }
@@ -243,76 +221,21 @@ static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enu
     if (!walk->current->is_interrupted && !walk->came_from_vdso) {
         for (const struct signal_return *layout = arch->signal_returns; layout->code; layout++) {
             rule_for_signal_return(arch, layout, &rule);
-            if (step(walk, &rule, caller, end))
+            if (walk_step(walk, &rule, caller, end))
                 return true;
         }
     } else if (walk->current->is_interrupted && arch->vdso_call_frame_size) {
         rule_for_vdso_call(arch, &rule);
-        if (step(walk, &rule, caller, end))
+        if (walk_step(walk, &rule, caller, end))
             return true;
     } else if (walk->current->is_interrupted && arch->link != NO_REGISTER &&
                arch->fp != NO_REGISTER && !has_pushed_link(&walk->frame)) {
         rule_for_entry(arch, &rule);
         rule.is_inexact = true;
-        if (step(walk, &rule, caller, end))
+        if (walk_step(walk, &rule, caller, end))
             return walk->sp_is_guess = true;
     }
     return step_by_frame_pointer(walk, UNWIND_BINARY_MISSING, caller, end);
-}
-
-static bool is_within(uint64_t start, struct cursor copy, uint64_t address)
-{
-    return address - start < copy.left;
-}
-
-static void move_to_goroutine(struct walk *walk, uint64_t sp)
-{
-    struct frame_state *frame = &walk->frame;
-    walk->is_on_goroutine = true;
-    walk->system_stack_bytes = frame->used_bytes;
-    walk->prefetched = 0;
-    frame->stack = walk->sample->goroutine.bytes;
-    frame->stack_address = walk->sample->goroutine.address;
-    set_register(&frame->registers, frame->arch->sp, sp);
-}
-
-/* Only while systemstack has called its argument is it sure that the stacks have been switched. */
-static bool step_on_goroutine(struct walk *walk, const struct rule *rule,
-                              struct unwind_frame *caller, enum unwind_end *end)
-{
-    const struct goroutine_copy *goroutine = &walk->sample->goroutine;
-    *end = UNWIND_OTHER_STACK;
-    if (!goroutine->starts_at_sp || walk->is_on_goroutine || walk->current->is_interrupted)
-        return false;
-    move_to_goroutine(walk, goroutine->address);
-    return step(walk, rule, caller, end);
-}
-
-/* The register is set during the call, and whenever the thread is off its goroutine's stack. */
-static bool step_from_go_vdso(struct walk *walk, const struct rule *rule,
-                              struct unwind_frame *caller, enum unwind_end *end)
-{
-    struct frame_state *frame = &walk->frame;
-    const struct goroutine_copy *goroutine = &walk->sample->goroutine;
-    const bool has_left_goroutine =
-        goroutine->bytes.left && !goroutine->starts_at_sp && !walk->is_on_goroutine;
-    const uint64_t sp = frame->registers.values[frame->arch->sp];
-    uint64_t kept;
-    *end = UNWIND_OTHER_STACK;
-    /* Only the vDSO's tables could say where it has put the register. */
-    if (walk->came_from_vdso || !frame_register(frame, frame->arch->go_kept_sp, &kept))
-        return false;
-    if (has_left_goroutine && is_within(goroutine->address, goroutine->bytes, kept)) {
-        move_to_goroutine(walk, kept);
-    } else if (!walk->current->is_interrupted &&
-               is_within(frame->stack_address, frame->stack, kept)) {
-        set_register(&frame->registers, frame->arch->sp, kept);
-    } else if (!walk->current->is_interrupted || sp - kept > LARGEST_VDSO_CALLER_FRAME) {
-        /* What lies above the stack pointer may be stale, and look like a caller. */
-        *end = has_left_goroutine ? UNWIND_COPY_TOO_SMALL : UNWIND_OTHER_STACK;
-        return false;
-    }
-    return step(walk, rule, caller, end);
 }
 
 static bool step_without_rules(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
@@ -343,14 +266,14 @@ static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum un
         return false;
     }
     if (rule->kind == RULE_STEP)
-        return step(walk, rule, caller, end);
+        return walk_step(walk, rule, caller, end);
     if (rule->kind == RULE_NO_TABLE)
         return step_by_frame_pointer(
             walk, module_has_code(module) ? UNWIND_NO_TABLES : UNWIND_BINARY_MISSING, caller, end);
     if (rule->kind == RULE_STEP_ON_GOROUTINE)
-        return step_on_goroutine(walk, rule, caller, end);
+        return walk_step_on_goroutine(walk, rule, caller, end);
     if (rule->kind == RULE_STEP_FROM_GO_VDSO)
-        return step_from_go_vdso(walk, rule, caller, end);
+        return walk_step_from_go_vdso(walk, rule, caller, end);
     *end = rule->kind == RULE_ROOT          ? UNWIND_ROOT
            : rule->kind == RULE_OTHER_STACK ? UNWIND_OTHER_STACK
                                             : UNWIND_CORRUPT;

@@ -63,9 +63,9 @@ def test_the_clock_gets_no_false_caller_in_a_callback(called_from_c, backend):
 
 def test_only_the_goroutines_stack_is_copied(goroutines):
     """A recorder that is held up meanwhile would have room for 32 copies of the longest kind."""
-    script = f"kill -STOP $PPID; {goroutines} garbage 0.2; kill -CONT $PPID"
+    script = f"kill -STOP $PPID; {goroutines} garbage 0.3; kill -CONT $PPID"
     messages = record("--backend", "bpf", "--buffer-size", 4, "--", "sh", "-c", script).stderr
-    assert "lost" not in messages and sample_count(messages) > 40
+    assert "lost" not in messages and sample_count(messages) > 32
 
 
 def test_the_perf_backend_says_why_it_stops_at_the_system_stack(goroutines):

@@ -1,0 +1,28 @@
+/* One stack's unwinding in progress, and the steps that take it from a frame to its caller. */
+#pragma once
+
+#include "lib/unwind/frame.h"
+#include "lib/unwind/unwind.h"
+
+struct walk {
+    const struct unwind_sample *sample;
+    struct frame_state frame;
+    struct unwind_frame *current;
+    struct unwind_place place; /* Of the current address, without its Thumb bit. */
+    /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
+    bool sp_is_guess;
+    bool came_from_vdso;
+    bool is_on_goroutine;
+    size_t system_stack_bytes; /* Those used before the goroutine's. */
+    size_t prefetched;         /* Bytes of the copy. */
+};
+
+/* Moves to the caller, whose frame it returns in `caller`, or else says why it cannot. */
+bool walk_step(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+               enum unwind_end *end);
+
+/* Likewise, for RULE_STEP_ON_GOROUTINE and RULE_STEP_FROM_GO_VDSO. */
+bool walk_step_on_goroutine(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+                            enum unwind_end *end);
+bool walk_step_from_go_vdso(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+                            enum unwind_end *end);
