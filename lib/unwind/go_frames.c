@@ -87,6 +87,7 @@ void go_frame_rule(const struct go_frame *frame, const struct arch *arch, struct
         return;
     }
     rule->kind = kind_of_step(frame, arch);
+    rule->has_caller = true;
     /* Such a function's size is right for most of it, though not once it has moved the stack. */
     rule->is_inexact = frame->writes_sp;
     rule->caller_is_interrupted = is_injected(frame);

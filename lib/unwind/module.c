@@ -13,6 +13,7 @@
 
 /* Start-up and thread start-up code makes its last call within this many bytes. */
 #define START_CODE_SIZE 64
+#define LOOKED_AT_BYTES ((size_t)2 * LONGEST_SIGNAL_RETURN)
 /* Past this the cache starts afresh, so that a long recording's memory has a bound. */
 #define MOST_CACHED_ADDRESSES (1U << 20)
 
@@ -139,20 +140,48 @@ static bool find_go_frame(struct unwind_module *module, uint64_t address, struct
     return module->go && go_tables_frame(module->go, address, frame);
 }
 
-/* `offset` is the same place as `address`. */
+/* `offset` is the same place as `address`. The bytes may be put in `copy`. */
+static struct cursor code_at(const struct unwind_module *module, uint64_t address, uint64_t offset,
+                             uint8_t copy[LOOKED_AT_BYTES])
+{
+    if (!module->code)
+        return (struct cursor){0};
+    const struct cursor code = elf_file_bytes_at(module->code, address);
+    size_t got;
+    if (module->code_fd < 0 || file_read_at(module->code_fd, offset, copy, LOOKED_AT_BYTES, &got))
+        return code;
+    return cursor_over(copy, MIN_OF(got, code.left), false);
+}
+
+static const struct signal_return *signal_return_starting(const struct arch *arch,
+                                                          struct cursor code)
+{
+    for (const struct signal_return *known = arch->signal_returns; known->code; known++)
+        if (code.left >= known->code_size && memcmp(code.next, known->code, known->code_size) == 0)
+            return known;
+    return NULL;
+}
+
 static const struct signal_return *signal_return_at(const struct unwind_module *module,
                                                     uint64_t address, uint64_t offset)
 {
-    if (!module->code)
-        return NULL;
-    struct cursor code = elf_file_bytes_at(module->code, address);
-    uint8_t copy[LONGEST_SIGNAL_RETURN];
-    size_t got;
-    if (module->code_fd >= 0 && file_read_at(module->code_fd, offset, copy, sizeof copy, &got) == 0)
-        code = cursor_over(copy, MIN_OF(got, code.left), false);
-    for (const struct signal_return *known = module->arch->signal_returns; known->code; known++)
-        if (code.left >= known->code_size && memcmp(code.next, known->code, known->code_size) == 0)
-            return known;
+    uint8_t copy[LOOKED_AT_BYTES];
+    return signal_return_starting(module->arch, code_at(module, address, offset, copy));
+}
+
+/* A thread is further on in that code while it makes the system call, and the kernel is sampled. */
+static const struct signal_return *signal_return_under_way(const struct unwind_module *module,
+                                                           uint64_t address, uint64_t offset)
+{
+    const uint64_t reach = MIN_OF(offset, LONGEST_SIGNAL_RETURN);
+    uint8_t copy[LOOKED_AT_BYTES];
+    const struct cursor code = code_at(module, address - reach, offset - reach, copy);
+    for (uint64_t back = 1; back <= reach; back++) {
+        const struct signal_return *found =
+            signal_return_starting(module->arch, cursor_at(code, reach - back));
+        if (found)
+            return back <= found->code_size ? found : NULL;
+    }
     return NULL;
 }
 
@@ -288,6 +317,9 @@ static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is
     if (!find_in_tables(module, address, is_interrupted, rule))
         rule->kind =
             into_call && is_planted_return(module, address + 1) ? RULE_ROOT : RULE_NO_TABLE;
+    if (rule->kind == RULE_NO_TABLE && is_interrupted &&
+        (signal_return = signal_return_under_way(module, address, offset)))
+        rule_for_signal_return(module->arch, signal_return, rule);
     /* Start-up code may have a table that wrongly leaves the return address in a register. */
     const bool leads_nowhere =
         rule->kind == RULE_NO_TABLE ||

@@ -38,6 +38,7 @@ struct rule {
     bool caller_is_interrupted; /* By a signal, or by a call that Go's runtime faked. */
     bool is_inexact;            /* The return address needs checking. */
     bool is_root_in_new_thread; /* See the architecture's `follows_clone`. */
+    bool has_caller;            /* So a return address of zero is damage, and no root. */
     uint8_t saved_count;
     /*
      * Nearly every rule is plain: it is exact, its CFA is a register plus an offset, and the return

@@ -129,7 +129,7 @@ bool walk_step(struct walk *walk, const struct rule *rule, struct unwind_frame *
         *end = end_for_failed_load(frame);
         return false;
     }
-    if (!caller->address && !rule->is_inexact && !caller->is_interrupted) {
+    if (!caller->address && !rule->has_caller && !rule->is_inexact && !caller->is_interrupted) {
         *end = UNWIND_ROOT;
         return false;
     }

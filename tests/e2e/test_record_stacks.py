@@ -98,6 +98,23 @@ def test_a_stack_goes_through_a_signal_handler(backend):
     assert share(profile, passes_through("burn", "handler", "in_handler", "main", "_start")) > 0.95
 
 
+def test_a_sample_in_the_signal_returns_system_call_has_the_interrupted_frames():
+    Path("signals.c").write_text("""
+        #include <signal.h>
+        static void handler(int number) {}
+        int main(void) {
+            signal(SIGUSR1, handler);
+            for (int i = 0; i < 100000; i++) raise(SIGUSR1);
+        }""")
+    run("gcc", "-O2", "-o", "signals", "signals.c")
+    record("-F", 5000, "--", "./signals")
+    profile = symbolize("perfport.data")
+    returning = [sample for sample in profile.samples
+                 if any("sys_rt_sigreturn" in (name or "") for name in sample.names)]
+    whole = [sample for sample in returning if sample.names[-1] == "_start"]
+    assert sum(s.values[0] for s in whole) > 0.95 * sum(s.values[0] for s in returning)
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the restorer is x86-64 code")
 def test_a_signal_return_inside_an_ordinary_function_is_known_by_its_code():
     Path("restorer.c").write_text(r"""

@@ -24,6 +24,6 @@ def assert_go_stacks_cross(profile, scene, least_share):
 
 def assert_clock_has_no_false_caller(profile):
     """The system stack is full of stale return addresses."""
-    callers = {sample.names[sample.names.index("time.now") + 1] for sample in profile.samples
-               if "time.now" in sample.names}
+    callers = {[*sample.names, None][sample.names.index("time.now") + 1]
+               for sample in profile.samples if "time.now" in sample.names}
     assert callers <= {"time.Now", "time.runtimeNow", "runtime.gcMarkTermination", "[truncated]"}
