@@ -156,7 +156,8 @@ static struct cursor code_at(const struct unwind_module *module, uint64_t addres
 static const struct signal_return *signal_return_starting(const struct arch *arch,
                                                           struct cursor code)
 {
-    for (const struct signal_return *known = arch->signal_returns; known->code; known++)
+    for (const struct signal_return *known = arch->signal_returns; code.next && known->code;
+         known++)
         if (code.left >= known->code_size && memcmp(code.next, known->code, known->code_size) == 0)
             return known;
     return NULL;
