@@ -6,7 +6,7 @@
 static inline const struct region *stack_user_region(struct stack_builder *builder,
                                                      uint64_t address)
 {
-    if (address - builder->recent.start < builder->recent.end - builder->recent.start)
+    if (region_holds(&builder->recent, address))
         return &builder->recent;
     const struct region *region = space_find(&builder->process->space, address);
     if (!region)

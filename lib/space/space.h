@@ -1,6 +1,7 @@
 /* An address space: regions that never overlap, where the newest wins. A zeroed one is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "lib/base/vec.h"
@@ -10,6 +11,11 @@ struct region {
     uint64_t file_offset; /* Of `start`. It follows when the region is cut. */
     void *owner;          /* The user's own; never freed here. */
 };
+
+static inline bool region_holds(const struct region *region, uint64_t address)
+{
+    return address - region->start < region->end - region->start;
+}
 
 /* One sorted array would have to move a JIT's every region to make room for each new one. */
 struct region_block {

@@ -50,16 +50,11 @@ static void note_vdso_function(struct stacks *stacks, const struct region *regio
                                           symbol->end - symbol->start, symbol->name});
 }
 
-static inline bool is_within(const struct region *region, uint64_t address)
-{
-    return address - region->start < region->end - region->start;
-}
-
 static void note_frame(struct stacks *stacks, struct unwind_frame frame)
 {
     struct tracker *tracker = stacks->tracker;
     const uint64_t address = frame.address - !frame.is_interrupted;
-    if (stacks->noted && is_within(stacks->noted, address))
+    if (stacks->noted && region_holds(stacks->noted, address))
         return;
     const struct region *region = space_find(&stacks->process->space, address);
     if (!region)
@@ -78,7 +73,7 @@ static void note_frame(struct stacks *stacks, struct unwind_frame frame)
 static bool locate(void *context, uint64_t address, struct unwind_place *place)
 {
     struct stacks *stacks = context;
-    if (!stacks->located || !is_within(stacks->located, address)) {
+    if (!stacks->located || !region_holds(stacks->located, address)) {
         stacks->located = space_find(&stacks->process->space, address);
         if (!stacks->located)
             return false;
