@@ -82,8 +82,12 @@ void go_frame_rule(const struct go_frame *frame, const struct arch *arch, struct
         rule->kind = RULE_ROOT;
         return;
     }
-    if (switches_stack(frame) || frame->sp_delta < 0 || frame->sp_delta > INT32_MAX / 2) {
-        rule->kind = switches_stack(frame) ? RULE_OTHER_STACK : RULE_DEAD_END;
+    if (switches_stack(frame)) {
+        rule->kind = RULE_OTHER_STACK;
+        return;
+    }
+    if (frame->sp_delta < 0 || frame->sp_delta > INT32_MAX / 2) {
+        rule->kind = RULE_DEAD_END;
         return;
     }
     rule->kind = kind_of_step(frame, arch);

@@ -58,8 +58,7 @@ struct unwind_module *unwind_module_create(struct elf_file *code, struct elf_fil
 
 struct unwind_module *unwind_module_create_missing_vdso(void)
 {
-    struct unwind_module *module = NEW(struct unwind_module);
-    module->code_fd = -1;
+    struct unwind_module *module = unwind_module_create(NULL, NULL);
     module->is_vdso = true;
     return module;
 }
