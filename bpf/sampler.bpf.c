@@ -18,7 +18,7 @@ const char licence[] SEC("license") = "Dual BSD/GPL";
 /* An end that is further than this beyond the longest copy is some other stack's. */
 #define NEAR_END_BYTES (16 * PIECE_BYTES)
 
-enum verdict {
+enum sample_outcome {
     SAMPLE_TAKEN = 0,
     LEFT_TO_PERF = 1,
 };

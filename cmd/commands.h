@@ -1,7 +1,7 @@
 /* Each of these is defined in the file of its name. */
 #pragma once
 
-#include "cmd/command.h"
+#include "cmd/cli/command.h"
 
 #define PERFPORT_VERSION "0.1.0"
 

@@ -1,9 +1,9 @@
 #include "cmd/convert.h"
 
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/input.h"
-#include "cmd/search.h"
+#include "cmd/steps/input.h"
+#include "cmd/steps/search.h"
 #include "lib/profile/encode.h"
 
 static const struct flag flag_output = {"output", 'o', "FILE",

@@ -1,11 +1,11 @@
 #include <math.h>
 
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/naming.h"
-#include "cmd/results.h"
-#include "cmd/search.h"
-#include "cmd/selection.h"
+#include "cmd/steps/naming.h"
+#include "cmd/steps/results.h"
+#include "cmd/steps/search.h"
+#include "cmd/steps/selection.h"
 #include "converter/diff/formats.h"
 
 #define GATE_NAMED_PERCENT 50
@@ -31,7 +31,7 @@ static const struct flag flag_require = {
 /* One of the two inputs. A zeroed one is empty. */
 struct side {
     struct input input;
-    struct view view;
+    struct profile_view view;
 };
 
 static void side_deinit(struct side *side)
@@ -44,13 +44,13 @@ static struct error *side_read(struct invocation *invocation, const char *path,
                                struct finder *finder, struct code_index *code, struct side *side)
 {
     TRY(selection_read(invocation, path, finder, &side->input));
-    side->view = (struct view){
+    side->view = (struct profile_view){
         .profile = side->input.profile, .name = source_name(side->input.source), .code = code};
     return NULL;
 }
 
-static struct error *choose_measures(const struct invocation *invocation, struct view *base,
-                                     struct view *new)
+static struct error *choose_measures(const struct invocation *invocation, struct profile_view *base,
+                                     struct profile_view *new)
 {
     TRY(error_prefix(measure_choose(base->profile, selection_type(invocation), &base->measure),
                      "%s", base->name));
@@ -74,7 +74,8 @@ static struct error *side_name(const struct invocation *invocation, struct finde
                       "--require");
 }
 
-static void write_comparison(const struct comparison *comparison, const struct results *results)
+static void write_comparison(const struct comparison *comparison,
+                             const struct result_output *results)
 {
     switch ((enum format)results->format) {
     case FORMAT_TOP:
@@ -123,13 +124,13 @@ static void tell_failures(struct console *console, const struct comparison *comp
 
 static struct error *run(struct invocation *invocation)
 {
-    struct gate gate = {.is_set = flag_given(invocation, &flag_fail_above)};
+    struct diff_gate gate = {.is_set = flag_given(invocation, &flag_fail_above)};
     double required_percent = gate.is_set ? GATE_NAMED_PERCENT : 0;
     TRY(flag_real(invocation, &flag_fail_above, 0, 100, &gate.points));
     TRY(flag_real(invocation, &flag_require, 0, 100, &required_percent));
     TRY(selection_check_operands(invocation));
     AUTO(finder_destroy) struct finder *finder = NULL;
-    SCOPED(results_deinit) struct results results = {0};
+    SCOPED(results_deinit) struct result_output results = {0};
     TRY(results_open(invocation, &flag_format, extensions, &results));
     TRY(search_open(invocation, SEARCH_NETWORK, &finder));
 

@@ -1,7 +1,7 @@
 #include "record/doctor.h"
 
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
 #include "cmd/record.h"
 #include "lib/base/json.h"
 #include "record/record.h"

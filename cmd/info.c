@@ -1,8 +1,8 @@
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/input.h"
-#include "cmd/search.h"
-#include "converter/overview.h"
+#include "cmd/steps/input.h"
+#include "cmd/steps/search.h"
+#include "converter/info/overview.h"
 
 static const struct flag flag_json = {"json", 0, NULL, "print JSON"};
 

@@ -1,7 +1,7 @@
+#include "cmd/cli/fatal.h"
+#include "cmd/cli/flags.h"
+#include "cmd/cli/help.h"
 #include "cmd/commands.h"
-#include "cmd/fatal.h"
-#include "cmd/flags.h"
-#include "cmd/help.h"
 #include "cmd/perf_to_profile.h"
 #include "lib/base/output.h"
 

@@ -1,10 +1,10 @@
-#include "converter/merge/merge.h"
+#include "lib/profile/merge.h"
 
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/naming.h"
-#include "cmd/search.h"
-#include "cmd/selection.h"
+#include "cmd/steps/naming.h"
+#include "cmd/steps/search.h"
+#include "cmd/steps/selection.h"
 #include "lib/profile/encode.h"
 
 static const struct flag flag_output = {"output", 'o', "FILE", "write the sum here (required)"};

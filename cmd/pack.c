@@ -1,10 +1,10 @@
 #include <ctype.h>
 
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/input.h"
-#include "cmd/packing.h"
-#include "cmd/search.h"
+#include "cmd/messages/packing.h"
+#include "cmd/steps/input.h"
+#include "cmd/steps/search.h"
 #include "lib/net/url.h"
 #include "symbolize/advice.h"
 #include "symbolize/placement.h"
@@ -24,7 +24,7 @@ static const struct flag flag_timeout = {"timeout", 0, "SECONDS",
 
 struct found_binary {
     const struct profile_binary *binary;
-    struct parcel parcel;
+    struct build_files build;
     struct search_log log;
 };
 
@@ -42,7 +42,7 @@ struct packer {
 static void packer_deinit(struct packer *packer)
 {
     vec_each (found, &packer->binaries) {
-        parcel_deinit(&found->parcel);
+        build_files_deinit(&found->build);
         search_log_deinit(&found->log);
     }
     vec_free(&packer->binaries);
@@ -111,26 +111,26 @@ static void gather(struct packer *packer, struct finder *finder, const struct pr
         struct binary_query query = binary_query_of(profile, binary);
         query.purpose = PURPOSE_COPY;
         query.log = &found.log;
-        found.parcel = parcel_gather(finder, &query);
+        found.build = build_files_gather(finder, &query);
         vec_push(&packer->binaries, found);
     }
 }
 
-static struct error *deliver(const struct packer *packer, struct destination *destination)
+static struct error *deliver(const struct packer *packer, struct pack_destination *destination)
 {
     for (size_t i = 0; i < packer->binaries.count; i++) {
         observer_progress(&packer->invocation->console->observer, "packing", i,
                           packer->binaries.count);
-        TRY(destination_put(destination, &packer->binaries.items[i].parcel));
+        TRY(pack_destination_put(destination, &packer->binaries.items[i].build));
     }
-    return destination_finish(destination);
+    return pack_destination_finish(destination);
 }
 
 static struct error *pack_locally(const struct packer *packer)
 {
-    AUTO(destination_destroy) struct destination *destination = NULL;
+    AUTO(pack_destination_destroy) struct pack_destination *destination = NULL;
     if (packer->output)
-        destination = bundle_create(packer->output, packer->invocation->jobs);
+        destination = pack_archive_create(packer->output, packer->invocation->jobs);
     else
         TRY(store_open(packer->path, &destination));
     TRY(deliver(packer, destination));
@@ -145,7 +145,7 @@ static struct error *upload(const struct packer *packer)
     AUTO(output_destroy) struct output *listing = NULL;
     if (packer->is_dry_run)
         TRY(output_open("-", &listing));
-    AUTO(destination_destroy) struct destination *destination = NULL;
+    AUTO(pack_destination_destroy) struct pack_destination *destination = NULL;
     TRY(upload_open(&packer->server, listing, &destination));
     TRY(deliver(packer, destination));
     AUTO_FREE char *shown = url_without_secrets(packer->server.origin);
@@ -178,10 +178,10 @@ static void tell_binaries(const struct packer *packer)
     if (console->verbosity == VERBOSITY_QUIET)
         return;
     vec_each (found, &packer->binaries)
-        if (found->parcel.files.count)
-            packing_tell_parcel(console, found->binary->path, &found->parcel);
+        if (found->build.files.count)
+            packing_tell_build(console, found->binary->path, &found->build);
     vec_each (found, &packer->binaries)
-        if (!found->parcel.files.count)
+        if (!found->build.files.count)
             tell_absence(console, found);
 }
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "cmd/cli/flags.h"
 #include "cmd/convert.h"
-#include "cmd/flags.h"
 
 static const struct flag flag_input = {"input", 'i', "FILE", "read this recording"};
 static const struct flag flag_output = {"output", 'o', "FILE", "write the profile here"};

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/record_pack.h"
-#include "cmd/record_summary.h"
-#include "cmd/search.h"
+#include "cmd/messages/record_summary.h"
+#include "cmd/steps/record_pack.h"
+#include "cmd/steps/search.h"
 #include "lib/base/clock.h"
 #include "lib/base/limits.h"
 
@@ -36,10 +36,10 @@ static const struct flag flag_stack_size = {
     "stack-size", 0, "KIB", "the most of a stack to copy (default 128, or 32 without BPF)"};
 
 static struct error *read_target(const struct invocation *invocation, pid_list *pids,
-                                 struct target *target)
+                                 struct record_target *target)
 {
     TRY(flag_pids(invocation, &flag_pid, pids));
-    *target = (struct target){
+    *target = (struct record_target){
         .command = invocation->operands.count ? invocation->operands.items : NULL,
         .pids = pids->items,
         .pid_count = pids->count,

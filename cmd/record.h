@@ -1,7 +1,7 @@
 /* What record and doctor share. */
 #pragma once
 
-#include "cmd/command.h"
+#include "cmd/cli/command.h"
 
 #define DEFAULT_FREQUENCY 499
 #define LARGEST_STACK_KIB 128

@@ -1,9 +1,9 @@
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/naming.h"
-#include "cmd/results.h"
-#include "cmd/search.h"
-#include "cmd/selection.h"
+#include "cmd/steps/naming.h"
+#include "cmd/steps/results.h"
+#include "cmd/steps/search.h"
+#include "cmd/steps/selection.h"
 #include "converter/report/folded.h"
 #include "converter/report/page.h"
 #include "converter/report/top.h"
@@ -21,8 +21,9 @@ static const struct flag flag_format = {"format", 0, "top|folded|json|html",
 static const struct flag flag_sort = {"sort", 0, "self|total",
                                       "the share that orders functions (default: self)"};
 
-static struct error *write_report(const struct invocation *invocation, const struct view *view,
-                                  const struct results *results)
+static struct error *write_report(const struct invocation *invocation,
+                                  const struct profile_view *view,
+                                  const struct result_output *results)
 {
     const struct top_options options = {
         .order = (enum top_order)flag_choice(invocation, &flag_sort, TOP_BY_SELF),
@@ -47,7 +48,7 @@ static struct error *write_report(const struct invocation *invocation, const str
 static struct error *run(struct invocation *invocation)
 {
     AUTO(finder_destroy) struct finder *finder = NULL;
-    SCOPED(results_deinit) struct results results = {0};
+    SCOPED(results_deinit) struct result_output results = {0};
     SCOPED(input_deinit) struct input input = {0};
     TRY(results_open(invocation, &flag_format, extensions, &results));
     TRY(search_open(invocation, SEARCH_NETWORK, &finder));
@@ -55,7 +56,8 @@ static struct error *run(struct invocation *invocation)
 
     SCOPED(code_index_deinit) struct code_index code = {.matching = MATCH_WITHIN_BUILD};
     SCOPED(view_deinit)
-    struct view view = {.profile = input.profile, .name = source_name(input.source), .code = &code};
+    struct profile_view view = {
+        .profile = input.profile, .name = source_name(input.source), .code = &code};
     TRY(error_prefix(measure_choose(input.profile, selection_type(invocation), &view.measure), "%s",
                      view.name));
     naming_fill_in(invocation, finder, input.profile, view.name);

@@ -1,8 +1,8 @@
+#include "cmd/cli/flags.h"
 #include "cmd/commands.h"
-#include "cmd/flags.h"
-#include "cmd/input.h"
-#include "cmd/naming.h"
-#include "cmd/search.h"
+#include "cmd/steps/input.h"
+#include "cmd/steps/naming.h"
+#include "cmd/steps/search.h"
 #include "lib/base/file.h"
 #include "lib/profile/encode.h"
 
@@ -40,7 +40,7 @@ static struct error *open_coverage(const struct invocation *invocation, const ch
 }
 
 static void summarize(struct invocation *invocation, const struct input *input,
-                      const struct account *account, const char *path, double required)
+                      const struct naming_account *account, const char *path, double required)
 {
     const double percent = account_named_percent(account);
     AUTO_FREE char *summary = input_summary(input);
@@ -70,7 +70,7 @@ static struct error *run(struct invocation *invocation)
     SCOPED(input_deinit) struct input input = {0};
     TRY(input_read(invocation, invocation->operands.items[0], DEMAND_ANY, finder, &input));
     struct profile *profile = input.profile;
-    SCOPED(account_deinit) struct account account = naming_run(invocation, finder, profile);
+    SCOPED(account_deinit) struct naming_account account = naming_run(invocation, finder, profile);
     profile_encode(profile, invocation->jobs, output);
     if (coverage) {
         account_write_json(&account, coverage);

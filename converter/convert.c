@@ -1,24 +1,24 @@
 #include "converter/convert.h"
 
-#include "converter/import/assemble.h"
-#include "converter/import/deferred.h"
-#include "converter/import/sampler.h"
+#include "converter/pprof/assemble.h"
+#include "converter/replay/stream.h"
+#include "converter/stacks/deferred.h"
 #include "lib/base/limits.h"
 
 #define RECORDS_BETWEEN_CHECKS 1024
 #define KERNEL_LONGEST_TASK_NAME 15
 
 struct converter {
-    struct machine machine;
+    struct recorded_system system;
     struct sampler sampler;
-    struct deferred deferred;
+    struct deferred_samples deferred;
 };
 
 static void converter_destroy(struct converter *converter)
 {
     deferred_deinit(&converter->deferred);
     sampler_deinit(&converter->sampler);
-    machine_deinit(&converter->machine);
+    system_deinit(&converter->system);
     free(converter);
 }
 DEFINE_AUTO(struct converter *, converter_destroy)
@@ -32,13 +32,13 @@ bool sample_filter_has_name(const struct sample_filter *filter, const char *name
     return false;
 }
 
-static void take_whole_sample(void *context, const struct event *event,
+static void take_whole_sample(void *context, const struct recorded_event *event,
                               const struct perf_sample *sample)
 {
     sampler_add(context, event, sample);
 }
 
-static bool take_sample(struct converter *converter, const struct record *record)
+static bool take_sample(struct converter *converter, const struct perf_record *record)
 {
     struct perf_sample sample;
     if (!record->event || !perf_sample_parse(record, &sample))
@@ -49,7 +49,7 @@ static bool take_sample(struct converter *converter, const struct record *record
 }
 
 /* False if the record is too short for what it claims to be. */
-static bool take_record(struct converter *converter, const struct record *record,
+static bool take_record(struct converter *converter, const struct perf_record *record,
                         struct conversion *conversion)
 {
     switch (record->type) {
@@ -64,7 +64,7 @@ static bool take_record(struct converter *converter, const struct record *record
         conversion->throttles++;
         return true;
     default:
-        return machine_apply(&converter->machine, record);
+        return system_apply(&converter->system, record);
     }
 }
 
@@ -75,7 +75,7 @@ static struct error *check_progress(const struct converter *converter,
 {
     const struct recording_status status = recording_status(recording);
     observer_progress(observer, "converting", status.bytes_read, status.size);
-    const uint64_t in_use = machine_memory(&converter->machine) +
+    const uint64_t in_use = system_memory(&converter->system) +
                             sampler_memory(&converter->sampler) + converter->deferred.bytes_held;
     if (in_use <= LIMIT_CONVERSION_MEMORY + status.bytes_read)
         return NULL;
@@ -88,7 +88,7 @@ static struct error *read_records(struct converter *converter, struct recording 
                                   const struct observer *observer, struct conversion *conversion)
 {
     for (uint64_t count = 1;; count++) {
-        struct record record;
+        struct perf_record record;
         bool found;
         TRY(recording_next(recording, &record, &found));
         if (!found)
@@ -104,10 +104,10 @@ struct error *convert(struct recording *recording, const struct convert_options 
 {
     AUTO(profile_destroy) struct profile *made = profile_create();
     AUTO(converter_destroy) struct converter *converter = NEW(struct converter);
-    machine_init(&converter->machine, recording, options);
-    sampler_init(&converter->sampler, &converter->machine, options, made);
+    system_init(&converter->system, recording, options);
+    sampler_init(&converter->sampler, &converter->system, options, made);
     converter->deferred =
-        (struct deferred){.take = take_whole_sample, .context = &converter->sampler};
+        (struct deferred_samples){.take = take_whole_sample, .context = &converter->sampler};
     TRY(read_records(converter, recording, options->observer, conversion));
     deferred_flush(&converter->deferred);
     conversion->status = recording_status(recording);

@@ -3,7 +3,7 @@
 
 #include "lib/base/observer.h"
 #include "lib/base/text.h"
-#include "lib/elf/finder.h"
+#include "lib/finder/finder.h"
 #include "lib/perfdata/recording.h"
 #include "lib/profile/profile.h"
 

@@ -3,7 +3,7 @@ ifeq ($(RECORD),1)
 SOURCE_FOLDERS += record
 PACKAGES += libbpf
 else
-LEFT_OUT_SOURCES += cmd/record_summary.c
+LEFT_OUT_SOURCES += cmd/messages/record_summary.c
 endif
 
 # The static program, which is built in $(BUILD)/static-ARCH from that architecture's Debian packages.

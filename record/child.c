@@ -14,7 +14,7 @@
 
 /* The channel closes on exec, so the parent reads either its end or the reason for a failure. */
 static _Noreturn void run_when_released(int channel, char *const *command,
-                                        const struct signals *signals, bool yields_output)
+                                        const struct stop_signals *signals, bool yields_output)
 {
     char go;
     if (read(channel, &go, sizeof go) != sizeof go)
@@ -28,8 +28,8 @@ static _Noreturn void run_when_released(int channel, char *const *command,
     _exit(STATUS_NOT_RUN);
 }
 
-struct error *child_fork(struct child *child, char *const *command, const struct signals *signals,
-                         bool yields_output)
+struct error *child_fork(struct child_process *child, char *const *command,
+                         const struct stop_signals *signals, bool yields_output)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -42,11 +42,11 @@ struct error *child_fork(struct child *child, char *const *command, const struct
         file_close(&ours);
         run_when_released(theirs, command, signals, yields_output);
     }
-    *child = (struct child){.pid = pid, .channel = file_take(&ours), .name = command[0]};
+    *child = (struct child_process){.pid = pid, .channel = file_take(&ours), .name = command[0]};
     return NULL;
 }
 
-struct error *child_release(struct child *child)
+struct error *child_release(struct child_process *child)
 {
     AUTO_CLOSE int channel = file_take(&child->channel);
     const char go = 1;
@@ -64,7 +64,7 @@ struct error *child_release(struct child *child)
     return error;
 }
 
-static void reap(struct child *child, int options)
+static void reap(struct child_process *child, int options)
 {
     int status;
     struct rusage usage;
@@ -77,19 +77,19 @@ static void reap(struct child *child, int options)
         WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-bool child_has_ended(struct child *child)
+bool child_has_ended(struct child_process *child)
 {
     reap(child, WNOHANG);
     return !child->pid;
 }
 
-void child_signal(const struct child *child, int signal_number)
+void child_signal(const struct child_process *child, int signal_number)
 {
     if (child->pid)
         kill(child->pid, signal_number);
 }
 
-void child_deinit(struct child *child)
+void child_deinit(struct child_process *child)
 {
     file_close(&child->channel);
     child_signal(child, SIGKILL);

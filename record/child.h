@@ -7,7 +7,7 @@
 #include "lib/base/error.h"
 #include "record/signals.h"
 
-struct child {
+struct child_process {
     pid_t pid; /* 0 if there is none, or once it has ended. */
     int channel;
     const char *name;
@@ -16,16 +16,16 @@ struct child {
 };
 
 /* With `yields_output`, the child's standard output goes to standard error. */
-MUST_CHECK struct error *child_fork(struct child *child, char *const *command,
-                                    const struct signals *signals, bool yields_output);
+MUST_CHECK struct error *child_fork(struct child_process *child, char *const *command,
+                                    const struct stop_signals *signals, bool yields_output);
 
 /* Lets it call exec, and waits for that to succeed. */
-MUST_CHECK struct error *child_release(struct child *child);
+MUST_CHECK struct error *child_release(struct child_process *child);
 
 /* Whether it has ended. Never blocks. */
-bool child_has_ended(struct child *child);
+bool child_has_ended(struct child_process *child);
 
-void child_signal(const struct child *child, int signal_number);
+void child_signal(const struct child_process *child, int signal_number);
 
 /* Kills it if it is still there, and waits for it. */
-void child_deinit(struct child *child);
+void child_deinit(struct child_process *child);

@@ -2,15 +2,15 @@
 
 #include <errno.h>
 
-#include "lib/names/kallsyms.h"
+#include "lib/kernel/kallsyms.h"
 #include "record/events/capture.h"
 #include "record/host/refusal.h"
 #include "record/target.h"
 
 struct examination {
     struct diagnosis *diagnosis;
-    struct platform platform;
-    struct access access;
+    struct host_platform platform;
+    struct host_access access;
     struct record_options options;
 };
 
@@ -20,7 +20,7 @@ PRINTF_LIKE(5)
 static void conclude(struct examination *examination, const char *name, struct error *problem,
                      enum check_status severity, const char *format, ...)
 {
-    struct check check = {name, problem ? severity : CHECK_OK};
+    struct doctor_check check = {name, problem ? severity : CHECK_OK};
     if (problem) {
         check.detail = TAKE(problem->message);
         check.remedy = TAKE(problem->hint);
@@ -38,7 +38,7 @@ static void conclude(struct examination *examination, const char *name, struct e
 /* The events are opened and never started. */
 static void check_events(struct examination *examination)
 {
-    const struct access *access = &examination->access;
+    const struct host_access *access = &examination->access;
     struct record_options options = examination->options;
     options.backend = BACKEND_PERF;
     SCOPED(capture_deinit) struct capture capture;
@@ -84,7 +84,7 @@ static void check_bpf(struct examination *examination)
 
 static void check_policies(struct examination *examination)
 {
-    const struct access *access = &examination->access;
+    const struct host_access *access = &examination->access;
     struct error *filter = NULL;
     if (access->perf_call == CALL_FILTERED)
         filter = refusal_of_event(access, REACH_OWN_PROCESS, EPERM);
@@ -111,7 +111,7 @@ static void check_names(struct examination *examination)
 
 static void check_surroundings(struct examination *examination)
 {
-    const struct access *access = &examination->access;
+    const struct host_access *access = &examination->access;
     conclude(examination, "pid-namespace", refusal_of_proc(access), CHECK_LIMITED, "%s",
              access->pid_namespace_inode
                  ? "this is not the host's: only processes inside it can be recorded"

@@ -13,7 +13,7 @@ enum check_status {
     CHECK_BLOCKED, /* Nothing can be recorded. */
 };
 
-struct check {
+struct doctor_check {
     const char *name;
     enum check_status status;
     char *detail;
@@ -24,7 +24,7 @@ struct diagnosis {
     char *kernel, *architecture;
     bool can_record;
     enum backend backend; /* The one that BACKEND_AUTO would be, if it can. */
-    VEC(struct check) checks;
+    VEC(struct doctor_check) checks;
 };
 
 /* It forks, so no other thread may be running. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/observer.h"
-#include "lib/elf/finder.h"
+#include "lib/finder/finder.h"
 
 enum unwind_mode {
     UNWIND_MODE_AUTO,  /* Unwinds each copy of the stack at once, and writes addresses. */
@@ -16,7 +16,7 @@ enum backend {
     BACKEND_PERF,
 };
 
-struct target {
+struct record_target {
     enum target_kind {
         TARGET_COMMAND,
         TARGET_PROCESSES,
@@ -48,7 +48,7 @@ struct binary_hook {
 };
 
 struct record_options {
-    struct target target;
+    struct record_target target;
     const char *path; /* "-" is standard output. */
     bool compresses;
     uint32_t frequency;

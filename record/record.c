@@ -19,13 +19,13 @@
 /* The parts of a run, in the order in which they are set up. */
 struct run {
     const struct record_options *options;
-    struct platform platform;
-    struct access access;
-    struct signals signals;
-    struct writer writer;
-    struct child child;
+    struct host_platform platform;
+    struct host_access access;
+    struct stop_signals signals;
+    struct recording_writer writer;
+    struct child_process child;
     struct capture capture;
-    struct session *session;
+    struct record_session *session;
     id_list processes; /* With TARGET_PROCESSES, those that may still run. */
     uint64_t start_time;
     bool is_out_of_time;
@@ -75,7 +75,7 @@ static void tell_limits(const struct run *run)
 static struct error *prepare(struct run *run)
 {
     const struct record_options *options = run->options;
-    const struct target *target = &options->target;
+    const struct record_target *target = &options->target;
     TRY(writer_init(&run->writer, options->path));
     TRY(signals_init(&run->signals));
     run->access = access_inspect();
@@ -89,7 +89,7 @@ static struct error *prepare(struct run *run)
     run->session = session_create(options, &run->capture, &run->writer);
     if (target->kind == TARGET_COMMAND)
         return perf_events_attach(&run->capture.events,
-                                  (struct subject){SUBJECT_COMMAND, run->child.pid});
+                                  (struct event_subject){SUBJECT_COMMAND, run->child.pid});
     return target_attach(target, &run->capture, &run->session->tracker, &run->processes);
 }
 
@@ -136,7 +136,7 @@ static uint64_t time_left(const struct run *run)
 /* Returns whether a signal stopped it. */
 static bool sample_until_stopped(struct run *run)
 {
-    struct session *session = run->session;
+    struct record_session *session = run->session;
     for (;;) {
         session_run_round(session);
         if (pass_on_signal(run))
@@ -211,7 +211,7 @@ static void account_for_time(const struct run *run, bool ran_to_end, struct reco
 }
 
 /* Where we do not know the registers, the kernel may still know the frame pointers. */
-static struct error *fit_to_platform(const struct platform *platform,
+static struct error *fit_to_platform(const struct host_platform *platform,
                                      struct record_options *options)
 {
     if (platform->register_mask || options->unwind == UNWIND_MODE_FP)

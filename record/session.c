@@ -10,7 +10,7 @@
 /* A sample has its time a moment before it is in a ring, so changes wait this long for it. */
 #define SAMPLE_LATENCY NANOS_PER_MILLI
 
-static struct perf_event_attr describe_event(const struct session *session)
+static struct perf_event_attr describe_event(const struct record_session *session)
 {
     struct perf_event_attr event = perf_events_clock(&session->capture->events);
     event.sample_type = EMITTED_SAMPLE_FIELDS;
@@ -28,10 +28,10 @@ static struct perf_event_attr describe_event(const struct session *session)
     return event;
 }
 
-static void note_facts(struct session *session)
+static void note_facts(struct record_session *session)
 {
     const struct record_options *options = session->options;
-    const struct description *description = &session->writer->description;
+    const struct recording_description *description = &session->writer->description;
     const struct utsname *names = &session->platform->names;
     AUTO_VEC byte_buffer command = {0};
     for (char *const *word = options->target.command; word && *word; word++)
@@ -50,13 +50,13 @@ static void note_facts(struct session *session)
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (*facts[i][1])
             emit_note(&session->writer->records,
-                      (struct note){NOTE_FACT, .time = description->start_time, .text = facts[i][0],
-                                    .second_text = facts[i][1]});
+                      (struct recorder_note){NOTE_FACT, .time = description->start_time,
+                                             .text = facts[i][0], .detail = facts[i][1]});
 }
 
-static void read_kernel_names(struct session *session)
+static void read_kernel_names(struct record_session *session)
 {
-    struct writer *writer = session->writer;
+    struct recording_writer *writer = session->writer;
     AUTO(error_destroy)
     struct error *error =
         kernel_names_init(&session->kernel_names, &writer->records, &writer->description.binaries);
@@ -66,16 +66,16 @@ static void read_kernel_names(struct session *session)
                       error->hint ? "; " : "", error->hint ? error->hint : "");
 }
 
-struct session *session_create(const struct record_options *options, struct capture *capture,
-                               struct writer *writer)
+struct record_session *session_create(const struct record_options *options, struct capture *capture,
+                                      struct recording_writer *writer)
 {
-    const struct platform *platform = capture->events.platform;
-    struct session *session = NEW(struct session);
+    const struct host_platform *platform = capture->events.platform;
+    struct record_session *session = NEW(struct record_session);
     session->options = options;
     session->platform = platform;
     session->capture = capture;
     session->writer = writer;
-    writer->description = (struct description){
+    writer->description = (struct recording_description){
         .event = describe_event(session),
         .platform = platform,
         .recorder_name = options->recorder_name,
@@ -95,7 +95,7 @@ struct session *session_create(const struct record_options *options, struct capt
     return session;
 }
 
-void session_destroy(struct session *session)
+void session_destroy(struct record_session *session)
 {
     if (!session)
         return;
@@ -107,16 +107,16 @@ void session_destroy(struct session *session)
     free(session);
 }
 
-static void flush(struct session *session)
+static void flush(struct record_session *session)
 {
     if (!session->write_failure)
         session->write_failure = writer_flush(session->writer);
     session->writer->records.count = 0;
 }
 
-static void take_sample(void *context, const struct sample *sample)
+static void take_sample(void *context, const struct live_sample *sample)
 {
-    struct session *session = context;
+    struct record_session *session = context;
     if (!sample->origin.pid) {
         session->outside_count += session->capture->events.access->pid_namespace_inode != 0;
         return;
@@ -126,7 +126,7 @@ static void take_sample(void *context, const struct sample *sample)
     if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler)
         bpf_sampler_learn(session->capture->sampler, reading);
 
-    struct description *description = &session->writer->description;
+    struct recording_description *description = &session->writer->description;
     if (!session->sample_count++)
         description->first_sample_time = session->tracker.time;
     description->last_sample_time = session->tracker.time;
@@ -136,7 +136,7 @@ static void take_sample(void *context, const struct sample *sample)
 }
 
 /* Every change that a sample up to `time` depends on was in a ring before that sample was taken. */
-static void take_all(struct session *session, uint64_t time)
+static void take_all(struct record_session *session, uint64_t time)
 {
     binary_set_begin_round(&session->binaries);
     capture_read_changes(session->capture, tracker_queue, &session->tracker);
@@ -145,7 +145,7 @@ static void take_all(struct session *session, uint64_t time)
 }
 
 /* Whose samples they were is not known, so they count as the last sampled task's. */
-static void write_losses(struct session *session, bool is_final)
+static void write_losses(struct record_session *session, bool is_final)
 {
     const uint64_t total = capture_losses(session->capture, is_final);
     if (total <= session->lost_count)
@@ -155,7 +155,7 @@ static void write_losses(struct session *session, bool is_final)
     session->lost_count = total;
 }
 
-static void save(struct session *session)
+static void save(struct record_session *session)
 {
     write_losses(session, false);
     tracker_tidy(&session->tracker);
@@ -165,7 +165,7 @@ static void save(struct session *session)
         writer_sync(session->writer);
 }
 
-void session_run_round(struct session *session)
+void session_run_round(struct record_session *session)
 {
     const uint64_t now = platform_time(session->platform);
     take_all(session, now);
@@ -175,14 +175,14 @@ void session_run_round(struct session *session)
     }
 }
 
-void session_save(struct session *session)
+void session_save(struct record_session *session)
 {
     take_all(session, platform_time(session->platform) + SAMPLE_LATENCY);
     write_losses(session, true);
     flush(session);
 }
 
-void session_finish(struct session *session)
+void session_finish(struct record_session *session)
 {
     tracker_tidy(&session->tracker);
     kernel_names_finish(&session->kernel_names, session->tracker.time);
@@ -190,7 +190,7 @@ void session_finish(struct session *session)
         session->write_failure = writer_finish(session->writer);
 }
 
-void session_summarize(const struct session *session, struct record_result *result)
+void session_summarize(const struct record_session *session, struct record_result *result)
 {
     result->backend = session->capture->sampler ? BACKEND_BPF : BACKEND_PERF;
     result->unwind = session->options->unwind;

@@ -4,39 +4,39 @@
 #include "record/events/capture.h"
 #include "record/file/writer.h"
 #include "record/record.h"
-#include "record/tasks/stacks.h"
+#include "record/stacks/stacks.h"
 
-struct session {
+struct record_session {
     const struct record_options *options;
-    const struct platform *platform;
-    struct writer *writer;
+    const struct host_platform *platform;
+    struct recording_writer *writer;
     struct capture *capture;
     struct binary_set binaries;
     struct tracker tracker;
     struct kernel_names kernel_names;
-    struct stacks stacks;
+    struct live_unwinder stacks;
 
     struct error *write_failure; /* Nothing is written after one. */
-    struct origin last_origin;
+    struct sample_id last_origin;
     uint64_t sample_count, lost_count, outside_count;
     uint64_t next_save_time, save_count;
 };
 
 /* Describes the recording to the writer, and notes its facts and the kernel's mappings. */
-struct session *session_create(const struct record_options *options, struct capture *capture,
-                               struct writer *writer);
+struct record_session *session_create(const struct record_options *options, struct capture *capture,
+                                      struct recording_writer *writer);
 
 /* Waits for the binary hook. */
-void session_destroy(struct session *session);
-DEFINE_AUTO(struct session *, session_destroy)
+void session_destroy(struct record_session *session);
+DEFINE_AUTO(struct record_session *, session_destroy)
 
 /* Handles all that the kernel has for us, and saves the file if that is due. */
-void session_run_round(struct session *session);
+void session_run_round(struct record_session *session);
 
 /* After the events have stopped: the last round, saved. */
-void session_save(struct session *session);
+void session_save(struct record_session *session);
 
 /* And then the names that came late, and the end of the file. */
-void session_finish(struct session *session);
+void session_finish(struct record_session *session);
 
-void session_summarize(const struct session *session, struct record_result *result);
+void session_summarize(const struct record_session *session, struct record_result *result);

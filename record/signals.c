@@ -7,7 +7,7 @@
 
 #include "lib/base/file.h"
 
-struct error *signals_init(struct signals *signals)
+struct error *signals_init(struct stop_signals *signals)
 {
     sigset_t wanted;
     sigemptyset(&wanted);
@@ -27,13 +27,13 @@ struct error *signals_init(struct signals *signals)
     return NULL;
 }
 
-void signals_restore(const struct signals *signals)
+void signals_restore(const struct stop_signals *signals)
 {
     sigaction(SIGCHLD, &signals->earlier_child_action, NULL);
     pthread_sigmask(SIG_SETMASK, &signals->earlier_mask, NULL);
 }
 
-void signals_deinit(struct signals *signals)
+void signals_deinit(struct stop_signals *signals)
 {
     if (signals->fd < 0)
         return;
@@ -44,7 +44,7 @@ void signals_deinit(struct signals *signals)
     file_close(&signals->fd);
 }
 
-struct stop_request signals_take(const struct signals *signals)
+struct stop_request signals_take(const struct stop_signals *signals)
 {
     struct signalfd_siginfo received;
     while (read(signals->fd, &received, sizeof received) == sizeof received) {

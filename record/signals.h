@@ -6,18 +6,18 @@
 
 #include "lib/base/error.h"
 
-struct signals {
+struct stop_signals {
     int fd;
     sigset_t earlier_mask;
     struct sigaction earlier_child_action;
 };
 
 /* Call it before any thread starts, so that all of them block these signals. */
-MUST_CHECK struct error *signals_init(struct signals *signals);
+MUST_CHECK struct error *signals_init(struct stop_signals *signals);
 
 /* Puts back what signals_init found, as a child needs before its exec. */
-void signals_restore(const struct signals *signals);
-void signals_deinit(struct signals *signals);
+void signals_restore(const struct stop_signals *signals);
+void signals_deinit(struct stop_signals *signals);
 
 struct stop_request {
     int signal_number;     /* 0 if there is none. */
@@ -25,7 +25,7 @@ struct stop_request {
 };
 
 /* Takes the next request to stop, and the signals of children before it. Never blocks. */
-struct stop_request signals_take(const struct signals *signals);
+struct stop_request signals_take(const struct stop_signals *signals);
 
 /* Whether such a request waits to be taken. */
 bool signals_ask_to_stop(void);

@@ -40,7 +40,8 @@ static struct error *attach_threads(uint32_t pid, struct capture *capture, struc
             if (tracker_expects_thread(tracker, *tid))
                 continue;
             found_more = true;
-            TRY(perf_events_attach(&capture->events, (struct subject){SUBJECT_THREAD, (int)*tid}));
+            TRY(perf_events_attach(&capture->events,
+                                   (struct event_subject){SUBJECT_THREAD, (int)*tid}));
         }
     }
     return NULL;
@@ -60,7 +61,7 @@ static bool contains(const id_list *ids, uint32_t id)
     return false;
 }
 
-static struct error *attach_processes(const struct target *target, struct capture *capture,
+static struct error *attach_processes(const struct record_target *target, struct capture *capture,
                                       struct tracker *tracker, id_list *processes)
 {
     for (size_t i = 0; i < target->pid_count; i++) {
@@ -152,8 +153,9 @@ static struct error *attach_cgroup(const char *path, struct capture *capture,
     AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_system(errno, "cannot open the cgroup %s", path);
-    TRY(error_prefix(perf_events_attach(&capture->events, (struct subject){SUBJECT_CGROUP, fd}),
-                     "cannot record the cgroup %s", path));
+    TRY(error_prefix(
+        perf_events_attach(&capture->events, (struct event_subject){SUBJECT_CGROUP, fd}),
+        "cannot record the cgroup %s", path));
     AUTO_VEC id_list pids = {0};
     list_cgroup_members(directory, &pids);
     introduce(tracker, &pids);
@@ -162,14 +164,14 @@ static struct error *attach_cgroup(const char *path, struct capture *capture,
 
 static struct error *attach_system(struct capture *capture, struct tracker *tracker)
 {
-    TRY(perf_events_attach(&capture->events, (struct subject){SUBJECT_SYSTEM}));
+    TRY(perf_events_attach(&capture->events, (struct event_subject){SUBJECT_SYSTEM}));
     AUTO_VEC id_list pids = {0};
     proc_list_ids("/proc", &pids);
     introduce(tracker, &pids);
     return NULL;
 }
 
-struct error *target_attach(const struct target *target, struct capture *capture,
+struct error *target_attach(const struct record_target *target, struct capture *capture,
                             struct tracker *tracker, id_list *processes)
 {
     TRY(refusal_of_proc(capture->events.access));

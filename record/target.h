@@ -6,7 +6,7 @@
 #include "record/tasks/tracker.h"
 
 /* For TARGET_PROCESSES, appends to `processes` those whose end is the target's. */
-MUST_CHECK struct error *target_attach(const struct target *target, struct capture *capture,
+MUST_CHECK struct error *target_attach(const struct record_target *target, struct capture *capture,
                                        struct tracker *tracker, id_list *processes);
 
 /* Drops the processes that have ended, from the end of the list. True once none is left. */

@@ -19,7 +19,7 @@ static void *run_jobs(void *argument)
     pthread_mutex_lock(&worker->lock);
     while (worker->jobs.count || !worker->is_closing) {
         for (size_t next = 0; next < worker->jobs.count; next++) {
-            const struct job job = worker->jobs.items[next];
+            const struct worker_job job = worker->jobs.items[next];
             pthread_mutex_unlock(&worker->lock);
             job.run(job.argument);
             pthread_mutex_lock(&worker->lock);
@@ -32,7 +32,7 @@ static void *run_jobs(void *argument)
     return NULL;
 }
 
-void worker_add(struct worker *worker, struct job job)
+void worker_add(struct worker *worker, struct worker_job job)
 {
     if (!worker->has_thread)
         worker->has_thread = pthread_create(&worker->thread, NULL, run_jobs, worker) == 0;

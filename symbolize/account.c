@@ -2,7 +2,7 @@
 
 #include "lib/base/json.h"
 
-void account_deinit(struct account *account)
+void account_deinit(struct naming_account *account)
 {
     vec_each (row, &account->rows) {
         search_log_deinit(&row->log);
@@ -15,7 +15,7 @@ void account_deinit(struct account *account)
 
 static enum binary_status status_without_file(const struct binary_account *row)
 {
-    const struct attempt *refusal = search_log_first_refusal(&row->log);
+    const struct search_attempt *refusal = search_log_first_refusal(&row->log);
     if (!refusal)
         return BINARY_NOT_FOUND;
     return refusal->verdict == VERDICT_MISMATCH ? BINARY_MISMATCH : BINARY_UNREADABLE;
@@ -25,7 +25,7 @@ static enum binary_status status_of(const struct binary_account *row, const stru
 {
     bool has_names = false, has_lines = false, has_gaps = false;
     vec_each (id, &row->binary->locations) {
-        const struct location *location = profile_location(profile, *id);
+        const struct pprof_location *location = profile_location(profile, *id);
         const bool is_named = profile_location_is_named(profile, location);
         has_names |= is_named;
         has_gaps |= !is_named;
@@ -44,7 +44,7 @@ static enum binary_status status_of(const struct binary_account *row, const stru
     return row->obstacle ? BINARY_UNREADABLE : BINARY_SYMBOLS;
 }
 
-void account_settle(struct account *account, const struct profile *profile)
+void account_settle(struct naming_account *account, const struct profile *profile)
 {
     profile_binaries_recount_names(&account->binaries, profile);
     vec_each (row, &account->rows) {
@@ -56,7 +56,7 @@ void account_settle(struct account *account, const struct profile *profile)
     }
 }
 
-double account_named_percent(const struct account *account)
+double account_named_percent(const struct naming_account *account)
 {
     const struct profile_binaries *binaries = &account->binaries;
     if (binaries->named_weight >= binaries->weight)
@@ -77,7 +77,7 @@ const char *binary_status_text(enum binary_status status)
     return texts[status];
 }
 
-void account_write_json(const struct account *account, struct output *output)
+void account_write_json(const struct naming_account *account, struct output *output)
 {
     json_t *rows = json_array();
     vec_each (row, &account->rows) {

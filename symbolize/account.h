@@ -3,6 +3,7 @@
 
 #include "lib/base/output.h"
 #include "lib/elf/contents.h"
+#include "lib/finder/merit.h"
 #include "lib/profile/binaries.h"
 #include "symbolize/reader.h"
 
@@ -31,20 +32,20 @@ struct binary_account {
 };
 
 /* It borrows texts from the profile. A zeroed one is empty. */
-struct account {
+struct naming_account {
     struct profile_binaries binaries;
     VEC(struct binary_account) rows; /* One for each binary, in the same order. */
 };
 
-void account_deinit(struct account *account);
+void account_deinit(struct naming_account *account);
 
 /* Sets the rows' statuses and the named weights, from the profile as it now is. */
-void account_settle(struct account *account, const struct profile *profile);
+void account_settle(struct naming_account *account, const struct profile *profile);
 
 /* From 0 to 100, and below 100 if any weight is unnamed. A profile with no frames has 100. */
-double account_named_percent(const struct account *account);
+double account_named_percent(const struct naming_account *account);
 
 /* As --coverage has it, such as "not-found". */
 const char *binary_status_text(enum binary_status status);
 
-void account_write_json(const struct account *account, struct output *output);
+void account_write_json(const struct naming_account *account, struct output *output);

@@ -38,7 +38,7 @@ static struct advice for_code_without_file(const struct profile_binary *binary)
 }
 
 static struct advice for_wrong_build(const struct profile_binary *binary,
-                                     const struct attempt *attempt)
+                                     const struct search_attempt *attempt)
 {
     const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
     return (struct advice){
@@ -49,7 +49,7 @@ static struct advice for_wrong_build(const struct profile_binary *binary,
 
 struct advice advice_for_search(const struct profile_binary *binary, const struct search_log *log)
 {
-    const struct attempt *refusal = search_log_first_refusal(log);
+    const struct search_attempt *refusal = search_log_first_refusal(log);
     if (refusal && refusal->verdict == VERDICT_MISMATCH)
         return for_wrong_build(binary, refusal);
     if (refusal)

@@ -12,7 +12,7 @@ const char *frame_store_text(struct frame_store *store, const char *text)
     return pool_text(&store->texts, intern(store, text));
 }
 
-struct frame frame_store_function(struct frame_store *store, const char *system_name)
+struct source_frame frame_store_function(struct frame_store *store, const char *system_name)
 {
     const string_id id = intern(store, system_name);
     while (store->demangled.count <= id)
@@ -21,13 +21,13 @@ struct frame frame_store_function(struct frame_store *store, const char *system_
         AUTO_FREE char *demangled = demangle(pool_text(&store->texts, id), store->mode);
         store->demangled.items[id] = demangled && *demangled ? intern(store, demangled) : id;
     }
-    return (struct frame){.name = pool_text(&store->texts, store->demangled.items[id]),
-                          .system_name = pool_text(&store->texts, id),
-                          .file = ""};
+    return (struct source_frame){.name = pool_text(&store->texts, store->demangled.items[id]),
+                                 .system_name = pool_text(&store->texts, id),
+                                 .file = ""};
 }
 
-void frame_store_answer(struct frame_store *store, struct lookup *lookup,
-                        const struct frame *frames, size_t count)
+void frame_store_answer(struct frame_store *store, struct address_lookup *lookup,
+                        const struct source_frame *frames, size_t count)
 {
     lookup->frames = arena_copy(&store->frames, frames, count * sizeof *frames);
     lookup->frame_count = (uint32_t)count;

@@ -2,31 +2,31 @@
 #pragma once
 
 #include "lib/base/pool.h"
-#include "lib/elf/finder.h"
 #include "lib/elf/symbols.h"
+#include "lib/finder/finder.h"
 #include "symbolize/demangle.h"
 
-struct frame {
+struct source_frame {
     const char *name, *system_name;
     const char *file; /* Or "". */
     uint32_t line, column, start_line;
 };
 
-struct lookup {
-    uint64_t address;                /* At link time. */
-    const struct elf_symbol *symbol; /* Or NULL. Valid only while the binary is being read. */
-    const struct frame *frames;      /* Innermost first. */
+struct address_lookup {
+    uint64_t address;                  /* At link time. */
+    const struct elf_symbol *symbol;   /* Or NULL. Valid only while the binary is being read. */
+    const struct source_frame *frames; /* Innermost first. */
     uint32_t frame_count;
 };
 
 /* Sorted by address, with no two alike. */
-struct lookups {
-    struct lookup *items;
+struct address_lookups {
+    struct address_lookup *items;
     size_t count, capacity;
 };
 
 /* The position of the first lookup at or after `start`. */
-static inline size_t lookups_from(const struct lookups *lookups, uint64_t start)
+static inline size_t lookups_from(const struct address_lookups *lookups, uint64_t start)
 {
     return start ? vec_count_up_to(lookups, address, start - 1) : 0;
 }
@@ -42,11 +42,11 @@ struct frame_store {
 const char *frame_store_text(struct frame_store *store, const char *text);
 
 /* A frame with just its two names. */
-struct frame frame_store_function(struct frame_store *store, const char *system_name);
+struct source_frame frame_store_function(struct frame_store *store, const char *system_name);
 
 /* Gives the lookup a copy of the frames. */
-void frame_store_answer(struct frame_store *store, struct lookup *lookup,
-                        const struct frame *frames, size_t count);
+void frame_store_answer(struct frame_store *store, struct address_lookup *lookup,
+                        const struct source_frame *frames, size_t count);
 
 void frame_store_deinit(struct frame_store *store);
 
@@ -55,7 +55,7 @@ struct name_request {
     struct finder *finder;
     const struct binary_files *files;
     struct search_log *log;
-    const struct lookups *lookups; /* Those that have frames are left alone. */
-    struct frame_store *stores;    /* One for each job. */
+    const struct address_lookups *lookups; /* Those that have frames are left alone. */
+    struct frame_store *stores;            /* One for each job. */
     unsigned jobs;
 };

@@ -14,14 +14,14 @@ bool binary_is_findable(const struct profile_binary *binary)
 }
 
 /* pprof's stand-in for a whole address space. Its addresses are the link-time ones. */
-static bool is_made_up(const struct mapping *mapping)
+static bool is_made_up(const struct pprof_mapping *mapping)
 {
     return !mapping->start && !mapping->file_offset &&
            (!mapping->limit || mapping->limit == UINT64_MAX);
 }
 
 /* 0 if the mapping does not tell. */
-static uint64_t size_of(const struct mapping *mapping)
+static uint64_t size_of(const struct pprof_mapping *mapping)
 {
     return !is_made_up(mapping) && mapping->limit > mapping->start ? mapping->limit - mapping->start
                                                                    : 0;
@@ -30,7 +30,7 @@ static uint64_t size_of(const struct mapping *mapping)
 struct binary_query binary_query_of(const struct profile *profile,
                                     const struct profile_binary *binary)
 {
-    const struct mapping *mapping = profile_mapping(profile, binary->first_mapping);
+    const struct pprof_mapping *mapping = profile_mapping(profile, binary->first_mapping);
     return (struct binary_query){
         .purpose = PURPOSE_NAMES,
         .path = binary->path,
@@ -45,8 +45,9 @@ struct binary_query binary_query_of(const struct profile *profile,
     };
 }
 
-static const char *place_kernel(struct placement *placement, const struct mapping *mapping,
-                                const char *symbol, const struct binary_files *files)
+static const char *place_kernel(struct address_placement *placement,
+                                const struct pprof_mapping *mapping, const char *symbol,
+                                const struct binary_files *files)
 {
     if (!mapping->file_offset)
         return "the recording does not tell where the kernel was loaded (kptr_restrict)";
@@ -60,11 +61,11 @@ static const char *place_kernel(struct placement *placement, const struct mappin
                : NULL;
 }
 
-const char *placement_init(struct placement *placement, const struct profile *profile,
+const char *placement_init(struct address_placement *placement, const struct profile *profile,
                            const struct profile_binary *binary, const struct binary_files *files)
 {
-    *placement =
-        (struct placement){binary->kind, files->code ? files->code : files->debug, files->verified};
+    *placement = (struct address_placement){binary->kind, files->code ? files->code : files->debug,
+                                            files->verified};
     if (binary->kind == CODE_KERNEL)
         return place_kernel(placement, profile_mapping(profile, binary->first_mapping),
                             binary->path + strlen(KERNEL_MAPPING_PREFIX), files);
@@ -77,7 +78,7 @@ const char *placement_init(struct placement *placement, const struct profile *pr
     return starts_at_tables ? "the recording does not tell where the module's code starts" : NULL;
 }
 
-bool placement_fits(const struct placement *placement, const struct mapping *mapping)
+bool placement_fits(const struct address_placement *placement, const struct pprof_mapping *mapping)
 {
     const struct binary_query query = {
         .offset = mapping->file_offset, .size = size_of(mapping), .start = mapping->start};
@@ -85,7 +86,7 @@ bool placement_fits(const struct placement *placement, const struct mapping *map
 }
 
 /* Some writers leave the offset out. A fixed-address program runs where it was linked. */
-static bool starts_at_linked_code(const struct elf_file *file, const struct mapping *mapping)
+static bool starts_at_linked_code(const struct elf_file *file, const struct pprof_mapping *mapping)
 {
     if (mapping->file_offset || elf_file_header(file)->e_type != ET_EXEC)
         return false;
@@ -98,8 +99,9 @@ static bool starts_at_linked_code(const struct elf_file *file, const struct mapp
     return false;
 }
 
-bool placement_address(const struct placement *placement, const struct mapping *mapping,
-                       uint64_t address, uint64_t *link_address)
+bool placement_address(const struct address_placement *placement,
+                       const struct pprof_mapping *mapping, uint64_t address,
+                       uint64_t *link_address)
 {
     if (placement->kind == CODE_KERNEL) {
         *link_address = address - mapping->file_offset + placement->anchor;

@@ -1,7 +1,7 @@
 /* From a profile's binaries to the finder's queries, and from its addresses to a file's. */
 #pragma once
 
-#include "lib/elf/finder.h"
+#include "lib/finder/finder.h"
 #include "lib/profile/binaries.h"
 
 /* Whether a file could name the binary's frames. No file holds generated code. */
@@ -12,7 +12,7 @@ struct binary_query binary_query_of(const struct profile *profile,
                                     const struct profile_binary *binary);
 
 /* How one binary's run-time addresses become link-time ones. */
-struct placement {
+struct address_placement {
     enum code_kind kind;
     const struct elf_file *layout;
     bool is_verified;
@@ -21,13 +21,14 @@ struct placement {
 };
 
 /* Returns why the files cannot be placed, as a constant clause, or NULL. */
-const char *placement_init(struct placement *placement, const struct profile *profile,
+const char *placement_init(struct address_placement *placement, const struct profile *profile,
                            const struct profile_binary *binary, const struct binary_files *files);
 
 /* With no ID, one path may stand for several builds, as in two containers. Each has its mappings.
  */
-bool placement_fits(const struct placement *placement, const struct mapping *mapping);
+bool placement_fits(const struct address_placement *placement, const struct pprof_mapping *mapping);
 
 /* False for an address outside the file. */
-bool placement_address(const struct placement *placement, const struct mapping *mapping,
-                       uint64_t address, uint64_t *link_address);
+bool placement_address(const struct address_placement *placement,
+                       const struct pprof_mapping *mapping, uint64_t address,
+                       uint64_t *link_address);

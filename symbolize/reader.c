@@ -2,24 +2,24 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/parallel.h"
-#include "lib/elf/contents.h"
-#include "lib/golang/tables.h"
+#include "lib/finder/merit.h"
+#include "lib/golang/pclntab.h"
 #include "symbolize/dwarf/dwarf.h"
 
 #define LOOKUPS_PER_TASK 2048
 
 struct go_naming {
     const struct name_request *request;
-    const struct go_tables *tables;
+    const struct go_pclntab *tables;
 };
 
-static void name_go_lookup(const struct go_tables *tables, struct lookup *lookup,
+static void name_go_lookup(const struct go_pclntab *tables, struct address_lookup *lookup,
                            struct frame_store *store)
 {
     struct go_position positions[LIMIT_INLINE_DEPTH];
-    struct frame frames[LIMIT_INLINE_DEPTH];
+    struct source_frame frames[LIMIT_INLINE_DEPTH];
     const size_t count =
-        go_tables_positions(tables, lookup->address, positions, LIMIT_INLINE_DEPTH);
+        go_pclntab_positions(tables, lookup->address, positions, LIMIT_INLINE_DEPTH);
     for (size_t i = 0; i < count; i++) {
         frames[i] = frame_store_function(store, positions[i].function);
         frames[i].file = frame_store_text(store, positions[i].file);
@@ -33,14 +33,14 @@ static void name_go_lookup(const struct go_tables *tables, struct lookup *lookup
 static void name_go_batch(void *context, size_t index, unsigned worker)
 {
     const struct go_naming *naming = context;
-    const struct lookups *lookups = naming->request->lookups;
+    const struct address_lookups *lookups = naming->request->lookups;
     const size_t end = MIN_OF((index + 1) * LOOKUPS_PER_TASK, lookups->count);
     for (size_t i = index * LOOKUPS_PER_TASK; i < end; i++)
         if (!lookups->items[i].frame_count)
             name_go_lookup(naming->tables, &lookups->items[i], &naming->request->stores[worker]);
 }
 
-static void name_from_go_tables(const struct name_request *request, const struct go_tables *tables)
+static void name_from_go_tables(const struct name_request *request, const struct go_pclntab *tables)
 {
     struct go_naming naming = {request, tables};
     parallel_for(request->jobs, (request->lookups->count + LOOKUPS_PER_TASK - 1) / LOOKUPS_PER_TASK,
@@ -51,14 +51,15 @@ static void name_from_symbols(const struct name_request *request)
 {
     vec_each (lookup, request->lookups) {
         if (!lookup->frame_count && lookup->symbol) {
-            const struct frame frame = frame_store_function(request->stores, lookup->symbol->name);
+            const struct source_frame frame =
+                frame_store_function(request->stores, lookup->symbol->name);
             frame_store_answer(request->stores, lookup, &frame, 1);
         }
         lookup->symbol = NULL;
     }
 }
 
-static size_t count_unnamed(const struct lookups *lookups)
+static size_t count_unnamed(const struct address_lookups *lookups)
 {
     size_t count = 0;
     vec_each (lookup, lookups)
@@ -79,11 +80,11 @@ struct reader_outcome reader_name(const struct name_request *request)
 {
     struct elf_file *code = request->files->code, *debug = request->files->debug;
     const bool has_dwarf = elf_file_name_source(debug) == NAMES_DWARF;
-    AUTO(go_tables_destroy) struct go_tables *tables = go_tables_open(code);
+    AUTO(go_pclntab_destroy) struct go_pclntab *tables = go_pclntab_open(code);
     struct reader_outcome outcome = {.has_inlines =
-                                         has_dwarf || (tables && go_tables_have_inlines(tables))};
+                                         has_dwarf || (tables && go_pclntab_has_inlines(tables))};
     /* Complete tables say what DWARF does, with nothing to inflate. */
-    if (tables && (!has_dwarf || go_tables_are_complete(tables)))
+    if (tables && (!has_dwarf || go_pclntab_is_complete(tables)))
         name_from_go_tables(request, tables);
     if (count_unnamed(request->lookups) == 0)
         return outcome;

@@ -19,14 +19,14 @@ struct placed_location {
     uint64_t address; /* At link time. */
 };
 
-struct job {
+struct naming_job {
     struct binary_account *row;
     VEC(struct placed_location) locations;
-    struct lookups lookups;
+    struct address_lookups lookups;
     VEC(struct frame_store) stores;
 };
 
-typedef VEC(struct job) job_list;
+typedef VEC(struct naming_job) job_list;
 
 struct batch {
     const struct profile *profile;
@@ -43,7 +43,7 @@ static bool needs_name(const struct profile *profile, const struct symbolize_opt
     return options->force || !profile_location_is_named(profile, profile_location(profile, id));
 }
 
-static void job_deinit(struct job *job)
+static void job_deinit(struct naming_job *job)
 {
     vec_free(&job->locations);
     vec_free(&job->lookups);
@@ -54,15 +54,16 @@ static void job_deinit(struct job *job)
 
 static int compare_lookups(const void *a, const void *b)
 {
-    return COMPARE(((const struct lookup *)a)->address, ((const struct lookup *)b)->address);
+    return COMPARE(((const struct address_lookup *)a)->address,
+                   ((const struct address_lookup *)b)->address);
 }
 
-static void list_lookups(const struct batch *batch, struct job *job,
-                         const struct placement *placement)
+static void list_lookups(const struct batch *batch, struct naming_job *job,
+                         const struct address_placement *placement)
 {
     vec_each (id, &job->row->binary->locations) {
-        const struct location *location = profile_location(batch->profile, *id);
-        const struct mapping *mapping = profile_mapping(batch->profile, location->mapping);
+        const struct pprof_location *location = profile_location(batch->profile, *id);
+        const struct pprof_mapping *mapping = profile_mapping(batch->profile, location->mapping);
         if (!needs_name(batch->profile, batch->options, *id))
             continue;
         uint64_t address;
@@ -70,7 +71,7 @@ static void list_lookups(const struct batch *batch, struct job *job,
             job->row->has_unfit_mapping = true;
         } else if (placement_address(placement, mapping, location->address, &address)) {
             vec_push(&job->locations, (struct placed_location){*id, address});
-            vec_push(&job->lookups, (struct lookup){.address = address});
+            vec_push(&job->lookups, (struct address_lookup){.address = address});
         }
     }
     vec_sort(&job->lookups, compare_lookups);
@@ -81,7 +82,8 @@ static void list_lookups(const struct batch *batch, struct job *job,
     job->lookups.count = kept;
 }
 
-static void read_files(const struct batch *batch, struct job *job, const struct binary_files *files)
+static void read_files(const struct batch *batch, struct naming_job *job,
+                       const struct binary_files *files)
 {
     struct binary_account *row = job->row;
     job_deinit(job);
@@ -93,7 +95,7 @@ static void read_files(const struct batch *batch, struct job *job, const struct 
     row->verified = files->verified;
     row->has_unfit_mapping = false;
 
-    struct placement placement;
+    struct address_placement placement;
     row->obstacle = placement_init(&placement, batch->profile, row->binary, files);
     if (row->obstacle)
         return;
@@ -106,7 +108,7 @@ static void read_files(const struct batch *batch, struct job *job, const struct 
 }
 
 /* Damage shows only once a file is read, and must not hide a sound copy later on the path. */
-static void find_and_read(const struct batch *batch, struct job *job)
+static void find_and_read(const struct batch *batch, struct naming_job *job)
 {
     struct binary_account *row = job->row;
     SCOPED(text_list_deinit) text_list damaged = {0};
@@ -143,21 +145,21 @@ static void run_job(void *context, size_t index, unsigned worker)
                       batch->total);
 }
 
-static void set_lines(struct profile *profile, struct location *location,
-                      const struct lookup *lookup)
+static void set_lines(struct profile *profile, struct pprof_location *location,
+                      const struct address_lookup *lookup)
 {
-    struct line lines[LIMIT_INLINE_DEPTH + 1];
-    struct mapping *mapping = profile_mapping(profile, location->mapping);
+    struct pprof_line lines[LIMIT_INLINE_DEPTH + 1];
+    struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
     for (uint32_t i = 0; i < lookup->frame_count; i++) {
-        const struct frame *frame = &lookup->frames[i];
-        struct function function = {.start_line = frame->start_line};
+        const struct source_frame *frame = &lookup->frames[i];
+        struct pprof_function function = {.start_line = frame->start_line};
         function.name = profile_string(profile, frame->name);
         function.system_name = frame->system_name == frame->name
                                    ? function.name
                                    : profile_string(profile, frame->system_name);
         function.file = profile_string(profile, frame->file);
-        lines[i] =
-            (struct line){profile_intern_function(profile, function), frame->line, frame->column};
+        lines[i] = (struct pprof_line){profile_intern_function(profile, function), frame->line,
+                                       frame->column};
         mapping->has_filenames |= function.file != 0;
         mapping->has_line_numbers |= frame->line != 0;
     }
@@ -165,14 +167,16 @@ static void set_lines(struct profile *profile, struct location *location,
     profile_set_lines(profile, location, lines, lookup->frame_count);
 }
 
-static const struct lookup *answer_for(const struct job *job, const struct placed_location *placed)
+static const struct address_lookup *answer_for(const struct naming_job *job,
+                                               const struct placed_location *placed)
 {
-    const struct lookup *lookup = &job->lookups.items[lookups_from(&job->lookups, placed->address)];
+    const struct address_lookup *lookup =
+        &job->lookups.items[lookups_from(&job->lookups, placed->address)];
     return lookup->frame_count ? lookup : NULL;
 }
 
 /* Once every name of a binary is replaced, its mappings' old flags tell nothing. */
-static void clear_stale_flags(struct profile *profile, const struct job *job)
+static void clear_stale_flags(struct profile *profile, const struct naming_job *job)
 {
     size_t kept = 0;
     vec_each (id, &job->row->binary->locations)
@@ -181,23 +185,23 @@ static void clear_stale_flags(struct profile *profile, const struct job *job)
         kept -= answer_for(job, placed) &&
                 profile_location_is_named(profile, profile_location(profile, placed->id));
     vec_each (placed, &job->locations) {
-        struct mapping *mapping =
+        struct pprof_mapping *mapping =
             profile_mapping(profile, profile_location(profile, placed->id)->mapping);
         if (!kept && answer_for(job, placed))
             mapping->has_filenames = mapping->has_line_numbers = mapping->has_inline_frames = false;
     }
 }
 
-static void enter_results(struct profile *profile, const struct job *job)
+static void enter_results(struct profile *profile, const struct naming_job *job)
 {
     clear_stale_flags(profile, job);
     vec_each (placed, &job->locations) {
-        const struct lookup *lookup = answer_for(job, placed);
+        const struct address_lookup *lookup = answer_for(job, placed);
         if (!lookup)
             continue;
-        struct location *location = profile_location(profile, placed->id);
+        struct pprof_location *location = profile_location(profile, placed->id);
         set_lines(profile, location, lookup);
-        struct mapping *mapping = profile_mapping(profile, location->mapping);
+        struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
         mapping->has_inline_frames |= job->row->reading.has_inlines && mapping->has_line_numbers;
     }
 }
@@ -228,20 +232,20 @@ static void make_up_mapping(struct profile *profile, const struct symbolize_opti
 {
     mapping_id made_up = 0;
     for (location_id id = 1; id <= profile->locations.count; id++) {
-        struct location *location = profile_location(profile, id);
+        struct pprof_location *location = profile_location(profile, id);
         if (!location->address || !needs_name(profile, options, id))
             continue;
         if (!made_up)
-            made_up = profile_add_mapping(profile, (struct mapping){0});
+            made_up = profile_add_mapping(profile, (struct pprof_mapping){0});
         location->mapping = made_up;
     }
 }
 
-struct account symbolize(struct profile *profile, const struct symbolize_options *options)
+struct naming_account symbolize(struct profile *profile, const struct symbolize_options *options)
 {
     if (!profile->mappings.count && finder_has_sole_file(options->finder))
         make_up_mapping(profile, options);
-    struct account account = {.binaries = profile_binaries_of(profile)};
+    struct naming_account account = {.binaries = profile_binaries_of(profile)};
     vec_each (binary, &account.binaries.list)
         vec_push(&account.rows, (struct binary_account){.binary = binary});
 
@@ -252,7 +256,7 @@ struct account symbolize(struct profile *profile, const struct symbolize_options
         row->was_sought = count && binary_is_findable(row->binary);
         job_list *jobs = count >= LOCATIONS_OF_LARGE_JOB ? &large.jobs : &small.jobs;
         if (row->was_sought)
-            vec_push(jobs, (struct job){.row = row});
+            vec_push(jobs, (struct naming_job){.row = row});
     }
     large.total = small.total = large.jobs.count + small.jobs.count;
     run_batch(profile, &large, 1);

@@ -12,4 +12,4 @@ struct symbolize_options {
 };
 
 /* Missing or damaged binaries are an outcome, which the account tells, and never an error. */
-struct account symbolize(struct profile *profile, const struct symbolize_options *options);
+struct naming_account symbolize(struct profile *profile, const struct symbolize_options *options);

@@ -60,7 +60,7 @@ lint-format: | $(AFTER_DEPS)
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-scripts: | $(AFTER_DEPS)
-	.ci/check-includes
+	.ci/check-layout
 	shellcheck -x $(SHELL_SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length 100 tests
 

@@ -11,10 +11,10 @@
 #define NAMED_GAP 10
 #define LINES_GAP 50
 
-static struct share_change compare_shares(const struct comparison *comparison, struct sum base,
-                                          struct sum new)
+static struct share_change compare_shares(const struct comparison *comparison,
+                                          struct weight_sum base, struct weight_sum new)
 {
-    const struct sum base_whole = comparison->base->seen, new_whole = comparison->new->seen;
+    const struct weight_sum base_whole = comparison->base->seen, new_whole = comparison->new->seen;
     return (struct share_change){
         .base = percent_of((double)base.weight, (double)base_whole.weight),
         .new = percent_of((double)new.weight, (double)new_whole.weight),
@@ -27,10 +27,10 @@ static struct share_change compare_shares(const struct comparison *comparison, s
 static void list_changes(struct comparison *comparison)
 {
     const struct code_index *code = comparison->new->code;
-    for (routine_id id = 0; id < code->routines.count; id++) {
-        const struct routine_sums base = view_sums(comparison->base, id);
-        const struct routine_sums new = view_sums(comparison->new, id);
-        if (code->routines.items[id].kind == ROUTINE_LOST ||
+    for (code_function_id id = 0; id < code->functions.count; id++) {
+        const struct function_sums base = view_sums(comparison->base, id);
+        const struct function_sums new = view_sums(comparison->new, id);
+        if (code->functions.items[id].kind == FUNCTION_LOST ||
             (!base.total.weight && !new.total.weight))
             continue;
         vec_push(&comparison->changes,
@@ -61,7 +61,7 @@ static size_t judge(struct comparison *comparison, bool is_self)
 
 static void find_resolution(struct comparison *comparison, size_t test_count)
 {
-    const struct sum base = comparison->base->seen, new = comparison->new->seen;
+    const struct weight_sum base = comparison->base->seen, new = comparison->new->seen;
     comparison->resolution =
         100 * noise_resolution(REFERENCE_PERCENT / 100, noise_proportion(base, base).trials,
                                noise_proportion(new, new).trials, test_count);
@@ -85,10 +85,10 @@ static int compare_changes(const void *first, const void *second)
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])
             return orders[i];
-    return code_compare_routines(a->code, a->routine, b->routine);
+    return code_compare_functions(a->code, a->function, b->function);
 }
 
-static struct error *check_view(const struct view *view, struct gate gate)
+static struct error *check_view(const struct profile_view *view, struct diff_gate gate)
 {
     TRY(view_require_positive(view, "a comparison"));
     if (!view->seen.weight && gate.is_set)
@@ -178,14 +178,14 @@ char *comparison_describe_gate(const struct comparison *comparison)
                      count, text_plural(count), points, points == 1 ? "" : "s");
 }
 
-static double percent_with_lines(const struct view *view)
+static double percent_with_lines(const struct profile_view *view)
 {
     return percent_of(view->quality.self_with_lines, (double)view->seen.weight);
 }
 
 char *comparison_describe_doubt(const struct comparison *comparison)
 {
-    const struct view *base = comparison->base, *new = comparison->new;
+    const struct profile_view *base = comparison->base, *new = comparison->new;
     if (!base->seen.weight || !new->seen.weight)
         return NULL;
     if (fabs(view_named_percent(base) - view_named_percent(new)) > NAMED_GAP)

@@ -19,20 +19,20 @@ static inline double share_growth(struct share_change change)
 
 struct function_change {
     const struct code_index *code;
-    routine_id routine;
+    code_function_id function;
     struct share_change self, total;
     bool fails_gate;
 };
 
-struct gate {
+struct diff_gate {
     bool is_set;
     double points;
 };
 
 /* It borrows the views, which share a code index. */
 struct comparison {
-    const struct view *base, *new;
-    struct gate gate;
+    const struct profile_view *base, *new;
+    struct diff_gate gate;
 
     VEC(struct function_change) changes; /* Significant ones and then noise, each largest first. */
     size_t significant_count, failure_count;
@@ -48,7 +48,7 @@ void comparison_deinit(struct comparison *comparison);
 
 static inline const char *change_name(const struct function_change *change)
 {
-    return code_text(change->code, change->code->routines.items[change->routine].name);
+    return code_text(change->code, change->code->functions.items[change->function].name);
 }
 
 static inline bool change_is_significant(const struct function_change *change)

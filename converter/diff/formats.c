@@ -9,7 +9,7 @@
 #define COLUMNS_FOR_SELF_SHARES 66
 #define COLUMNS_FOR_TOTAL_SHARES 100
 
-static char *describe_view(const char *role, const struct view *view)
+static char *describe_view(const char *role, const struct profile_view *view)
 {
     AUTO_FREE char *total = view_describe_total(view);
     AUTO_FREE char *quality = view_describe_quality(view);
@@ -74,7 +74,7 @@ static void write_table_row(const struct comparison *comparison,
     add_share(comparison, change->self, has_columns(screen, COLUMNS_FOR_SELF_SHARES), &line);
     add_share(comparison, change->total, has_columns(screen, COLUMNS_FOR_TOTAL_SHARES), &line);
     buffer_printf(&line, "%-7s  ", verdict_of(comparison, change));
-    enum tone tone = TONE_PLAIN;
+    enum screen_tone tone = TONE_PLAIN;
     if (change->self.is_significant)
         tone = share_growth(change->self) > 0 ? TONE_BAD : TONE_GOOD;
     else if (comparison->knows_noise && !change->total.is_significant)
@@ -198,13 +198,13 @@ void diff_write_markdown(const struct comparison *comparison, size_t limit, stru
 
 void diff_write_page(const struct comparison *comparison, struct output *output)
 {
-    AUTO_FREE bool *has_changed = xcalloc(comparison->new->code->routines.count, sizeof(bool));
+    AUTO_FREE bool *has_changed = xcalloc(comparison->new->code->functions.count, sizeof(bool));
     vec_each (change, &comparison->changes)
-        has_changed[change->routine] = change_is_significant(change);
+        has_changed[change->function] = change_is_significant(change);
     AUTO_FREE char *title = xasprintf("%s → %s", comparison->base->name, comparison->new->name);
     SCOPED(text_list_deinit) text_list notes = {0};
     add_notes(comparison, &notes);
-    const struct page page = {
+    const struct html_page page = {
         .view = comparison->new,
         .title = title,
         .notes = notes,

@@ -31,7 +31,7 @@ static json_t *json_of_changes(const struct comparison *comparison, size_t limit
     vec_each (change, &comparison->changes) {
         if (limit && json_array_size(functions) >= limit && !change->fails_gate)
             continue;
-        json_t *object = top_json_of_routine(change->code, change->routine);
+        json_t *object = top_json_of_function(change->code, change->function);
         json_object_set_new(object, "self", json_of_share(comparison, change->self));
         json_object_set_new(object, "total", json_of_share(comparison, change->total));
         json_object_set_new(object, "fails_gate", json_boolean(change->fails_gate));

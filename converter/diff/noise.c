@@ -9,7 +9,7 @@
 #define NEGLIGIBLE 1e-12
 #define BISECTIONS 24
 
-struct proportion noise_proportion(struct sum part, struct sum whole)
+struct proportion noise_proportion(struct weight_sum part, struct weight_sum whole)
 {
     if (whole.weight <= 0)
         return (struct proportion){0, 0};

@@ -12,7 +12,7 @@ struct proportion {
 };
 
 /* The proportion that is as uncertain as this weighted share. */
-struct proportion noise_proportion(struct sum part, struct sum whole);
+struct proportion noise_proportion(struct weight_sum part, struct weight_sum whole);
 
 /* The chance of a difference this large, either way, if the true shares are equal. */
 double noise_p_value(struct proportion a, struct proportion b);

@@ -8,39 +8,40 @@
 
 #define LONGEST_BINARY_NAME 255
 
-static routine_id intern_routine(struct code_index *code, struct routine routine)
+static code_function_id intern_function(struct code_index *code, struct code_function function)
 {
     const bool binary_matters = code->matching == MATCH_WITHIN_BUILD;
-    const uint32_t hash = hash_pair(routine.name, binary_matters ? routine.binary : 0);
-    table_each_match (id, &code->routine_index, hash) {
-        struct routine *known = &code->routines.items[id];
-        if (known->name != routine.name || known->kind != routine.kind ||
-            known->is_in_kernel != routine.is_in_kernel ||
-            (binary_matters && known->binary != routine.binary))
+    const uint32_t hash = hash_pair(function.name, binary_matters ? function.binary : 0);
+    table_each_match (id, &code->function_index, hash) {
+        struct code_function *known = &code->functions.items[id];
+        if (known->name != function.name || known->kind != function.kind ||
+            known->is_in_kernel != function.is_in_kernel ||
+            (binary_matters && known->binary != function.binary))
             continue;
-        known->is_always_inlined &= routine.is_always_inlined;
-        known->file = known->file ? known->file : routine.file;
+        known->is_always_inlined &= function.is_always_inlined;
+        known->file = known->file ? known->file : function.file;
         return id;
     }
-    table_add(&code->routine_index, hash, code->routines.count);
-    vec_push(&code->routines, routine);
-    return (routine_id)code->routines.count - 1;
+    table_add(&code->function_index, hash, code->functions.count);
+    vec_push(&code->functions, function);
+    return (code_function_id)code->functions.count - 1;
 }
 
-static site_id intern_site(struct code_index *code, struct routine routine, int64_t line)
+static code_frame_id intern_frame(struct code_index *code, struct code_function function,
+                                  int64_t line)
 {
-    const struct site site = {intern_routine(code, routine), routine.file, line,
-                              routine.is_always_inlined};
-    const uint32_t hash = hash_pair((uint64_t)site.routine << 32 | site.file, (uint64_t)line);
-    table_each_match (id, &code->site_index, hash) {
-        const struct site *known = &code->sites.items[id];
-        if (known->routine == site.routine && known->file == site.file &&
-            known->line == site.line && known->is_inlined == site.is_inlined)
+    const struct code_frame frame = {intern_function(code, function), function.file, line,
+                                     function.is_always_inlined};
+    const uint32_t hash = hash_pair((uint64_t)frame.function << 32 | frame.file, (uint64_t)line);
+    table_each_match (id, &code->frame_index, hash) {
+        const struct code_frame *known = &code->frames.items[id];
+        if (known->function == frame.function && known->file == frame.file &&
+            known->line == frame.line && known->is_inlined == frame.is_inlined)
             return id;
     }
-    table_add(&code->site_index, hash, code->sites.count);
-    vec_push(&code->sites, site);
-    return (site_id)code->sites.count - 1;
+    table_add(&code->frame_index, hash, code->frames.count);
+    vec_push(&code->frames, frame);
+    return (code_frame_id)code->frames.count - 1;
 }
 
 /* A NUL is spelled out, so that the rest of the text is not lost. The caller frees it. */
@@ -67,22 +68,22 @@ static string_id import_text(struct code_index *code, const struct profile *prof
     return (*imported)[id];
 }
 
-static struct routine routine_in(struct code_index *code, const struct profile *profile,
-                                 const struct mapping *mapping)
+static struct code_function function_in(struct code_index *code, const struct profile *profile,
+                                        const struct pprof_mapping *mapping)
 {
     const char *path = mapping ? profile_text(profile, mapping->file) : "";
     const enum code_kind kind = code_kind_of(path);
     const char *binary = kind == CODE_KERNEL ? "[kernel]" : path_base_name(path);
-    return (struct routine){
+    return (struct code_function){
         .binary = pool_intern_bytes(&code->strings, binary, strnlen(binary, LONGEST_BINARY_NAME)),
         .is_in_kernel = code_is_in_host_kernel(kind),
     };
 }
 
 /* The kernel's mapping has an address for its file offset, and generated code has no file. */
-static uint64_t offset_of(const struct profile *profile, const struct location *location)
+static uint64_t offset_of(const struct profile *profile, const struct pprof_location *location)
 {
-    const struct mapping *mapping = profile_mapping(profile, location->mapping);
+    const struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
     if (!mapping || !mapping->file)
         return location->address;
     switch (code_kind_of(profile_text(profile, mapping->file))) {
@@ -95,57 +96,60 @@ static uint64_t offset_of(const struct profile *profile, const struct location *
     }
 }
 
-static site_id unnamed_site(struct code_index *code, const struct profile *profile,
-                            const struct location *location, struct routine routine)
+static code_frame_id unnamed_frame(struct code_index *code, const struct profile *profile,
+                                   const struct pprof_location *location,
+                                   struct code_function function)
 {
-    const char *binary = routine.binary ? code_text(code, routine.binary) : "[unknown]";
+    const char *binary = function.binary ? code_text(code, function.binary) : "[unknown]";
     AUTO_FREE char *name =
         code->matching == MATCH_ACROSS_BUILDS
             ? xasprintf("%.*s (unnamed)", (int)stable_binary_length(binary), binary)
             : xasprintf("%s+0x%" PRIx64, binary, offset_of(profile, location));
-    routine.name = pool_intern(&code->strings, name);
-    routine.kind = ROUTINE_UNNAMED;
-    return intern_site(code, routine, 0);
+    function.name = pool_intern(&code->strings, name);
+    function.kind = FUNCTION_UNNAMED;
+    return intern_frame(code, function, 0);
 }
 
 void code_add_location(struct code_index *code, struct code_source *source,
-                       const struct location *location, site_list *sites)
+                       const struct pprof_location *location, code_frame_list *frames)
 {
     const struct profile *profile = source->profile;
-    struct routine routine = routine_in(code, profile, profile_mapping(profile, location->mapping));
+    struct code_function function =
+        function_in(code, profile, profile_mapping(profile, location->mapping));
     if (!profile_location_is_named(profile, location)) {
-        vec_push(sites, unnamed_site(code, profile, location, routine));
+        vec_push(frames, unnamed_frame(code, profile, location, function));
         return;
     }
     if (profile_location_is_marker(profile, location, FRAME_LOST))
-        routine.kind = ROUTINE_LOST;
+        function.kind = FUNCTION_LOST;
     if (profile_location_is_marker(profile, location, FRAME_TRUNCATED))
-        routine.kind = ROUTINE_TRUNCATED;
+        function.kind = FUNCTION_TRUNCATED;
     for (uint32_t i = 0; i < location->line_count; i++) {
-        const struct function *function = profile_function(profile, location->lines[i].function);
-        if (!function || (!function->name && !function->system_name))
+        const struct pprof_function *given = profile_function(profile, location->lines[i].function);
+        if (!given || (!given->name && !given->system_name))
             continue;
         const bool is_stabilized = code->matching == MATCH_ACROSS_BUILDS &&
-                                   stable_name_applies(profile_text(profile, function->file));
-        routine.name =
-            import_text(code, profile, function->name ? function->name : function->system_name,
+                                   stable_name_applies(profile_text(profile, given->file));
+        function.name =
+            import_text(code, profile, given->name ? given->name : given->system_name,
                         is_stabilized, is_stabilized ? &source->stable_names : &source->texts);
-        routine.file = import_text(code, profile, function->file, false, &source->texts);
-        routine.is_always_inlined = i + 1 < location->line_count;
-        vec_push(sites, intern_site(code, routine, location->lines[i].line));
+        function.file = import_text(code, profile, given->file, false, &source->texts);
+        function.is_always_inlined = i + 1 < location->line_count;
+        vec_push(frames, intern_frame(code, function, location->lines[i].line));
     }
 }
 
-site_id code_add_empty_stack(struct code_index *code)
+code_frame_id code_add_empty_stack(struct code_index *code)
 {
-    const struct routine routine = {.name = pool_intern(&code->strings, "[no stack]"),
-                                    .kind = ROUTINE_UNNAMED};
-    return intern_site(code, routine, 0);
+    const struct code_function function = {.name = pool_intern(&code->strings, "[no stack]"),
+                                           .kind = FUNCTION_UNNAMED};
+    return intern_frame(code, function, 0);
 }
 
-int code_compare_routines(const struct code_index *code, routine_id a, routine_id b)
+int code_compare_functions(const struct code_index *code, code_function_id a, code_function_id b)
 {
-    const struct routine *first = &code->routines.items[a], *second = &code->routines.items[b];
+    const struct code_function *first = &code->functions.items[a],
+                               *second = &code->functions.items[b];
     int order = strcmp(code_text(code, first->name), code_text(code, second->name));
     if (!order)
         order = strcmp(code_text(code, first->binary), code_text(code, second->binary));
@@ -161,8 +165,8 @@ void code_source_deinit(struct code_source *source)
 void code_index_deinit(struct code_index *code)
 {
     pool_deinit(&code->strings);
-    vec_free(&code->routines);
-    vec_free(&code->sites);
-    table_deinit(&code->routine_index);
-    table_deinit(&code->site_index);
+    vec_free(&code->functions);
+    vec_free(&code->frames);
+    table_deinit(&code->function_index);
+    table_deinit(&code->frame_index);
 }

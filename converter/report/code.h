@@ -6,31 +6,31 @@
 
 #include "lib/profile/profile.h"
 
-typedef uint32_t routine_id;
-typedef uint32_t site_id;
-typedef VEC(site_id) site_list;
+typedef uint32_t code_function_id;
+typedef uint32_t code_frame_id;
+typedef VEC(code_frame_id) code_frame_list;
 
-enum routine_kind {
-    ROUTINE_NAMED,
-    ROUTINE_UNNAMED,
-    ROUTINE_LOST,
-    ROUTINE_TRUNCATED,
+enum function_kind {
+    FUNCTION_NAMED,
+    FUNCTION_UNNAMED,
+    FUNCTION_LOST,
+    FUNCTION_TRUNCATED,
 };
-#define ROUTINE_KIND_COUNT (ROUTINE_TRUNCATED + 1)
+#define FUNCTION_KIND_COUNT (FUNCTION_TRUNCATED + 1)
 
 /* A function, or what stands in for one. A row of a table. */
-struct routine {
+struct code_function {
     string_id name;
     string_id binary; /* Its base name. This and the file are the first that were seen. */
     string_id file;
-    enum routine_kind kind;
+    enum function_kind kind;
     bool is_in_kernel;
     bool is_always_inlined;
 };
 
-/* One frame of a stack: a line of a routine. */
-struct site {
-    routine_id routine;
+/* One frame of a stack: a line of a function. */
+struct code_frame {
+    code_function_id function;
     string_id file;
     int64_t line;
     bool is_inlined;
@@ -47,9 +47,9 @@ enum code_matching {
 struct code_index {
     enum code_matching matching;
     struct string_pool strings;
-    VEC(struct routine) routines;
-    VEC(struct site) sites;
-    struct table routine_index, site_index;
+    VEC(struct code_function) functions;
+    VEC(struct code_frame) frames;
+    struct table function_index, frame_index;
 };
 
 /* Where the profile's strings have gone, so that a long one is read once. Starts zeroed. */
@@ -61,22 +61,23 @@ void code_source_deinit(struct code_source *source);
 
 /* Appends the location's frames, innermost first: at least one. */
 void code_add_location(struct code_index *code, struct code_source *source,
-                       const struct location *location, site_list *sites);
+                       const struct pprof_location *location, code_frame_list *frames);
 
 /* The frame that stands for a sample with no stack. */
-site_id code_add_empty_stack(struct code_index *code);
+code_frame_id code_add_empty_stack(struct code_index *code);
 
 static inline const char *code_text(const struct code_index *code, string_id id)
 {
     return pool_text(&code->strings, id);
 }
 
-static inline const struct routine *code_routine_at(const struct code_index *code, site_id site)
+static inline const struct code_function *code_function_at(const struct code_index *code,
+                                                           code_frame_id frame)
 {
-    return &code->routines.items[code->sites.items[site].routine];
+    return &code->functions.items[code->frames.items[frame].function];
 }
 
 /* By name and then binary, for ties. */
-int code_compare_routines(const struct code_index *code, routine_id a, routine_id b);
+int code_compare_functions(const struct code_index *code, code_function_id a, code_function_id b);
 
 void code_index_deinit(struct code_index *code);

@@ -9,14 +9,14 @@
 struct vocabulary {
     struct string_pool pool;
     VEC(struct pooled_string) words;
-    uint32_t *word_of_site;
+    uint32_t *word_of_frame;
 };
 
 static void vocabulary_deinit(struct vocabulary *vocabulary)
 {
     pool_deinit(&vocabulary->pool);
     vec_free(&vocabulary->words);
-    free(vocabulary->word_of_site);
+    free(vocabulary->word_of_frame);
 }
 
 /*
@@ -44,24 +44,25 @@ static int compare_words(const void *a, const void *b)
 static void vocabulary_build(struct vocabulary *vocabulary, const struct code_index *code)
 {
     struct string_pool *pool = &vocabulary->pool;
-    AUTO_FREE string_id *of_routine = xcalloc(code->routines.count, sizeof *of_routine);
-    for (routine_id id = 0; id < code->routines.count; id++) {
-        AUTO_FREE char *name = folded_name(code_text(code, code->routines.items[id].name));
-        of_routine[id] = pool_intern(pool, name);
+    AUTO_FREE string_id *of_function = xcalloc(code->functions.count, sizeof *of_function);
+    for (code_function_id id = 0; id < code->functions.count; id++) {
+        AUTO_FREE char *name = folded_name(code_text(code, code->functions.items[id].name));
+        of_function[id] = pool_intern(pool, name);
     }
     vec_append(&vocabulary->words, pool->strings.items, pool->strings.count);
     vec_sort(&vocabulary->words, compare_words);
     AUTO_FREE uint32_t *ranks = xcalloc(pool_count(pool), sizeof *ranks);
     for (uint32_t rank = 0; rank < vocabulary->words.count; rank++)
         ranks[pool_intern(pool, vocabulary->words.items[rank].text)] = rank;
-    vocabulary->word_of_site = xcalloc(code->sites.count, sizeof *vocabulary->word_of_site);
-    for (site_id id = 0; id < code->sites.count; id++)
-        vocabulary->word_of_site[id] = ranks[of_routine[code->sites.items[id].routine]];
+    vocabulary->word_of_frame = xcalloc(code->frames.count, sizeof *vocabulary->word_of_frame);
+    for (code_frame_id id = 0; id < code->frames.count; id++)
+        vocabulary->word_of_frame[id] = ranks[of_function[code->frames.items[id].function]];
 }
 
-static void collect(const struct view *view, const uint32_t *word_of_site, struct path_set *stacks)
+static void collect(const struct profile_view *view, const uint32_t *word_of_frame,
+                    struct path_set *stacks)
 {
-    AUTO_VEC site_list frames = {0};
+    AUTO_VEC code_frame_list frames = {0};
     AUTO_VEC VEC(uint32_t) steps = {0};
     vec_each (sample, &view->profile->samples) {
         if (!view_weight(view, sample))
@@ -69,19 +70,19 @@ static void collect(const struct view *view, const uint32_t *word_of_site, struc
         view_frames(view, sample, &frames);
         vec_reserve(&steps, frames.count);
         for (size_t i = 0; i < frames.count; i++)
-            steps.items[i] = word_of_site[frames.items[frames.count - 1 - i]];
+            steps.items[i] = word_of_frame[frames.items[frames.count - 1 - i]];
         path_set_add(stacks, steps.items, frames.count, 0, view_weight(view, sample));
     }
     path_set_sort(stacks);
 }
 
-struct error *folded_write(const struct view *view, struct output *output)
+struct error *folded_write(const struct profile_view *view, struct output *output)
 {
     TRY(view_require_positive(view, "folded stacks"));
     SCOPED(vocabulary_deinit) struct vocabulary vocabulary = {0};
     SCOPED(path_set_deinit) struct path_set stacks = {0};
     vocabulary_build(&vocabulary, view->code);
-    collect(view, vocabulary.word_of_site, &stacks);
+    collect(view, vocabulary.word_of_frame, &stacks);
     vec_each (stack, &stacks.paths) {
         for (uint32_t i = 0; i < stack->length; i++) {
             const struct pooled_string word = vocabulary.words.items[stack->steps[i]];

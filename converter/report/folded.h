@@ -5,4 +5,4 @@
 #include "lib/base/output.h"
 
 /* A line for each distinct stack, sorted: its frames from the root, and then its weight. */
-MUST_CHECK struct error *folded_write(const struct view *view, struct output *output);
+MUST_CHECK struct error *folded_write(const struct profile_view *view, struct output *output);

@@ -16,12 +16,12 @@ struct task {
 };
 
 struct page_data {
-    const struct page *page;
+    const struct html_page *page;
     const struct code_index *code;
     struct string_pool task_names;
     VEC(struct task) tasks;
     struct table task_index;
-    struct path_set stacks; /* Sites from the root, and then the task. */
+    struct path_set stacks; /* Frames from the root, and then the task. */
 };
 
 static void page_data_deinit(struct page_data *data)
@@ -37,7 +37,7 @@ static string_id task_name(struct page_data *data, const struct profile *profile
                            struct label_set labels, const char *name_key, const char *number_key)
 {
     const char *name = "";
-    const struct label *number = NULL;
+    const struct pprof_label *number = NULL;
     for (uint32_t i = 0; i < labels.count; i++) {
         const char *key = profile_text(profile, labels.labels[i].key);
         if (text_equals(key, name_key))
@@ -67,17 +67,17 @@ static uint32_t intern_task(struct page_data *data, const struct profile *profil
     return (uint32_t)data->tasks.count - 1;
 }
 
-static void collect(struct page_data *data, const struct view *view, size_t side)
+static void collect(struct page_data *data, const struct profile_view *view, size_t side)
 {
     const struct profile *profile = view->profile;
     AUTO_FREE uint32_t *task_of_labels = xcalloc(profile->label_sets.count + 1, sizeof(uint32_t));
     for (label_set_id id = 0; id <= profile->label_sets.count; id++)
         task_of_labels[id] = intern_task(data, profile, id);
-    AUTO_VEC site_list frames = {0};
-    AUTO_VEC site_list steps = {0};
+    AUTO_VEC code_frame_list frames = {0};
+    AUTO_VEC code_frame_list steps = {0};
     vec_each (sample, &profile->samples) {
         view_frames(view, sample, &frames);
-        const bool is_lost = code_routine_at(data->code, frames.items[0])->kind == ROUTINE_LOST;
+        const bool is_lost = code_function_at(data->code, frames.items[0])->kind == FUNCTION_LOST;
         if (!view_weight(view, sample) || (is_lost && data->page->base))
             continue;
         vec_reserve(&steps, frames.count + 1);
@@ -133,20 +133,20 @@ static void write_code(const struct page_data *data, struct output *output)
     const bool *has_changed = data->page->has_changed;
     write_pool(output, "strings", &code->strings);
     output_print(output, ",\n\"routines\":\"");
-    for (routine_id id = 0; id < code->routines.count; id++) {
-        const struct routine *routine = &code->routines.items[id];
-        write_number(output, routine->name);
-        write_number(output, routine->binary);
-        write_number(output, routine->kind);
-        write_number(output, routine->is_in_kernel);
+    for (code_function_id id = 0; id < code->functions.count; id++) {
+        const struct code_function *function = &code->functions.items[id];
+        write_number(output, function->name);
+        write_number(output, function->binary);
+        write_number(output, function->kind);
+        write_number(output, function->is_in_kernel);
         write_number(output, !has_changed || has_changed[id]);
     }
     output_print(output, "\",\n\"sites\":\"");
-    vec_each (site, &code->sites) {
-        write_number(output, site->routine);
-        write_number(output, site->file);
-        write_number(output, (uint64_t)MAX_OF(site->line, 0));
-        write_number(output, site->is_inlined);
+    vec_each (frame, &code->frames) {
+        write_number(output, frame->function);
+        write_number(output, frame->file);
+        write_number(output, (uint64_t)MAX_OF(frame->line, 0));
+        write_number(output, frame->is_inlined);
     }
     output_print(output, "\"");
 }
@@ -173,7 +173,7 @@ static void write_stacks(const struct page_data *data, struct output *output)
 
 static void write_data(const struct page_data *data, struct output *output)
 {
-    const struct page *page = data->page;
+    const struct html_page *page = data->page;
     output_printf(output, "{\"isDiff\":%s,\"knowsNoise\":%s", page->base ? "true" : "false",
                   page->has_changed ? "true" : "false");
     write_string(output, ",\"unit\":", page->view->measure.unit);
@@ -196,7 +196,7 @@ static void write_element(struct output *output, const char *tag, const char *te
     output_printf(output, "</%s>\n", tag);
 }
 
-void page_write(const struct page *page, struct output *output)
+void page_write(const struct html_page *page, struct output *output)
 {
     SCOPED(page_data_deinit) struct page_data data = {.page = page, .code = page->view->code};
     collect(&data, page->view, 0);
@@ -218,13 +218,13 @@ void page_write(const struct page *page, struct output *output)
     output_printf(output, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", page_script);
 }
 
-struct error *page_write_report(const struct view *view, struct output *output)
+struct error *page_write_report(const struct profile_view *view, struct output *output)
 {
     TRY(view_require_positive(view, "a flame graph"));
     AUTO_FREE char *total = view_describe_total(view);
     AUTO_FREE char *quality = view_describe_quality(view);
     SCOPED(text_list_deinit) text_list notes = {0};
     vec_push(&notes, xasprintf("%s; %s", total, quality));
-    page_write(&(struct page){.view = view, .title = view->name, .notes = notes}, output);
+    page_write(&(struct html_page){.view = view, .title = view->name, .notes = notes}, output);
     return NULL;
 }

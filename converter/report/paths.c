@@ -8,19 +8,19 @@ void path_set_add(struct path_set *set, const uint32_t *steps, size_t length, si
     const size_t size = length * sizeof *steps;
     const uint32_t hash = hash_bytes(steps, size, 0);
     table_each_match (i, &set->index, hash) {
-        struct path *known = &set->paths.items[i];
+        struct call_path *known = &set->paths.items[i];
         if (known->length == length && memcmp(known->steps, steps, size) == 0) {
             known->weights[side] = value_add(known->weights[side], weight);
             return;
         }
     }
-    struct path path = {arena_copy(&set->arena, steps, size), (uint32_t)length};
+    struct call_path path = {arena_copy(&set->arena, steps, size), (uint32_t)length};
     path.weights[side] = weight;
     table_add(&set->index, hash, set->paths.count);
     vec_push(&set->paths, path);
 }
 
-size_t path_common_length(const struct path *a, const struct path *b)
+size_t path_common_length(const struct call_path *a, const struct call_path *b)
 {
     const size_t limit = MIN_OF(a->length, b->length);
     size_t length = 0;
@@ -31,7 +31,7 @@ size_t path_common_length(const struct path *a, const struct path *b)
 
 static int compare_paths(const void *first, const void *second)
 {
-    const struct path *a = first, *b = second;
+    const struct call_path *a = first, *b = second;
     const size_t common = path_common_length(a, b);
     return common < a->length && common < b->length ? COMPARE(a->steps[common], b->steps[common])
                                                     : COMPARE(a->length, b->length);

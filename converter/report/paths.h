@@ -8,14 +8,14 @@
 
 #define PATH_WEIGHT_COUNT 2
 
-struct path {
+struct call_path {
     const uint32_t *steps;
     uint32_t length;
     int64_t weights[PATH_WEIGHT_COUNT];
 };
 
 struct path_set {
-    VEC(struct path) paths;
+    VEC(struct call_path) paths;
     struct table index;
     struct arena arena;
 };
@@ -27,6 +27,6 @@ void path_set_add(struct path_set *set, const uint32_t *steps, size_t length, si
 /* As a dictionary would, so that paths with a common start are together. Add nothing afterwards. */
 void path_set_sort(struct path_set *set);
 
-size_t path_common_length(const struct path *a, const struct path *b);
+size_t path_common_length(const struct call_path *a, const struct call_path *b);
 
 void path_set_deinit(struct path_set *set);

@@ -71,7 +71,7 @@ size_t screen_paragraph(const struct screen *screen, struct output *output, cons
     return line_count;
 }
 
-void screen_row(const struct screen *screen, struct output *output, enum tone tone,
+void screen_row(const struct screen *screen, struct output *output, enum screen_tone tone,
                 const char *figures, const char *name)
 {
     static const char *const codes[] = {

@@ -10,7 +10,7 @@ struct screen {
     bool has_colour;
 };
 
-enum tone {
+enum screen_tone {
     TONE_PLAIN,
     TONE_HEADING,
     TONE_FAINT,
@@ -32,7 +32,7 @@ size_t screen_paragraph(const struct screen *screen, struct output *output, cons
     PRINTF_LIKE(3);
 
 /* A row of a table: its printable figures, then a name that takes the room that is left. */
-void screen_row(const struct screen *screen, struct output *output, enum tone tone,
+void screen_row(const struct screen *screen, struct output *output, enum screen_tone tone,
                 const char *figures, const char *name);
 
 /* How many rows fit beside `other_lines` and the shell's prompt. */

@@ -11,8 +11,8 @@
 
 struct row {
     const struct code_index *code;
-    routine_id routine;
-    struct routine_sums sums;
+    code_function_id function;
+    struct function_sums sums;
     double first_key, second_key;
 };
 typedef VEC(struct row) row_list;
@@ -24,14 +24,14 @@ static int compare_rows(const void *first, const void *second)
         return COMPARE(b->first_key, a->first_key);
     if (a->second_key != b->second_key)
         return COMPARE(b->second_key, a->second_key);
-    return code_compare_routines(a->code, a->routine, b->routine);
+    return code_compare_functions(a->code, a->function, b->function);
 }
 
-static row_list sorted_rows(const struct view *view, enum top_order order)
+static row_list sorted_rows(const struct profile_view *view, enum top_order order)
 {
     row_list rows = {0};
-    for (routine_id id = 0; id < view->routines.count; id++) {
-        const struct routine_sums sums = view_sums(view, id);
+    for (code_function_id id = 0; id < view->functions.count; id++) {
+        const struct function_sums sums = view_sums(view, id);
         const double self = fabs((double)sums.self.weight), total = fabs((double)sums.total.weight);
         if (sums.self.weight || sums.total.weight)
             vec_push(&rows, (struct row){view->code, id, sums, order == TOP_BY_SELF ? self : total,
@@ -46,12 +46,12 @@ struct layout {
     size_t amount_width, binary_width;
 };
 
-static struct layout lay_out(const struct view *view, const row_list *rows, size_t columns)
+static struct layout lay_out(const struct profile_view *view, const row_list *rows, size_t columns)
 {
     struct layout layout = {strlen("Total"), 0};
     vec_each (row, rows) {
-        const struct routine *routine = &view->code->routines.items[row->routine];
-        AUTO_FREE char *binary = screen_fit(code_text(view->code, routine->binary), WIDEST_BINARY);
+        const struct code_function *function = &view->code->functions.items[row->function];
+        AUTO_FREE char *binary = screen_fit(code_text(view->code, function->binary), WIDEST_BINARY);
         const size_t binary_width = *binary ? MAX_OF(screen_width_of(binary), strlen("Binary")) : 0;
         const size_t self = strlen(measure_amount(&view->measure, row->sums.self.weight).text);
         const size_t total = strlen(measure_amount(&view->measure, row->sums.total.weight).text);
@@ -91,10 +91,10 @@ static void write_heading(const struct screen *screen, struct layout layout, str
     screen_row(screen, output, TONE_HEADING, buffer_text(&line), "Function");
 }
 
-static void write_row(const struct view *view, const struct screen *screen, struct layout layout,
-                      const struct row *row, struct output *output)
+static void write_row(const struct profile_view *view, const struct screen *screen,
+                      struct layout layout, const struct row *row, struct output *output)
 {
-    const struct routine *routine = &view->code->routines.items[row->routine];
+    const struct code_function *function = &view->code->functions.items[row->function];
     const int64_t weights[] = {row->sums.self.weight, row->sums.total.weight};
     AUTO_VEC byte_buffer line = {0};
     for (size_t i = 0; i < COUNT_OF(weights); i++) {
@@ -102,14 +102,14 @@ static void write_row(const struct view *view, const struct screen *screen, stru
             xasprintf("%.2f%%", percent_of((double)weights[i], view->magnitude));
         add_figure(&line, layout, share, measure_amount(&view->measure, weights[i]).text);
     }
-    add_binary(&line, layout, code_text(view->code, routine->binary));
-    AUTO_FREE char *name = xasprintf("%s%s", code_text(view->code, routine->name),
-                                     routine->is_always_inlined ? " (inlined)" : "");
-    screen_row(screen, output, routine->kind == ROUTINE_NAMED ? TONE_PLAIN : TONE_FAINT,
+    add_binary(&line, layout, code_text(view->code, function->binary));
+    AUTO_FREE char *name = xasprintf("%s%s", code_text(view->code, function->name),
+                                     function->is_always_inlined ? " (inlined)" : "");
+    screen_row(screen, output, function->kind == FUNCTION_NAMED ? TONE_PLAIN : TONE_FAINT,
                buffer_text(&line), name);
 }
 
-void top_write_table(const struct view *view, const struct top_options *options,
+void top_write_table(const struct profile_view *view, const struct top_options *options,
                      struct output *output)
 {
     const struct screen *screen = &options->screen;
@@ -132,14 +132,14 @@ void top_write_table(const struct view *view, const struct top_options *options,
                          text_plural(left_out));
 }
 
-static json_t *json_count(const struct view *view, struct sum sum)
+static json_t *json_count(const struct profile_view *view, struct weight_sum sum)
 {
     if (view->measure.count_source == COUNTS_UNKNOWN)
         return json_null();
     return json_integer(sum.count < 0x1p63 ? (json_int_t)round(sum.count) : INT64_MAX);
 }
 
-json_t *top_json_of_view(const struct view *view)
+json_t *top_json_of_view(const struct profile_view *view)
 {
     const struct view_quality *quality = &view->quality;
     json_t *object = json_object();
@@ -159,25 +159,25 @@ json_t *top_json_of_view(const struct view *view)
     return object;
 }
 
-json_t *top_json_of_routine(const struct code_index *code, routine_id id)
+json_t *top_json_of_function(const struct code_index *code, code_function_id id)
 {
-    const struct routine *routine = &code->routines.items[id];
+    const struct code_function *function = &code->functions.items[id];
     json_t *object = json_object();
-    json_object_set_new(object, "name", json_text(code_text(code, routine->name)));
+    json_object_set_new(object, "name", json_text(code_text(code, function->name)));
     json_object_set_new(object, "binary",
-                        json_text(routine->binary ? code_text(code, routine->binary) : NULL));
+                        json_text(function->binary ? code_text(code, function->binary) : NULL));
     json_object_set_new(object, "file",
-                        json_text(routine->file ? code_text(code, routine->file) : NULL));
-    json_object_set_new(object, "named", json_boolean(routine->kind == ROUTINE_NAMED));
-    json_object_set_new(object, "kernel", json_boolean(routine->is_in_kernel));
-    json_object_set_new(object, "inlined", json_boolean(routine->is_always_inlined));
+                        json_text(function->file ? code_text(code, function->file) : NULL));
+    json_object_set_new(object, "named", json_boolean(function->kind == FUNCTION_NAMED));
+    json_object_set_new(object, "kernel", json_boolean(function->is_in_kernel));
+    json_object_set_new(object, "inlined", json_boolean(function->is_always_inlined));
     return object;
 }
 
-static json_t *json_of_row(const struct view *view, const struct row *row)
+static json_t *json_of_row(const struct profile_view *view, const struct row *row)
 {
-    const struct sum self = row->sums.self, total = row->sums.total;
-    json_t *object = top_json_of_routine(view->code, row->routine);
+    const struct weight_sum self = row->sums.self, total = row->sums.total;
+    json_t *object = top_json_of_function(view->code, row->function);
     json_object_set_new(object, "self", json_integer(self.weight));
     json_object_set_new(object, "self_percent", json_percent((double)self.weight, view->magnitude));
     json_object_set_new(object, "self_samples", json_count(view, self));
@@ -188,7 +188,7 @@ static json_t *json_of_row(const struct view *view, const struct row *row)
     return object;
 }
 
-void top_write_json(const struct view *view, const struct top_options *options,
+void top_write_json(const struct profile_view *view, const struct top_options *options,
                     struct output *output)
 {
     AUTO_VEC row_list rows = sorted_rows(view, options->order);

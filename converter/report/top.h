@@ -16,11 +16,11 @@ struct top_options {
     struct screen screen;
 };
 
-void top_write_table(const struct view *view, const struct top_options *options,
+void top_write_table(const struct profile_view *view, const struct top_options *options,
                      struct output *output);
-void top_write_json(const struct view *view, const struct top_options *options,
+void top_write_json(const struct profile_view *view, const struct top_options *options,
                     struct output *output);
 
-/* The objects that say what a view adds up to and what a routine is, for other JSON to extend. */
-json_t *top_json_of_view(const struct view *view);
-json_t *top_json_of_routine(const struct code_index *code, routine_id id);
+/* The objects that say what a view adds up to and what a function is, for other JSON to extend. */
+json_t *top_json_of_view(const struct profile_view *view);
+json_t *top_json_of_function(const struct code_index *code, code_function_id id);

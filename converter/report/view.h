@@ -2,17 +2,17 @@
 #pragma once
 
 #include "converter/report/code.h"
-#include "converter/report/measure.h"
+#include "lib/profile/measure.h"
 
 /* What some samples add up to. */
-struct sum {
+struct weight_sum {
     int64_t weight;
     double count;
     double squares; /* Of each sample's weight, taking the samples of one stack to be alike. */
 };
 
-struct routine_sums {
-    struct sum self, total; /* Recursion counts once. */
+struct function_sums {
+    struct weight_sum self, total; /* Recursion counts once. */
 };
 
 /* Weights that say how far to trust the rest. All are magnitudes. */
@@ -23,40 +23,43 @@ struct view_quality {
 };
 
 /* A zeroed one is empty. It borrows the profile, the name and the index. */
-struct view {
+struct profile_view {
     const struct profile *profile;
     const char *name; /* The input's. */
     struct measure measure;
     struct code_index *code;
 
-    struct sum all;   /* Lost samples too. */
-    struct sum seen;  /* Without them. */
-    double magnitude; /* What shares are of: as in pprof, the sum of absolute values. */
+    struct weight_sum all;  /* Lost samples too. */
+    struct weight_sum seen; /* Without them. */
+    double magnitude;       /* What shares are of: as in pprof, the sum of absolute values. */
     bool has_negative_values;
     struct view_quality quality;
 
-    VEC(struct routine_sums) routines;
-    site_list sites;      /* Each location's, one after another. */
-    uint32_t *first_site; /* By location ID; 0 stands for an empty stack. */
+    VEC(struct function_sums) functions;
+    code_frame_list frames; /* Each location's, one after another. */
+    uint32_t *first_frame;  /* By location ID; 0 stands for an empty stack. */
 };
 
 /* The view's first four fields are set, and the rest are zero. */
-MUST_CHECK struct error *view_build(struct view *view);
-void view_deinit(struct view *view);
+MUST_CHECK struct error *view_build(struct profile_view *view);
+void view_deinit(struct profile_view *view);
 
-static inline int64_t view_weight(const struct view *view, const struct sample *sample)
+static inline int64_t view_weight(const struct profile_view *view,
+                                  const struct pprof_sample *sample)
 {
     return profile_values(view->profile, sample)[view->measure.column];
 }
 
 /* Replaces the list's contents with the sample's frames, leaf first: at least one. */
-void view_frames(const struct view *view, const struct sample *sample, site_list *frames);
+void view_frames(const struct profile_view *view, const struct pprof_sample *sample,
+                 code_frame_list *frames);
 
-/* Zero for a routine that only another view has. */
-struct routine_sums view_sums(const struct view *view, routine_id routine);
+/* Zero for a function that only another view has. */
+struct function_sums view_sums(const struct profile_view *view, code_function_id function);
 
 /* An error if the view has negative values, which `purpose` cannot use. */
-MUST_CHECK struct error *view_require_positive(const struct view *view, const char *purpose);
+MUST_CHECK struct error *view_require_positive(const struct profile_view *view,
+                                               const char *purpose);
 
 static inline double percent_of(double part, double whole)
 {
@@ -64,10 +67,10 @@ static inline double percent_of(double part, double whole)
 }
 
 /* Of the self weight that was not lost. */
-double view_named_percent(const struct view *view);
+double view_named_percent(const struct profile_view *view);
 
 /* Such as "4.06 s cpu in 402 samples". The caller frees both. */
-char *view_describe_total(const struct view *view);
+char *view_describe_total(const struct profile_view *view);
 
 /* How much is unnamed, truncated and lost. */
-char *view_describe_quality(const struct view *view);
+char *view_describe_quality(const struct profile_view *view);

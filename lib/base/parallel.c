@@ -17,7 +17,7 @@ struct work {
     atomic_size_t next;
 };
 
-struct worker {
+struct pool_thread {
     struct work *work;
     unsigned number;
     pthread_t thread;
@@ -25,7 +25,7 @@ struct worker {
 
 static void *run_worker(void *argument)
 {
-    const struct worker *worker = argument;
+    const struct pool_thread *worker = argument;
     struct work *work = worker->work;
     for (size_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;)
         work->task(work->context, index, worker->number);
@@ -36,10 +36,10 @@ void parallel_for(unsigned jobs, size_t count, parallel_task *task, void *contex
 {
     struct work work = {.task = task, .context = context, .count = count};
     const size_t wanted = MIN_OF(jobs, count);
-    AUTO_FREE struct worker *workers = xcalloc(wanted + 1, sizeof *workers);
+    AUTO_FREE struct pool_thread *workers = xcalloc(wanted + 1, sizeof *workers);
     unsigned started = 1;
     for (; started < wanted; started++) {
-        workers[started] = (struct worker){.work = &work, .number = started};
+        workers[started] = (struct pool_thread){.work = &work, .number = started};
         if (pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) != 0)
             break;
     }

@@ -4,20 +4,20 @@
 #define NAMES_INDEX 1
 #define FIRST_INDEX 2
 
-struct writer {
+struct image_writer {
     byte_buffer *image;
     unsigned word_size;
     bool big_endian;
 };
 
-static void put(const struct writer *writer, uint64_t value, unsigned size)
+static void put(const struct image_writer *writer, uint64_t value, unsigned size)
 {
     for (unsigned i = 0; i < size; i++)
         vec_push(writer->image, (uint8_t)(value >> 8 * (writer->big_endian ? size - 1 - i : i)));
 }
 
-static void put_section(const struct writer *writer, uint32_t name, uint32_t type, uint64_t offset,
-                        uint64_t size)
+static void put_section(const struct image_writer *writer, uint32_t name, uint32_t type,
+                        uint64_t offset, uint64_t size)
 {
     put(writer, name, 4);
     put(writer, type, 4);
@@ -30,7 +30,8 @@ static void put_section(const struct writer *writer, uint32_t name, uint32_t typ
     put(writer, 0, writer->word_size); /* Entry size. */
 }
 
-static void put_file_header(const struct writer *writer, uint16_t machine, size_t section_count)
+static void put_file_header(const struct image_writer *writer, uint16_t machine,
+                            size_t section_count)
 {
     const bool is_narrow = writer->word_size == 4;
     const size_t header_size = is_narrow ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
@@ -59,7 +60,7 @@ static void put_file_header(const struct writer *writer, uint16_t machine, size_
 static byte_buffer make_headers(struct image_target target, const char *const *names, size_t count)
 {
     byte_buffer headers = {0};
-    const struct writer writer = {&headers, target.word_size, target.big_endian};
+    const struct image_writer writer = {&headers, target.word_size, target.big_endian};
     AUTO_VEC byte_buffer table = {0};
     vec_push(&table, 0);
     for (size_t i = 0; i < count; i++)

@@ -42,7 +42,7 @@ static struct error *read_headers(struct elf_file *file)
     file->bytes = cursor_over(image, size, file->header.e_ident[EI_DATA] == ELFDATA2MSB);
     sections_read_headers(file);
     if (file->header.e_type == ET_REL)
-        module_place_sections(file);
+        kernel_module_place_sections(file);
     segments_read_headers(file);
     file->build_id = identity_read_build_id(file);
     return NULL;

@@ -40,12 +40,12 @@ struct elf_file {
 
 /* The steps of opening, in order. */
 void sections_read_headers(struct elf_file *file);
-void module_place_sections(struct elf_file *file);
+void kernel_module_place_sections(struct elf_file *file);
 void segments_read_headers(struct elf_file *file);
 char *identity_read_build_id(struct elf_file *file);
 
 /* Applies a module's relocations to a copy of one of its debug sections. False if it cannot. */
-bool module_relocate(const struct elf_file *file, size_t index, uint8_t *bytes, size_t size);
+bool kernel_module_relocate(const struct elf_file *file, size_t index, uint8_t *bytes, size_t size);
 
 /* Part of the file; empty and overrun unless all of it is there. */
 static inline struct cursor file_part(const struct elf_file *file, uint64_t offset, uint64_t size)

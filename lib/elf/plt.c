@@ -16,15 +16,15 @@ struct slot {
 typedef VEC(struct slot) slot_list;
 
 /* A place in a PLT section. */
-struct site {
+struct stub_code {
     struct cursor code;
     uint64_t address;
     uint64_t offset_table; /* What %ebx holds in position-independent i386 code. */
 };
 
 struct stub_form {
-    /* Whether a jump through a slot starts at the site. */
-    bool (*decode)(struct site site, uint64_t *slot);
+    /* Whether a jump through a slot starts at the stub. */
+    bool (*decode)(struct stub_code stub, uint64_t *slot);
     unsigned machine;
     unsigned step;     /* The alignment of instructions. */
     unsigned longest;  /* The size of the longest stub. */
@@ -38,28 +38,28 @@ static uint64_t sign_extend(uint64_t value, unsigned bits)
 }
 
 /* jmp *slot(%rip) */
-static bool decode_x86_64(struct site site, uint64_t *slot)
+static bool decode_x86_64(struct stub_code stub, uint64_t *slot)
 {
-    const uint16_t opcode = cursor_u16(&site.code);
-    *slot = site.address + 6 + sign_extend(cursor_u32(&site.code), 32);
+    const uint16_t opcode = cursor_u16(&stub.code);
+    *slot = stub.address + 6 + sign_extend(cursor_u32(&stub.code), 32);
     return opcode == 0x25ff;
 }
 
 /* jmp *slot, or jmp *slot(%ebx) */
-static bool decode_i386(struct site site, uint64_t *slot)
+static bool decode_i386(struct stub_code stub, uint64_t *slot)
 {
-    const uint16_t opcode = cursor_u16(&site.code);
-    *slot = (uint32_t)(cursor_u32(&site.code) + (opcode == 0xa3ff ? site.offset_table : 0));
+    const uint16_t opcode = cursor_u16(&stub.code);
+    *slot = (uint32_t)(cursor_u32(&stub.code) + (opcode == 0xa3ff ? stub.offset_table : 0));
     return opcode == 0x25ff || opcode == 0xa3ff;
 }
 
 /* adrp x16, page; ldr x17, [x16, #offset] */
-static bool decode_aarch64(struct site site, uint64_t *slot)
+static bool decode_aarch64(struct stub_code stub, uint64_t *slot)
 {
-    site.code.big_endian = false;
-    const uint32_t adrp = cursor_u32(&site.code), ldr = cursor_u32(&site.code);
+    stub.code.big_endian = false;
+    const uint32_t adrp = cursor_u32(&stub.code), ldr = cursor_u32(&stub.code);
     const uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
-    *slot = (site.address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
+    *slot = (stub.address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
     return (adrp & 0x9f00001f) == 0x90000010 && (ldr & 0xffc003ff) == 0xf9400211;
 }
 
@@ -70,38 +70,38 @@ static uint32_t arm_immediate(uint32_t instruction)
 }
 
 /* add ip, pc, #a; add ip, ip, #b, once or twice; ldr pc, [ip, #c]!; or the form with a literal. */
-static bool decode_arm(struct site site, uint64_t *slot)
+static bool decode_arm(struct stub_code stub, uint64_t *slot)
 {
-    uint32_t instruction = cursor_u32(&site.code);
+    uint32_t instruction = cursor_u32(&stub.code);
     if (instruction == 0xe59fc004) {
-        cursor_skip(&site.code, 8);
-        *slot = (uint32_t)(site.address + 12 + cursor_u32(&site.code));
+        cursor_skip(&stub.code, 8);
+        *slot = (uint32_t)(stub.address + 12 + cursor_u32(&stub.code));
         return true;
     }
     if ((instruction & 0xfffff000) != 0xe28fc000)
         return false;
-    uint32_t target = (uint32_t)site.address + 8;
+    uint32_t target = (uint32_t)stub.address + 8;
     do {
         target += arm_immediate(instruction);
-        instruction = cursor_u32(&site.code);
+        instruction = cursor_u32(&stub.code);
     } while ((instruction & 0xfffff000) == 0xe28cc000);
     *slot = target + (instruction & 0xfff);
     return (instruction & 0xfffff000) == 0xe5bcf000;
 }
 
 /* auipc t3, high; ld t3, low(t3) */
-static bool decode_riscv(struct site site, uint64_t *slot)
+static bool decode_riscv(struct stub_code stub, uint64_t *slot)
 {
-    const uint32_t auipc = cursor_u32(&site.code), load = cursor_u32(&site.code);
-    *slot = site.address + sign_extend(auipc & 0xfffff000, 32) + sign_extend(load >> 20, 12);
+    const uint32_t auipc = cursor_u32(&stub.code), load = cursor_u32(&stub.code);
+    *slot = stub.address + sign_extend(auipc & 0xfffff000, 32) + sign_extend(load >> 20, 12);
     return (auipc & 0xfff) == 0xe17 && (load & 0x7f) == 0x03;
 }
 
 /* larl %r1, slot */
-static bool decode_s390x(struct site site, uint64_t *slot)
+static bool decode_s390x(struct stub_code stub, uint64_t *slot)
 {
-    const uint16_t opcode = cursor_u16(&site.code);
-    *slot = site.address + 2 * sign_extend(cursor_u32(&site.code), 32);
+    const uint16_t opcode = cursor_u16(&stub.code);
+    *slot = stub.address + 2 * sign_extend(cursor_u32(&stub.code), 32);
     return opcode == 0xc010;
 }
 
@@ -166,26 +166,26 @@ static void read_slots(struct elf_file *file, slot_list *slots)
 }
 
 /* x86 stubs start with one of several prologues, but all in a section have one size. */
-static unsigned x86_stub_size(const struct stub_form *form, struct site site)
+static unsigned x86_stub_size(const struct stub_form *form, struct stub_code stub)
 {
     uint64_t slot;
-    if (!form->decode(site, &slot))
+    if (!form->decode(stub, &slot))
         return 16;
-    site.code = cursor_at(site.code, 8);
-    return site.code.left == 0 || form->decode(site, &slot) ? 8 : 16;
+    stub.code = cursor_at(stub.code, 8);
+    return stub.code.left == 0 || form->decode(stub, &slot) ? 8 : 16;
 }
 
-static void read_stubs(const struct stub_form *form, const struct site first,
+static void read_stubs(const struct stub_form *form, const struct stub_code first,
                        const slot_list *slots, plt_entries *entries)
 {
     const unsigned fixed_size = form->step == 1 ? x86_stub_size(form, first) : 0;
     const size_t earlier_count = entries->count;
     for (size_t at = 0; at < first.code.left; at += form->step) {
-        const struct site site = {cursor_at(first.code, at), first.address + at,
-                                  first.offset_table};
+        const struct stub_code stub = {cursor_at(first.code, at), first.address + at,
+                                       first.offset_table};
         uint64_t address;
         const size_t count =
-            form->decode(site, &address) ? vec_count_up_to(slots, address, address) : 0;
+            form->decode(stub, &address) ? vec_count_up_to(slots, address, address) : 0;
         if (!count || slots->items[count - 1].address != address)
             continue;
         size_t start = fixed_size ? at - at % fixed_size : at;
@@ -212,7 +212,7 @@ static plt_entries read_sections(struct elf_file *file, const struct stub_form *
     elf_file_section(file, table_name, &table);
     for (size_t i = 0; i < COUNT_OF(section_names); i++)
         if (elf_file_section(file, section_names[i], &stubs))
-            read_stubs(form, (struct site){stubs.bytes, stubs.address, table.address}, slots,
+            read_stubs(form, (struct stub_code){stubs.bytes, stubs.address, table.address}, slots,
                        &entries);
     return entries;
 }

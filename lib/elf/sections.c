@@ -144,7 +144,7 @@ static const char *load_contents(struct elf_file *file, size_t index)
         return NULL;
     if (!section->copy)
         section->bytes.next = section->copy = xmemdup(section->bytes.next, section->bytes.left);
-    return module_relocate(file, index, section->copy, section->bytes.left)
+    return kernel_module_relocate(file, index, section->copy, section->bytes.left)
                ? NULL
                : "its debug sections have relocations of an unknown kind";
 }

@@ -8,18 +8,18 @@
 static const uint32_t magic_numbers[] = {
     [GO_1_2] = 0xfffffffb, [GO_1_16] = 0xfffffffa, [GO_1_18] = 0xfffffff0, [GO_1_20] = 0xfffffff1};
 
-static unsigned key_size(const struct go_tables *tables)
+static unsigned key_size(const struct go_pclntab *tables)
 {
     return tables->format >= GO_1_18 ? 4 : tables->word_size;
 }
 
-uint64_t go_function_key(const struct go_tables *tables, uint32_t index)
+uint64_t go_function_key(const struct go_pclntab *tables, uint32_t index)
 {
     struct cursor key = cursor_at(tables->index, (uint64_t)index * 2 * key_size(tables));
     return cursor_word(&key, key_size(tables));
 }
 
-static const char *name_at(const struct go_tables *tables, uint32_t offset)
+static const char *name_at(const struct go_pclntab *tables, uint32_t offset)
 {
     struct cursor name = cursor_at(tables->names, offset);
     return cursor_string(&name);
@@ -37,7 +37,7 @@ static void read_inline_references(struct cursor lists, uint32_t table_count, ui
         function->inline_table = cursor_u32(&table);
 }
 
-bool go_function_read(const struct go_tables *tables, uint32_t index, struct go_function *function)
+bool go_function_read(const struct go_pclntab *tables, uint32_t index, struct go_function *function)
 {
     const unsigned size = key_size(tables);
     struct cursor entry = cursor_at(tables->index, (uint64_t)index * 2 * size);
@@ -65,7 +65,7 @@ bool go_function_read(const struct go_tables *tables, uint32_t index, struct go_
     return !entry.overrun && !record.overrun && *function->name;
 }
 
-bool go_inlined_call_read(const struct go_tables *tables, const struct go_function *function,
+bool go_inlined_call_read(const struct go_pclntab *tables, const struct go_function *function,
                           uint32_t index, struct go_inlined_call *call)
 {
     const bool is_short = tables->format >= GO_1_20;
@@ -79,13 +79,13 @@ bool go_inlined_call_read(const struct go_tables *tables, const struct go_functi
     return !record.overrun && *call->name && starts_a_name && call->call_offset < function->size;
 }
 
-static struct cursor next_part(const struct go_tables *tables, struct cursor whole,
+static struct cursor next_part(const struct go_pclntab *tables, struct cursor whole,
                                struct cursor *header)
 {
     return cursor_at(whole, cursor_word(header, tables->word_size));
 }
 
-static void locate_parts(struct go_tables *tables, struct cursor whole, struct cursor header)
+static void locate_parts(struct go_pclntab *tables, struct cursor whole, struct cursor header)
 {
     if (tables->format == GO_1_2) {
         tables->index = header;
@@ -106,7 +106,7 @@ static void locate_parts(struct go_tables *tables, struct cursor whole, struct c
         vec_push(&tables->text, (struct go_text_piece){0, UINT32_MAX, text});
 }
 
-static bool read_header(struct go_tables *tables, struct cursor whole, uint64_t address)
+static bool read_header(struct go_pclntab *tables, struct cursor whole, uint64_t address)
 {
     struct cursor header = whole;
     const uint32_t magic = cursor_u32(&header);
@@ -134,9 +134,9 @@ static bool read_header(struct go_tables *tables, struct cursor whole, uint64_t 
  * An external linker may merge the tables into a section of tens of megabytes. The small one with
  * moduledata has a pointer to them, and then a slice of the names that closely follow their header.
  */
-static bool search_by_module(struct go_tables *tables)
+static bool search_by_module(struct go_pclntab *tables)
 {
-    const struct cursor data = go_module_section(tables->file).bytes;
+    const struct cursor data = go_moduledata_section(tables->file).bytes;
     const unsigned word_size = elf_file_word_size(tables->file);
     for (size_t offset = 0; offset < data.left; offset += word_size) {
         struct cursor fields = cursor_at(data, offset);
@@ -152,7 +152,7 @@ static bool search_by_module(struct go_tables *tables)
 }
 
 /* lld leaves that pointer to a relocation, and sstrip leaves no sections. */
-static bool search_segments(struct go_tables *tables)
+static bool search_segments(struct go_pclntab *tables)
 {
     size_t count;
     const GElf_Phdr *segments = elf_file_segments(tables->file, &count);
@@ -186,7 +186,7 @@ static bool has_go_note(struct elf_file *file)
     return false;
 }
 
-static bool find_header(struct go_tables *tables)
+static bool find_header(struct go_pclntab *tables)
 {
     struct elf_file *file = tables->file;
     struct elf_section section;
@@ -206,22 +206,22 @@ static bool find_header(struct go_tables *tables)
     return is_found;
 }
 
-struct go_tables *go_tables_open(struct elf_file *file)
+struct go_pclntab *go_pclntab_open(struct elf_file *file)
 {
     if (!file || !elf_file_has_code(file))
         return NULL;
-    AUTO(go_tables_destroy) struct go_tables *tables = NEW(struct go_tables);
+    AUTO(go_pclntab_destroy) struct go_pclntab *tables = NEW(struct go_pclntab);
     tables->file = elf_file_retain(file);
     if (!find_header(tables))
         return NULL;
     if (tables->format >= GO_1_18)
-        go_module_read(tables);
+        go_moduledata_read(tables);
     else
         vec_push(&tables->text, (struct go_text_piece){0, UINT64_MAX, 0});
     return tables->text.count ? TAKE(tables) : NULL;
 }
 
-void go_tables_destroy(struct go_tables *tables)
+void go_pclntab_destroy(struct go_pclntab *tables)
 {
     if (!tables)
         return;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/vec.h"
-#include "lib/golang/tables.h"
+#include "lib/golang/pclntab.h"
 
 /* Each is named after the release that introduced it. */
 enum go_format {
@@ -17,7 +17,7 @@ struct go_text_piece {
     uint64_t key, end_key, address;
 };
 
-struct go_tables {
+struct go_pclntab {
     struct elf_file *file;
     enum go_format format;
     uint64_t address; /* Of the header. */
@@ -49,15 +49,16 @@ struct go_inlined_call {
     uint32_t start_line;
 };
 
-uint64_t go_function_key(const struct go_tables *tables, uint32_t index);
+uint64_t go_function_key(const struct go_pclntab *tables, uint32_t index);
 
 /* Both are false for damage. */
-bool go_function_read(const struct go_tables *tables, uint32_t index, struct go_function *function);
-bool go_inlined_call_read(const struct go_tables *tables, const struct go_function *function,
+bool go_function_read(const struct go_pclntab *tables, uint32_t index,
+                      struct go_function *function);
+bool go_inlined_call_read(const struct go_pclntab *tables, const struct go_function *function,
                           uint32_t index, struct go_inlined_call *call);
 
 /* Fills in `text` and `function_data` from the runtime's own description of the program. */
-void go_module_read(struct go_tables *tables);
+void go_moduledata_read(struct go_pclntab *tables);
 
 /* The section that usually holds moduledata, or an empty one. */
-struct elf_section go_module_section(struct elf_file *file);
+struct elf_section go_moduledata_section(struct elf_file *file);

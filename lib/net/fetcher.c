@@ -75,7 +75,7 @@ static struct error *start_client(struct fetcher *fetcher)
         LIBRARY_FUNCTION(struct client_calls, debuginfod_set_verbose_fd),
     };
     static const char *const names[] = {"libdebuginfod.so.1", NULL};
-    const struct library library = {names, "libdebuginfod1", functions, COUNT_OF(functions)};
+    const struct shared_library library = {names, "libdebuginfod1", functions, COUNT_OF(functions)};
     TRY(library_load(&library, &fetcher->calls));
     fetcher->client = fetcher->calls.debuginfod_begin();
     if (!fetcher->client)

@@ -54,7 +54,7 @@ struct error *http_client_create(const struct http_options *options, struct http
     };
     static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib",
                                         NULL};
-    const struct library library = {names, "libcurl4", functions, COUNT_OF(functions)};
+    const struct shared_library library = {names, "libcurl4", functions, COUNT_OF(functions)};
     AUTO_FREE struct http_client *created = NEW(struct http_client);
     created->options = *options;
     TRY(library_load(&library, &created->calls));

@@ -4,7 +4,7 @@
 
 #ifdef STATIC_PROGRAM
 
-struct error *library_load(const struct library *library, void *table)
+struct error *library_load(const struct shared_library *library, void *table)
 {
     (void)library, (void)table;
     return error_hint(error_new(ERROR_SYSTEM, "this static build of perfport has no network code"),
@@ -15,7 +15,7 @@ struct error *library_load(const struct library *library, void *table)
 
 #include <dlfcn.h>
 
-struct error *library_load(const struct library *library, void *table)
+struct error *library_load(const struct shared_library *library, void *table)
 {
     void *handle = NULL;
     const char *const *name = library->file_names;

@@ -18,7 +18,7 @@ struct library_function {
 #function, offsetof(table_type, function)                                                  \
     }
 
-struct library {
+struct shared_library {
     const char *const *file_names; /* Tried in turn, up to a NULL. */
     const char *package;           /* Debian's name for it. */
     const struct library_function *functions;
@@ -26,4 +26,4 @@ struct library {
 };
 
 /* Fills in the table. The library stays loaded. */
-MUST_CHECK struct error *library_load(const struct library *library, void *table);
+MUST_CHECK struct error *library_load(const struct shared_library *library, void *table);

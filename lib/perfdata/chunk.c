@@ -5,16 +5,17 @@
 
 #include "lib/base/memory.h"
 
-static struct chunk *lend(struct chunk_pool *pool, struct chunk *chunk, uint8_t *bytes, size_t size)
+static struct input_chunk *lend(struct chunk_pool *pool, struct input_chunk *chunk, uint8_t *bytes,
+                                size_t size)
 {
-    *chunk = (struct chunk){.pool = pool, .references = 1, .bytes = bytes, .size = size};
+    *chunk = (struct input_chunk){.pool = pool, .references = 1, .bytes = bytes, .size = size};
     pool->bytes_in_use += size;
     return chunk;
 }
 
-struct chunk *chunk_create(struct chunk_pool *pool)
+struct input_chunk *chunk_create(struct chunk_pool *pool)
 {
-    struct chunk *chunk = pool->spares;
+    struct input_chunk *chunk = pool->spares;
     if (chunk)
         pool->spares = chunk->next_spare;
     else
@@ -22,13 +23,13 @@ struct chunk *chunk_create(struct chunk_pool *pool)
     return lend(pool, chunk, chunk->storage, CHUNK_SIZE);
 }
 
-struct chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size)
+struct input_chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size)
 {
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, (off_t)offset);
-    return bytes == MAP_FAILED ? NULL : lend(pool, NEW(struct chunk), bytes, size);
+    return bytes == MAP_FAILED ? NULL : lend(pool, NEW(struct input_chunk), bytes, size);
 }
 
-void chunk_release(struct chunk *chunk)
+void chunk_release(struct input_chunk *chunk)
 {
     if (!chunk || --chunk->references)
         return;
@@ -45,7 +46,7 @@ void chunk_release(struct chunk *chunk)
 void chunk_pool_deinit(struct chunk_pool *pool)
 {
     while (pool->spares) {
-        struct chunk *spare = pool->spares;
+        struct input_chunk *spare = pool->spares;
         pool->spares = spare->next_spare;
         free(spare);
     }

@@ -10,13 +10,13 @@
 
 /* A zeroed pool is ready. It outlives its chunks. */
 struct chunk_pool {
-    struct chunk *spares;
+    struct input_chunk *spares;
     size_t bytes_in_use;
 };
 
-struct chunk {
+struct input_chunk {
     struct chunk_pool *pool;
-    struct chunk *next_spare;
+    struct input_chunk *next_spare;
     size_t references;
     uint8_t *bytes;
     size_t size;
@@ -24,15 +24,15 @@ struct chunk {
 };
 
 /* CHUNK_SIZE bytes to fill, with one reference. */
-struct chunk *chunk_create(struct chunk_pool *pool);
+struct input_chunk *chunk_create(struct chunk_pool *pool);
 
 /*
  * A window on a file, from a multiple of CHUNK_SIZE; NULL if the file cannot be mapped. Most of a
  * stack copy is never looked at, and mapping spares reading it.
  */
-struct chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size);
+struct input_chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size);
 
 /* NULL is allowed. */
-void chunk_release(struct chunk *chunk);
+void chunk_release(struct input_chunk *chunk);
 
 void chunk_pool_deinit(struct chunk_pool *pool);

@@ -13,7 +13,7 @@ static bool has_bit(uint64_t bits, enum attribute_bit position, bool big_endian)
 }
 
 /* An older, shorter attribute runs out, and its missing fields read as zero. */
-static void parse_attribute(struct cursor fields, struct event *event)
+static void parse_attribute(struct cursor fields, struct recorded_event *event)
 {
     event->type = cursor_u32(&fields);
     cursor_skip(&fields, sizeof(uint32_t)); /* Its size. */
@@ -39,7 +39,8 @@ static void parse_attribute(struct cursor fields, struct event *event)
     event->has_sample_id_all = has_bit(bits, ATTRIBUTE_SAMPLE_ID_ALL, fields.big_endian);
 }
 
-struct error *events_add_id(struct events *events, uint64_t id, struct event *event)
+struct error *events_add_id(struct recorded_events *events, uint64_t id,
+                            struct recorded_event *event)
 {
     if (events->by_id.count >= LIMIT_EVENT_IDS)
         return error_new(ERROR_LIMIT, "it has over %zu event IDs", LIMIT_EVENT_IDS);
@@ -47,7 +48,7 @@ struct error *events_add_id(struct events *events, uint64_t id, struct event *ev
     return NULL;
 }
 
-static char *first_name(struct events *events, const struct event *event)
+static char *first_name(struct recorded_events *events, const struct recorded_event *event)
 {
     vec_each (early, &events->early_names)
         if (early->index == event->index && early->name)
@@ -55,13 +56,13 @@ static char *first_name(struct events *events, const struct event *event)
     return event_default_name(event->type, event->config);
 }
 
-struct error *events_add(struct events *events, struct cursor attribute, struct cursor ids)
+struct error *events_add(struct recorded_events *events, struct cursor attribute, struct cursor ids)
 {
     if (attribute.left < SMALLEST_ATTRIBUTE)
         return error_new(ERROR_INPUT, "an event's description is damaged");
     if (events->list.count >= LIMIT_EVENTS)
         return error_new(ERROR_LIMIT, "it has over %d events", LIMIT_EVENTS);
-    struct event *event = NEW(struct event);
+    struct recorded_event *event = NEW(struct recorded_event);
     event->index = events->list.count;
     parse_attribute(attribute, event);
     event->name = first_name(events, event);
@@ -71,11 +72,11 @@ struct error *events_add(struct events *events, struct cursor attribute, struct 
     return NULL;
 }
 
-void events_name(struct events *events, uint64_t id, size_t index, struct text_span name)
+void events_name(struct recorded_events *events, uint64_t id, size_t index, struct text_span name)
 {
     if (!name.length)
         return;
-    struct event *event = map_get(&events->by_id, id);
+    struct recorded_event *event = map_get(&events->by_id, id);
     if (!event && index < events->list.count)
         event = events->list.items[index];
     if (event) {
@@ -109,7 +110,7 @@ static uint64_t field_from_end(struct cursor body, uint64_t following)
 }
 
 /* perf makes sure that the ID is in the same place whatever the event, so any layout finds it. */
-static uint64_t id_of(const struct record *record, uint64_t layout)
+static uint64_t id_of(const struct perf_record *record, uint64_t layout)
 {
     const bool is_sample = record->type == RECORD_SAMPLE;
     if (layout & SAMPLE_IDENTIFIER)
@@ -122,7 +123,7 @@ static uint64_t id_of(const struct record *record, uint64_t layout)
     return field_from_end(record->body, field_count(layout, SAMPLE_STREAM_ID | SAMPLE_CPU));
 }
 
-static uint64_t time_of(const struct record *record, uint64_t layout)
+static uint64_t time_of(const struct perf_record *record, uint64_t layout)
 {
     if (!(layout & SAMPLE_TIME))
         return 0;
@@ -133,34 +134,34 @@ static uint64_t time_of(const struct record *record, uint64_t layout)
                                                                 SAMPLE_CPU | SAMPLE_IDENTIFIER));
 }
 
-void events_identify(const struct events *events, struct record *record)
+void events_identify(const struct recorded_events *events, struct perf_record *record)
 {
     record->event = NULL;
     record->time = 0;
     if (record->type >= RECORD_HEADER_ATTR || !events->list.count) {
-        struct note note;
+        struct recorder_note note;
         record->time = record_parse_note(record, &note) ? note.time : 0;
         return;
     }
-    const struct event *first = record->event = events->list.items[0];
+    const struct recorded_event *first = record->event = events->list.items[0];
     const bool is_sample = record->type == RECORD_SAMPLE;
     if (!is_sample && !first->has_sample_id_all)
         return;
     /* The records that perf makes up for tasks that were already running have the ID 0. */
     const uint64_t id = events->list.count > 1 ? id_of(record, first->sample_type) : 0;
-    const struct event *owner = id ? map_get(&events->by_id, id) : first;
+    const struct recorded_event *owner = id ? map_get(&events->by_id, id) : first;
     record->event = owner || is_sample ? owner : first;
     const uint64_t time = time_of(record, (owner ? owner : first)->sample_type);
     record->time = time == UINT64_MAX ? 0 : time;
 }
 
-bool event_is_clock(const struct event *event)
+bool event_is_clock(const struct recorded_event *event)
 {
     return event->type == EVENT_SOFTWARE &&
            (event->config == SOFTWARE_CPU_CLOCK || event->config == SOFTWARE_TASK_CLOCK);
 }
 
-void events_deinit(struct events *events)
+void events_deinit(struct recorded_events *events)
 {
     vec_each (event, &events->list) {
         free((*event)->name);

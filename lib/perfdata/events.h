@@ -6,7 +6,7 @@
 #include "lib/base/vec.h"
 #include "lib/perfdata/record.h"
 
-struct event {
+struct recorded_event {
     size_t index;
     char *name; /* perf's own if the recording has it, else made from the type and config. */
     uint32_t type;
@@ -21,8 +21,8 @@ struct event {
 };
 
 /* A zeroed one is empty. Events never move. */
-struct events {
-    VEC(struct event *) list;
+struct recorded_events {
+    VEC(struct recorded_event *) list;
     struct map by_id;
     /* Names that came before their events, as in a pipe from perf 4.14. */
     VEC(struct early_name) early_names;
@@ -34,17 +34,18 @@ struct early_name {
 };
 
 /* An attribute of any size, and the 64-bit IDs that its records carry. */
-MUST_CHECK struct error *events_add(struct events *events, struct cursor attribute,
+MUST_CHECK struct error *events_add(struct recorded_events *events, struct cursor attribute,
                                     struct cursor ids);
-MUST_CHECK struct error *events_add_id(struct events *events, uint64_t id, struct event *event);
+MUST_CHECK struct error *events_add_id(struct recorded_events *events, uint64_t id,
+                                       struct recorded_event *event);
 
 /* Names the event with this ID or, if there is none, the one at this position. */
-void events_name(struct events *events, uint64_t id, size_t index, struct text_span name);
+void events_name(struct recorded_events *events, uint64_t id, size_t index, struct text_span name);
 
 /* Sets the record's event and time. */
-void events_identify(const struct events *events, struct record *record);
+void events_identify(const struct recorded_events *events, struct perf_record *record);
 
 /* Whether its weights are nanoseconds of CPU time. */
-bool event_is_clock(const struct event *event);
+bool event_is_clock(const struct recorded_event *event);
 
-void events_deinit(struct events *events);
+void events_deinit(struct recorded_events *events);

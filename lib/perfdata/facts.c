@@ -21,7 +21,7 @@ static void set_text(char **fact, struct text_span text)
     *fact = text_to_utf8(text.text, text.length);
 }
 
-static void read_command(struct facts *facts, struct cursor section)
+static void read_command(struct recording_facts *facts, struct cursor section)
 {
     AUTO_VEC byte_buffer line = {0};
     for (uint32_t count = cursor_u32(&section); count && section.left; count--) {
@@ -32,7 +32,7 @@ static void read_command(struct facts *facts, struct cursor section)
     set_text(&facts->command, (struct text_span){buffer_text(&line), line.count});
 }
 
-static void read_build_id(struct facts *facts, uint16_t misc, struct cursor body)
+static void read_build_id(struct recording_facts *facts, uint16_t misc, struct cursor body)
 {
     cursor_skip(&body, sizeof(uint32_t)); /* The machine's process ID. */
     const uint8_t *field = cursor_bytes(&body, BUILD_ID_FIELD_SIZE);
@@ -48,7 +48,7 @@ static void read_build_id(struct facts *facts, uint16_t misc, struct cursor body
         vec_push(&facts->build_ids, entry);
 }
 
-static void read_build_ids(struct facts *facts, struct cursor section)
+static void read_build_ids(struct recording_facts *facts, struct cursor section)
 {
     while (section.left) {
         cursor_skip(&section, sizeof(uint32_t)); /* A record type, which perf does not fill in. */
@@ -60,7 +60,7 @@ static void read_build_ids(struct facts *facts, struct cursor section)
     }
 }
 
-static void read_event_names(struct facts *facts, struct cursor section)
+static void read_event_names(struct recording_facts *facts, struct cursor section)
 {
     const uint32_t count = cursor_u32(&section);
     const uint32_t attribute_size = cursor_u32(&section);
@@ -73,7 +73,7 @@ static void read_event_names(struct facts *facts, struct cursor section)
     }
 }
 
-static void read_clock(struct facts *facts, struct cursor section)
+static void read_clock(struct recording_facts *facts, struct cursor section)
 {
     cursor_skip(&section, 2 * sizeof(uint32_t)); /* The version and the clock. */
     facts->wall_clock = cursor_u64(&section);
@@ -82,27 +82,27 @@ static void read_clock(struct facts *facts, struct cursor section)
         facts->wall_clock = 0;
 }
 
-static void read_hostname(struct facts *facts, struct cursor section)
+static void read_hostname(struct recording_facts *facts, struct cursor section)
 {
     set_text(&facts->hostname, read_string(&section));
 }
 
-static void read_kernel_release(struct facts *facts, struct cursor section)
+static void read_kernel_release(struct recording_facts *facts, struct cursor section)
 {
     set_text(&facts->kernel_release, read_string(&section));
 }
 
-static void read_version(struct facts *facts, struct cursor section)
+static void read_version(struct recording_facts *facts, struct cursor section)
 {
     set_text(&facts->perf_version, read_string(&section));
 }
 
-static void read_architecture(struct facts *facts, struct cursor section)
+static void read_architecture(struct recording_facts *facts, struct cursor section)
 {
     set_text(&facts->architecture, read_string(&section));
 }
 
-static void (*const feature_readers[])(struct facts *, struct cursor) = {
+static void (*const feature_readers[])(struct recording_facts *, struct cursor) = {
     [FEATURE_BUILD_ID] = read_build_ids,       [FEATURE_HOSTNAME] = read_hostname,
     [FEATURE_OSRELEASE] = read_kernel_release, [FEATURE_VERSION] = read_version,
     [FEATURE_ARCH] = read_architecture,        [FEATURE_CMDLINE] = read_command,
@@ -114,13 +114,13 @@ bool facts_wants_feature(uint64_t feature)
     return feature < COUNT_OF(feature_readers) && feature_readers[feature];
 }
 
-void facts_read_feature(struct facts *facts, uint64_t feature, struct cursor section)
+void facts_read_feature(struct recording_facts *facts, uint64_t feature, struct cursor section)
 {
     if (facts_wants_feature(feature))
         feature_readers[feature](facts, section);
 }
 
-static void read_fact_note(struct facts *facts, const struct note *note)
+static void read_fact_note(struct recording_facts *facts, const struct recorder_note *note)
 {
     const struct {
         const char *key;
@@ -133,17 +133,16 @@ static void read_fact_note(struct facts *facts, const struct note *note)
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (text_equals(note->text, texts[i].key))
-            set_text(texts[i].fact,
-                     (struct text_span){note->second_text, strlen(note->second_text)});
+            set_text(texts[i].fact, (struct text_span){note->detail, strlen(note->detail)});
     uint64_t wall_clock;
     if (text_equals(note->text, NOTE_FACT_WALL_CLOCK) &&
-        text_parse_decimal(note->second_text, &wall_clock)) {
+        text_parse_decimal(note->detail, &wall_clock)) {
         facts->wall_clock = wall_clock;
         facts->wall_clock_sample_time = note->time;
     }
 }
 
-static struct error *read_attribute_record(struct facts *facts, struct cursor body)
+static struct error *read_attribute_record(struct recording_facts *facts, struct cursor body)
 {
     struct cursor size_field = cursor_at(body, sizeof(uint32_t));
     const uint32_t size = cursor_u32(&size_field);
@@ -151,10 +150,10 @@ static struct error *read_attribute_record(struct facts *facts, struct cursor bo
     return events_add(&facts->events, attribute, body);
 }
 
-struct error *facts_read_record(struct facts *facts, const struct record *record)
+struct error *facts_read_record(struct recording_facts *facts, const struct perf_record *record)
 {
     struct cursor body = record->body;
-    struct note note;
+    struct recorder_note note;
     if (record->type == RECORD_HEADER_ATTR)
         return read_attribute_record(facts, body);
     if (record->type == RECORD_HEADER_BUILD_ID) {
@@ -171,7 +170,7 @@ struct error *facts_read_record(struct facts *facts, const struct record *record
     return NULL;
 }
 
-void facts_deinit(struct facts *facts)
+void facts_deinit(struct recording_facts *facts)
 {
     events_deinit(&facts->events);
     free(facts->hostname);

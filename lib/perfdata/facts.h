@@ -12,8 +12,8 @@ struct listed_build_id {
 };
 
 /* A zeroed one knows nothing: its strings are NULL. They are valid UTF-8. */
-struct facts {
-    struct events events;
+struct recording_facts {
+    struct recorded_events events;
     char *hostname, *kernel_release, *architecture, *perf_version, *command;
     /* Only `perfport record` sets these. */
     char *recorder, *unwind_mode, *backend;
@@ -28,9 +28,10 @@ struct facts {
 bool facts_wants_feature(uint64_t feature);
 
 /* Damage in a section loses that section's facts and no more. */
-void facts_read_feature(struct facts *facts, uint64_t feature, struct cursor section);
+void facts_read_feature(struct recording_facts *facts, uint64_t feature, struct cursor section);
 
 /* Learns from one of perf's own records, if it has anything to tell. */
-MUST_CHECK struct error *facts_read_record(struct facts *facts, const struct record *record);
+MUST_CHECK struct error *facts_read_record(struct recording_facts *facts,
+                                           const struct perf_record *record);
 
-void facts_deinit(struct facts *facts);
+void facts_deinit(struct recording_facts *facts);

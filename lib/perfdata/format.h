@@ -156,7 +156,7 @@ enum register_abi {
 #define CONTEXT_GUEST_USER ((uint64_t)-2560)
 #define CONTEXT_LOWEST ((uint64_t)-4095)
 
-enum feature {
+enum perf_feature {
     FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_HOSTNAME = 3,

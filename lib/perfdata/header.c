@@ -59,7 +59,7 @@ static struct error *load(const struct file *file, struct section section, byte_
 }
 
 static struct error *read_events(const struct file *file, struct section table, uint64_t entry_size,
-                                 struct events *events)
+                                 struct recorded_events *events)
 {
     if (entry_size <= SECTION_SIZE || entry_size > LARGEST_ATTRIBUTE || table.size < entry_size)
         return error_new(ERROR_INPUT, "its header is damaged: it describes no event");
@@ -92,7 +92,7 @@ static void parse_feature_bits(struct cursor bitmap, uint64_t *words)
 }
 
 static struct error *read_features(const struct file *file, const uint64_t *bits,
-                                   struct facts *facts, struct file_layout *layout)
+                                   struct recording_facts *facts, struct file_layout *layout)
 {
     AUTO_VEC byte_buffer table_bytes = {0};
     AUTO_VEC byte_buffer section_bytes = {0};
@@ -126,8 +126,8 @@ static struct file_layout lay_out(const struct file *file, struct section data,
     return layout;
 }
 
-struct error *header_read_file(int fd, uint64_t size, bool big_endian, struct facts *facts,
-                               struct file_layout *layout)
+struct error *header_read_file(int fd, uint64_t size, bool big_endian,
+                               struct recording_facts *facts, struct file_layout *layout)
 {
     const struct file file = {fd, size, big_endian};
     AUTO_VEC byte_buffer header_bytes = {0};

@@ -22,4 +22,5 @@ struct file_layout {
 
 /* Reads the events and features of a file-mode recording of `size` bytes. */
 MUST_CHECK struct error *header_read_file(int fd, uint64_t size, bool big_endian,
-                                          struct facts *facts, struct file_layout *layout);
+                                          struct recording_facts *facts,
+                                          struct file_layout *layout);

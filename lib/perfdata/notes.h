@@ -5,8 +5,8 @@
  * does not know. Every perf skips the obsolete RECORD_HEADER_EVENT_TYPE, so a note is one of those,
  * in the file's byte order and padded to 8 bytes:
  *
- *     record header; u64 NOTE_MAGIC; u32 kind; u32 pid; u64 time; u64 first; u64 second;
- *     char text[]; char second_text[]        (each terminated, and perhaps empty)
+ *     record header; u64 NOTE_MAGIC; u32 kind; u32 pid; u64 time; u64 address; u64 size;
+ *     char text[]; char detail[]        (each terminated, and perhaps empty)
  *
  * Notes take effect in time order with the other records. A reader skips an unknown kind.
  *
@@ -21,17 +21,17 @@
 #define NOTE_MAGIC UINT64_C(0x74726f7066726570)
 
 enum note_kind {
-    /* A fact about the recording: `text` is one of the NOTE_FACT keys, `second_text` its value. */
+    /* A fact about the recording: `text` is one of the NOTE_FACT keys, `detail` its value. */
     NOTE_FACT = 1,
     /*
-     * The function `text` takes `second` bytes from address `first` in process `pid`, or in the
-     * kernel or a module for KERNEL_PID; a module's name is `second_text`. It replaces what was
+     * The function `text` takes `size` bytes from `address` in process `pid`, or in the
+     * kernel or a module for KERNEL_PID; a module's name is `detail`. It replaces what was
      * there, and also names earlier frames that had no name. For code that no file holds: the
      * kernel's, the vDSO's and a JIT's.
      */
     NOTE_SYMBOL = 2,
     /*
-     * The file of the next RECORD_MMAP2 with path `second_text` in process `pid`, which carries no
+     * The file of the next RECORD_MMAP2 with path `detail` in process `pid`, which carries no
      * build ID, has the identity `text`: a fallback ID (lib/elf/identity.h), or in hex a GNU build
      * ID too long for that record.
      */
@@ -50,9 +50,9 @@ enum note_kind {
 /* The wall clock at this note's time, in decimal nanoseconds since 1970. */
 #define NOTE_FACT_WALL_CLOCK "wall-clock"
 
-struct note {
+struct recorder_note {
     enum note_kind kind;
     uint32_t pid;
-    uint64_t time, first, second;
-    const char *text, *second_text;
+    uint64_t time, address, size;
+    const char *text, *detail;
 };

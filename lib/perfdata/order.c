@@ -11,7 +11,7 @@
 
 struct lane {
     struct stream_origin origin;
-    struct stream *stream;
+    struct record_stream *stream;
     uint64_t record_count;
     uint64_t floor; /* No unread record is older. */
     uint64_t newest, newest_at_last_round;
@@ -19,32 +19,32 @@ struct lane {
     VEC(uint64_t) floors; /* From the scan: one for each RECORDS_PER_FLOOR records. */
 };
 
-struct order {
-    struct facts *facts;
+struct record_order {
+    struct recording_facts *facts;
     struct chunk_pool pool;
-    struct queue queue;
+    struct record_queue queue;
     VEC(struct lane) lanes;
     struct lane *slowest; /* The one with the lowest floor. */
-    struct chunk *lent;
+    struct input_chunk *lent;
     uint64_t newest_given;
     bool was_hurried;
 };
 
-struct order *order_create(struct facts *facts)
+struct record_order *order_create(struct recording_facts *facts)
 {
-    struct order *order = NEW(struct order);
+    struct record_order *order = NEW(struct record_order);
     order->facts = facts;
     return order;
 }
 
-void order_add_stream(struct order *order, struct stream_origin origin)
+void order_add_stream(struct record_order *order, struct stream_origin origin)
 {
     vec_push(&order->lanes,
              (struct lane){.origin = origin, .stream = stream_create(origin, &order->pool)});
     order->slowest = order->lanes.items;
 }
 
-static void set_floor(struct order *order, struct lane *lane, uint64_t floor)
+static void set_floor(struct record_order *order, struct lane *lane, uint64_t floor)
 {
     lane->floor = floor;
     order->slowest = order->lanes.items;
@@ -53,13 +53,13 @@ static void set_floor(struct order *order, struct lane *lane, uint64_t floor)
             order->slowest = other;
 }
 
-static struct error *scan(struct order *order, struct lane *lane)
+static struct error *scan(struct record_order *order, struct lane *lane)
 {
-    AUTO(stream_destroy) struct stream *stream = stream_create(lane->origin, &order->pool);
+    AUTO(stream_destroy) struct record_stream *stream = stream_create(lane->origin, &order->pool);
     bool has_seen_time = false;
     for (uint64_t count = 0;; count++) {
-        struct record record;
-        struct chunk *chunk;
+        struct perf_record record;
+        struct input_chunk *chunk;
         TRY(stream_next(stream, &record, &chunk));
         if (!chunk)
             break;
@@ -77,7 +77,8 @@ static struct error *scan(struct order *order, struct lane *lane)
     return NULL;
 }
 
-static void advance_floor(struct order *order, struct lane *lane, const struct record *record)
+static void advance_floor(struct record_order *order, struct lane *lane,
+                          const struct perf_record *record)
 {
     lane->record_count++;
     lane->newest = MAX_OF(lane->newest, record->time);
@@ -93,20 +94,20 @@ static void advance_floor(struct order *order, struct lane *lane, const struct r
 }
 
 /* Without sample_id_all only samples have times, and sorting them would part them from mappings. */
-static bool can_wait(const struct order *order, const struct record *record)
+static bool can_wait(const struct record_order *order, const struct perf_record *record)
 {
-    const struct events *events = &order->facts->events;
+    const struct recorded_events *events = &order->facts->events;
     return record->time && events->list.count && events->list.items[0]->has_sample_id_all;
 }
 
-static size_t bytes_waiting(const struct order *order)
+static size_t bytes_waiting(const struct record_order *order)
 {
     const size_t for_reading = (MAPPED_CHUNK_SIZE + CHUNK_SIZE) * order->lanes.count;
     const size_t in_chunks = order->pool.bytes_in_use;
     return in_chunks > for_reading ? in_chunks - for_reading : 0;
 }
 
-static bool is_overfull(const struct order *order)
+static bool is_overfull(const struct record_order *order)
 {
     const struct lane *lane = order->slowest;
     const bool is_blind = lane->origin.source && !lane->has_rounds;
@@ -116,13 +117,14 @@ static bool is_overfull(const struct order *order)
 }
 
 /* Reads one record, which is either queued or, with `*found` set, for the caller at once. */
-static struct error *read_record(struct order *order, struct record *record, bool *found)
+static struct error *read_record(struct record_order *order, struct perf_record *record,
+                                 bool *found)
 {
     struct lane *lane = order->slowest;
     if (!lane->is_scanned && !lane->origin.source &&
         (order->lanes.count > 1 || bytes_waiting(order) > SCAN_THRESHOLD))
         TRY(scan(order, lane));
-    struct chunk *chunk;
+    struct input_chunk *chunk;
     TRY(stream_next(lane->stream, record, &chunk));
     if (!chunk) {
         set_floor(order, lane, UINT64_MAX);
@@ -139,7 +141,7 @@ static struct error *read_record(struct order *order, struct record *record, boo
     return NULL;
 }
 
-struct error *order_next(struct order *order, struct record *record, bool *found)
+struct error *order_next(struct record_order *order, struct perf_record *record, bool *found)
 {
     chunk_release(TAKE(order->lent));
     for (*found = false; !*found;) {
@@ -159,7 +161,7 @@ struct error *order_next(struct order *order, struct record *record, bool *found
     return NULL;
 }
 
-struct order_progress order_progress(const struct order *order)
+struct order_progress order_progress(const struct record_order *order)
 {
     struct order_progress progress = {.was_hurried = order->was_hurried};
     vec_each (lane, &order->lanes) {
@@ -170,7 +172,7 @@ struct order_progress order_progress(const struct order *order)
     return progress;
 }
 
-void order_destroy(struct order *order)
+void order_destroy(struct record_order *order)
 {
     if (!order)
         return;

@@ -10,16 +10,17 @@
 #include "lib/perfdata/facts.h"
 #include "lib/perfdata/stream.h"
 
-struct order;
+struct record_order;
 
 /* `facts` learns from perf's own records as they are read. */
-struct order *order_create(struct facts *facts);
+struct record_order *order_create(struct recording_facts *facts);
 
 /* All streams are added before the first record is asked for, the header's own first. */
-void order_add_stream(struct order *order, struct stream_origin origin);
+void order_add_stream(struct record_order *order, struct stream_origin origin);
 
 /* The record lasts until the next call. */
-MUST_CHECK struct error *order_next(struct order *order, struct record *record, bool *found);
+MUST_CHECK struct error *order_next(struct record_order *order, struct perf_record *record,
+                                    bool *found);
 
 struct order_progress {
     enum stream_state state; /* The worst of the streams'. */
@@ -28,6 +29,6 @@ struct order_progress {
     bool was_hurried; /* Records went out of order, to stay within memory. */
 };
 
-struct order_progress order_progress(const struct order *order);
+struct order_progress order_progress(const struct record_order *order);
 
-void order_destroy(struct order *order);
+void order_destroy(struct record_order *order);

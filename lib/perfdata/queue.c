@@ -7,7 +7,7 @@ static bool comes_before(const struct queue_run *a, const struct queue_run *b)
     return a->time != b->time ? a->time < b->time : a->number < b->number;
 }
 
-static void add_run(struct queue *queue, struct queue_run run)
+static void add_run(struct record_queue *queue, struct queue_run run)
 {
     vec_push(&queue->heap, run);
     struct queue_run *heap = queue->heap.items;
@@ -17,7 +17,7 @@ static void add_run(struct queue *queue, struct queue_run run)
     heap[at] = run;
 }
 
-static void replace_top(struct queue *queue, struct queue_run run)
+static void replace_top(struct record_queue *queue, struct queue_run run)
 {
     struct queue_run *heap = queue->heap.items;
     size_t at = 0;
@@ -30,7 +30,7 @@ static void replace_top(struct queue *queue, struct queue_run run)
     heap[at] = run;
 }
 
-static uint32_t take_entry(struct queue *queue)
+static uint32_t take_entry(struct record_queue *queue)
 {
     const uint32_t spare = queue->spare;
     if (spare) {
@@ -43,7 +43,8 @@ static uint32_t take_entry(struct queue *queue)
     return (uint32_t)++queue->entries.count;
 }
 
-void queue_push(struct queue *queue, const struct record *record, struct chunk *chunk)
+void queue_push(struct record_queue *queue, const struct perf_record *record,
+                struct input_chunk *chunk)
 {
     const uint32_t entry = take_entry(queue);
     chunk->references++;
@@ -57,7 +58,7 @@ void queue_push(struct queue *queue, const struct record *record, struct chunk *
 }
 
 /* A record waits for a round or two, and by then it has left the cache. */
-static void prefetch_run(const struct queue *queue, uint32_t entry)
+static void prefetch_run(const struct record_queue *queue, uint32_t entry)
 {
     const struct queued_record *next = &queue->entries.items[entry - 1];
     const struct cursor body = next->record.body;
@@ -69,7 +70,7 @@ static void prefetch_run(const struct queue *queue, uint32_t entry)
     }
 }
 
-struct chunk *queue_pop(struct queue *queue, struct record *record)
+struct input_chunk *queue_pop(struct record_queue *queue, struct perf_record *record)
 {
     struct queue_run run = queue->heap.items[0];
     struct queued_record *oldest = &queue->entries.items[run.first - 1];
@@ -90,9 +91,9 @@ struct chunk *queue_pop(struct queue *queue, struct record *record)
     return oldest->chunk;
 }
 
-void queue_deinit(struct queue *queue)
+void queue_deinit(struct record_queue *queue)
 {
-    struct record record;
+    struct perf_record record;
     while (queue->heap.count)
         chunk_release(queue_pop(queue, &record));
     vec_free(&queue->entries);

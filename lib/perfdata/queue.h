@@ -9,8 +9,8 @@
 #include "lib/perfdata/record.h"
 
 struct queued_record {
-    struct record record;
-    struct chunk *chunk;
+    struct perf_record record;
+    struct input_chunk *chunk;
     uint32_t next; /* In its run or among the spare entries, plus one. */
 };
 
@@ -19,7 +19,7 @@ struct queue_run {
     uint32_t first;
 };
 
-struct queue {
+struct record_queue {
     VEC(struct queued_record) entries;
     VEC(struct queue_run) heap;
     uint32_t spare, newest; /* Entries, plus one. */
@@ -28,14 +28,15 @@ struct queue {
 };
 
 /* Takes a reference to the chunk. */
-void queue_push(struct queue *queue, const struct record *record, struct chunk *chunk);
+void queue_push(struct record_queue *queue, const struct perf_record *record,
+                struct input_chunk *chunk);
 
-static inline bool queue_has_up_to(const struct queue *queue, uint64_t time)
+static inline bool queue_has_up_to(const struct record_queue *queue, uint64_t time)
 {
     return queue->heap.count && queue->heap.items[0].time <= time;
 }
 
 /* Takes the oldest record from a queue that has one. The caller releases the chunk. */
-struct chunk *queue_pop(struct queue *queue, struct record *record);
+struct input_chunk *queue_pop(struct record_queue *queue, struct perf_record *record);
 
-void queue_deinit(struct queue *queue);
+void queue_deinit(struct record_queue *queue);

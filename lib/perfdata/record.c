@@ -26,7 +26,7 @@ static uint64_t end_of_range(uint64_t start, uint64_t size)
     return size > UINT64_MAX - start ? UINT64_MAX : start + size;
 }
 
-static void parse_file_fields(const struct record *record, struct cursor *body,
+static void parse_file_fields(const struct perf_record *record, struct cursor *body,
                               struct mapping_record *mapping)
 {
     if (record->misc & MISC_MMAP_BUILD_ID) {
@@ -47,7 +47,7 @@ static void parse_file_fields(const struct record *record, struct cursor *body,
         mapping->is_code = false;
 }
 
-bool record_parse_mapping(const struct record *record, struct mapping_record *mapping)
+bool record_parse_mapping(const struct perf_record *record, struct mapping_record *mapping)
 {
     struct cursor body = record->body;
     *mapping = (struct mapping_record){.is_code = !(record->misc & MISC_MMAP_DATA)};
@@ -62,7 +62,7 @@ bool record_parse_mapping(const struct record *record, struct mapping_record *ma
     return !body.overrun;
 }
 
-bool record_parse_name(const struct record *record, struct name_record *name)
+bool record_parse_name(const struct perf_record *record, struct name_record *name)
 {
     struct cursor body = record->body;
     name->pid = cursor_u32(&body);
@@ -71,7 +71,7 @@ bool record_parse_name(const struct record *record, struct name_record *name)
     return !body.overrun;
 }
 
-bool record_parse_task(const struct record *record, struct task_record *task)
+bool record_parse_task(const struct perf_record *record, struct task_record *task)
 {
     struct cursor body = record->body;
     task->pid = cursor_u32(&body);
@@ -81,7 +81,8 @@ bool record_parse_task(const struct record *record, struct task_record *task)
     return !body.overrun;
 }
 
-bool record_parse_kernel_symbol(const struct record *record, struct kernel_symbol_record *symbol)
+bool record_parse_kernel_symbol(const struct perf_record *record,
+                                struct kernel_symbol_record *symbol)
 {
     struct cursor body = record->body;
     symbol->start = cursor_u64(&body);
@@ -92,7 +93,7 @@ bool record_parse_kernel_symbol(const struct record *record, struct kernel_symbo
     return !body.overrun;
 }
 
-bool record_parse_note(const struct record *record, struct note *note)
+bool record_parse_note(const struct perf_record *record, struct recorder_note *note)
 {
     struct cursor body = record->body;
     if (record->type != RECORD_HEADER_EVENT_TYPE || cursor_u64(&body) != NOTE_MAGIC)
@@ -100,9 +101,9 @@ bool record_parse_note(const struct record *record, struct note *note)
     note->kind = (enum note_kind)cursor_u32(&body);
     note->pid = cursor_u32(&body);
     note->time = cursor_u64(&body);
-    note->first = cursor_u64(&body);
-    note->second = cursor_u64(&body);
+    note->address = cursor_u64(&body);
+    note->size = cursor_u64(&body);
     note->text = cursor_string(&body);
-    note->second_text = cursor_string(&body);
+    note->detail = cursor_string(&body);
     return !body.overrun;
 }

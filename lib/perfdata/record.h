@@ -5,16 +5,16 @@
 #include "lib/perfdata/format.h"
 #include "lib/perfdata/notes.h"
 
-struct record {
+struct perf_record {
     uint32_t type;
     uint16_t misc;
     struct cursor body; /* After the header. */
     uint64_t time;      /* 0 if it has none. */
     /* NULL for a sample whose ID no event has, and for perf's own records. */
-    const struct event *event;
+    const struct recorded_event *event;
 };
 
-static inline enum cpu_mode record_mode(const struct record *record)
+static inline enum cpu_mode record_mode(const struct perf_record *record)
 {
     return (enum cpu_mode)(record->misc & MISC_MODE_MASK);
 }
@@ -60,10 +60,11 @@ struct kernel_symbol_record {
 };
 
 /* Each of these is false if the record is too short. Text points into the record. */
-bool record_parse_mapping(const struct record *record, struct mapping_record *mapping);
-bool record_parse_name(const struct record *record, struct name_record *name);
-bool record_parse_task(const struct record *record, struct task_record *task);
-bool record_parse_kernel_symbol(const struct record *record, struct kernel_symbol_record *symbol);
+bool record_parse_mapping(const struct perf_record *record, struct mapping_record *mapping);
+bool record_parse_name(const struct perf_record *record, struct name_record *name);
+bool record_parse_task(const struct perf_record *record, struct task_record *task);
+bool record_parse_kernel_symbol(const struct perf_record *record,
+                                struct kernel_symbol_record *symbol);
 
 /* Also false for a record that is no note. */
-bool record_parse_note(const struct record *record, struct note *note);
+bool record_parse_note(const struct perf_record *record, struct recorder_note *note);

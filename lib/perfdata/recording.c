@@ -16,8 +16,8 @@ struct recording {
     bool big_endian;
     enum recording_format format;
     struct file_layout layout;
-    struct facts facts;
-    struct order *order;
+    struct recording_facts facts;
+    struct record_order *order;
     VEC(int) fds;
     uint64_t size;
     uint64_t written;
@@ -137,12 +137,12 @@ const char *recording_name(const struct recording *recording)
     return source_name(recording->source);
 }
 
-const struct facts *recording_facts(const struct recording *recording)
+const struct recording_facts *recording_facts(const struct recording *recording)
 {
     return &recording->facts;
 }
 
-struct error *recording_next(struct recording *recording, struct record *record, bool *found)
+struct error *recording_next(struct recording *recording, struct perf_record *record, bool *found)
 {
     struct error *error = order_next(recording->order, record, found);
     return error ? name_the_file(recording, error) : NULL;

@@ -21,10 +21,10 @@ MUST_CHECK struct error *recording_open(struct source *source, const char *path,
 const char *recording_name(const struct recording *recording);
 
 /* A pipe's facts grow as it is read. */
-const struct facts *recording_facts(const struct recording *recording);
+const struct recording_facts *recording_facts(const struct recording *recording);
 
 /* In time order. The record lasts until the next call. */
-MUST_CHECK struct error *recording_next(struct recording *recording, struct record *record,
+MUST_CHECK struct error *recording_next(struct recording *recording, struct perf_record *record,
                                         bool *found);
 
 enum recording_ending {

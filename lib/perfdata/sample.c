@@ -25,7 +25,7 @@ static struct cursor take_counters(struct cursor *body, uint64_t format)
     return cursor_take_array(body, count, fields * FIELD_SIZE);
 }
 
-bool perf_sample_next_counter(const struct event *leader, struct cursor *counters,
+bool perf_sample_next_counter(const struct recorded_event *leader, struct cursor *counters,
                               struct counter_value *value)
 {
     const uint64_t format = leader->read_format;
@@ -82,7 +82,7 @@ static void parse_fixed_fields(struct cursor *body, uint64_t layout, struct perf
 }
 
 /* Only page sizes and AUX data follow the cgroup, and nothing here uses them. */
-static uint64_t read_cgroup(struct cursor *body, const struct event *event)
+static uint64_t read_cgroup(struct cursor *body, const struct recorded_event *event)
 {
     const uint64_t layout = event->sample_type;
     skip_fields(body, (layout & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)) != 0);
@@ -94,9 +94,9 @@ static uint64_t read_cgroup(struct cursor *body, const struct event *event)
     return cursor_u64(body);
 }
 
-bool perf_sample_parse(const struct record *record, struct perf_sample *sample)
+bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample)
 {
-    const struct event *event = record->event;
+    const struct recorded_event *event = record->event;
     const uint64_t layout = event->sample_type;
     struct cursor body = record->body;
     *sample = (struct perf_sample){.mode = record_mode(record)};

@@ -18,12 +18,12 @@ struct perf_sample {
 };
 
 /* False if the record is shorter than its fields. The record has an event. */
-bool perf_sample_parse(const struct record *record, struct perf_sample *sample);
+bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample);
 
 /* What one event of a group had counted in all when the leader was sampled. */
 struct counter_value {
     uint64_t id, total;
 };
 
-bool perf_sample_next_counter(const struct event *leader, struct cursor *counters,
+bool perf_sample_next_counter(const struct recorded_event *leader, struct cursor *counters,
                               struct counter_value *value);

@@ -7,12 +7,12 @@
 
 /* Cuts bytes that arrive in pieces into records. */
 struct framer {
-    struct chunk *chunk;
+    struct input_chunk *chunk;
     struct cursor unread;
     uint64_t to_skip; /* What trails the last record without being counted in its size. */
 };
 
-struct stream {
+struct record_stream {
     struct stream_origin origin;
     struct chunk_pool *pool;
     enum stream_state state;
@@ -26,9 +26,9 @@ struct stream {
     struct framer inner;
 };
 
-struct stream *stream_create(struct stream_origin origin, struct chunk_pool *pool)
+struct record_stream *stream_create(struct stream_origin origin, struct chunk_pool *pool)
 {
-    struct stream *stream = NEW(struct stream);
+    struct record_stream *stream = NEW(struct record_stream);
     stream->origin = origin;
     stream->pool = pool;
     stream->read_position = origin.start;
@@ -39,12 +39,12 @@ struct stream *stream_create(struct stream_origin origin, struct chunk_pool *poo
 /* Returns where more bytes can go, right after the unread ones. */
 static uint8_t *framer_make_room(struct framer *framer, struct chunk_pool *pool, size_t *room)
 {
-    const struct chunk *chunk = framer->chunk;
+    const struct input_chunk *chunk = framer->chunk;
     size_t used = chunk && chunk->bytes == chunk->storage
                       ? (size_t)(framer->unread.next - chunk->bytes) + framer->unread.left
                       : CHUNK_SIZE;
     if (CHUNK_SIZE - used < RECORD_LARGEST_SIZE) {
-        struct chunk *fresh = chunk_create(pool);
+        struct input_chunk *fresh = chunk_create(pool);
         used = framer->unread.left;
         if (used)
             memcpy(fresh->bytes, framer->unread.next, used);
@@ -56,7 +56,7 @@ static uint8_t *framer_make_room(struct framer *framer, struct chunk_pool *pool,
     return framer->chunk->bytes + used;
 }
 
-static uint64_t trailing_size(const struct record *record)
+static uint64_t trailing_size(const struct perf_record *record)
 {
     struct cursor body = record->body;
     if (record->type == RECORD_AUXTRACE)
@@ -65,7 +65,7 @@ static uint64_t trailing_size(const struct record *record)
 }
 
 /* False if the next record has not all arrived, or is damaged. */
-static bool framer_next(struct framer *framer, struct record *record, enum stream_state *state)
+static bool framer_next(struct framer *framer, struct perf_record *record, enum stream_state *state)
 {
     if (framer->to_skip) {
         const uint64_t skipped = MIN_OF(framer->to_skip, framer->unread.left);
@@ -96,7 +96,8 @@ static bool framer_is_between_records(const struct framer *framer)
     return !framer->unread.left && !framer->to_skip;
 }
 
-static struct error *read_origin(struct stream *stream, uint8_t *bytes, size_t size, size_t *got)
+static struct error *read_origin(struct record_stream *stream, uint8_t *bytes, size_t size,
+                                 size_t *got)
 {
     const struct stream_origin *origin = &stream->origin;
     if (origin->source)
@@ -108,7 +109,7 @@ static struct error *read_origin(struct stream *stream, uint8_t *bytes, size_t s
 }
 
 /* The new window starts early enough to hold the record that the last one ended in. */
-static bool map_more(struct stream *stream)
+static bool map_more(struct record_stream *stream)
 {
     const struct stream_origin *origin = &stream->origin;
     if (origin->source || origin->end - stream->read_position < CHUNK_SIZE)
@@ -116,7 +117,7 @@ static bool map_more(struct stream *stream)
     struct framer *framer = &stream->outer;
     const uint64_t position = stream_position(stream), start = position - position % CHUNK_SIZE;
     const uint64_t end = MIN_OF(origin->end, start + MAPPED_CHUNK_SIZE);
-    struct chunk *window = chunk_map(stream->pool, origin->fd, start, (size_t)(end - start));
+    struct input_chunk *window = chunk_map(stream->pool, origin->fd, start, (size_t)(end - start));
     if (!window)
         return false;
     chunk_release(framer->chunk);
@@ -127,7 +128,7 @@ static bool map_more(struct stream *stream)
     return true;
 }
 
-static struct error *read_more(struct stream *stream)
+static struct error *read_more(struct record_stream *stream)
 {
     if (map_more(stream))
         return NULL;
@@ -148,7 +149,7 @@ static struct error *read_more(struct stream *stream)
     return NULL;
 }
 
-static struct error *inflate_more(struct stream *stream)
+static struct error *inflate_more(struct record_stream *stream)
 {
     size_t room, made;
     uint8_t *bytes = framer_make_room(&stream->inner, stream->pool, &room);
@@ -164,7 +165,7 @@ static struct error *inflate_more(struct stream *stream)
     return NULL;
 }
 
-static void start_inflating(struct stream *stream, const struct record *record)
+static void start_inflating(struct record_stream *stream, const struct perf_record *record)
 {
     if (!stream->decompressor)
         stream->decompressor = decompressor_create(COMPRESSION_ZSTD);
@@ -179,7 +180,8 @@ static void start_inflating(struct stream *stream, const struct record *record)
     stream->may_inflate_more = true;
 }
 
-struct error *stream_next(struct stream *stream, struct record *record, struct chunk **chunk)
+struct error *stream_next(struct record_stream *stream, struct perf_record *record,
+                          struct input_chunk **chunk)
 {
     *chunk = NULL;
     while (stream->state == STREAM_OPEN && !*chunk) {
@@ -199,17 +201,17 @@ struct error *stream_next(struct stream *stream, struct record *record, struct c
     return NULL;
 }
 
-enum stream_state stream_state(const struct stream *stream)
+enum stream_state stream_state(const struct record_stream *stream)
 {
     return stream->state;
 }
 
-uint64_t stream_position(const struct stream *stream)
+uint64_t stream_position(const struct record_stream *stream)
 {
     return stream->read_position - stream->outer.unread.left;
 }
 
-void stream_destroy(struct stream *stream)
+void stream_destroy(struct record_stream *stream)
 {
     if (!stream)
         return;

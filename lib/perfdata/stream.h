@@ -20,21 +20,21 @@ enum stream_state {
     STREAM_DAMAGED, /* What came next was no record. */
 };
 
-struct stream;
+struct record_stream;
 
-struct stream *stream_create(struct stream_origin origin, struct chunk_pool *pool);
+struct record_stream *stream_create(struct stream_origin origin, struct chunk_pool *pool);
 
 /*
  * Sets the record's type, misc and body, and the chunk that holds the body, which lasts until the
  * next call unless the caller takes a reference. Past the last whole record, the chunk is NULL.
  */
-MUST_CHECK struct error *stream_next(struct stream *stream, struct record *record,
-                                     struct chunk **chunk);
+MUST_CHECK struct error *stream_next(struct record_stream *stream, struct perf_record *record,
+                                     struct input_chunk **chunk);
 
-enum stream_state stream_state(const struct stream *stream);
+enum stream_state stream_state(const struct record_stream *stream);
 
 /* Where in the origin the whole records read so far end. */
-uint64_t stream_position(const struct stream *stream);
+uint64_t stream_position(const struct record_stream *stream);
 
-void stream_destroy(struct stream *stream);
-DEFINE_AUTO(struct stream *, stream_destroy)
+void stream_destroy(struct record_stream *stream);
+DEFINE_AUTO(struct record_stream *, stream_destroy)

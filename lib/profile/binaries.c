@@ -15,7 +15,7 @@ struct grouping {
 static struct profile_binary describe(const struct grouping *grouping, mapping_id id)
 {
     const struct profile *profile = grouping->profile;
-    const struct mapping *mapping = profile_mapping(profile, id);
+    const struct pprof_mapping *mapping = profile_mapping(profile, id);
     if (!mapping)
         return (struct profile_binary){.path = BINARY_UNMAPPED, .kind = CODE_ANONYMOUS};
     const char *path = profile_text(profile, mapping->file);
@@ -56,7 +56,7 @@ static struct profile_binary *binary_of(struct grouping *grouping, mapping_id id
     return &grouping->binaries->list.items[grouping->binary_of_mapping[id] - 1];
 }
 
-static bool stands_for_no_code(const struct profile *profile, const struct location *location)
+static bool stands_for_no_code(const struct profile *profile, const struct pprof_location *location)
 {
     return profile_location_is_marker(profile, location, FRAME_LOST) ||
            profile_location_is_marker(profile, location, FRAME_TRUNCATED);
@@ -98,7 +98,7 @@ struct profile_binaries profile_binaries_of(const struct profile *profile)
     struct grouping grouping = {profile, &binaries, fallback_ids_of(profile),
                                 .binary_of_mapping = positions};
     for (location_id id = 1; id < id_count; id++) {
-        const struct location *location = profile_location(profile, id);
+        const struct pprof_location *location = profile_location(profile, id);
         if (stands_for_no_code(profile, location))
             continue;
         struct profile_binary *binary = binary_of(&grouping, location->mapping);

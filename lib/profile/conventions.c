@@ -42,12 +42,13 @@ bool comment_is_fallback_id(const char *comment)
     return value_for_key(comment, COMMENT_FALLBACK_ID);
 }
 
-static char *mapping_tie(const struct profile *profile, const struct mapping *mapping)
+static char *mapping_tie(const struct profile *profile, const struct pprof_mapping *mapping)
 {
     return xasprintf(" 0x%" PRIx64 " %s", mapping->start, profile_text(profile, mapping->file));
 }
 
-void profile_set_fallback_id(struct profile *profile, const struct mapping *mapping, const char *id)
+void profile_set_fallback_id(struct profile *profile, const struct pprof_mapping *mapping,
+                             const char *id)
 {
     AUTO_FREE char *tie = mapping_tie(profile, mapping);
     AUTO_FREE char *value = xasprintf("%s%s", id, tie);
@@ -80,7 +81,7 @@ void fallback_ids_deinit(struct fallback_ids *ids)
     table_deinit(&ids->comments);
 }
 
-char *fallback_ids_find(const struct fallback_ids *ids, const struct mapping *mapping)
+char *fallback_ids_find(const struct fallback_ids *ids, const struct pprof_mapping *mapping)
 {
     AUTO_FREE char *wanted = mapping_tie(ids->profile, mapping);
     AUTO_FREE char *found = NULL;

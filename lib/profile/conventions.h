@@ -20,7 +20,7 @@ const char *profile_comment(const struct profile *profile, const char *key);
  * "binary-id:ID START PATH", since stock pprof would reject any file for it as a build ID. The
  * start address and the path tie it to its mapping, and survive a rewrite by pprof.
  */
-void profile_set_fallback_id(struct profile *profile, const struct mapping *mapping,
+void profile_set_fallback_id(struct profile *profile, const struct pprof_mapping *mapping,
                              const char *id);
 
 /* An index of those comments. It lasts as long as the profile gains no others. */
@@ -35,7 +35,7 @@ void fallback_ids_deinit(struct fallback_ids *ids);
  * The caller frees it. NULL without one; FALLBACK_ID_CONFLICT, which no file has, when another
  * tool has merged two builds into this mapping.
  */
-char *fallback_ids_find(const struct fallback_ids *ids, const struct mapping *mapping);
+char *fallback_ids_find(const struct fallback_ids *ids, const struct pprof_mapping *mapping);
 #define FALLBACK_ID_CONFLICT "several-builds"
 
 /* Whether a comment is one that profile_set_fallback_id writes. */

@@ -149,11 +149,11 @@ static string_id file_string(int64_t index)
 
 static label_set_id store_labels(struct decoder *decoder, const Pprof__Sample *wire)
 {
-    struct label *labels = arena_alloc(&decoder->scratch, wire->n_label * sizeof *labels);
+    struct pprof_label *labels = arena_alloc(&decoder->scratch, wire->n_label * sizeof *labels);
     for (size_t i = 0; i < wire->n_label; i++) {
         const Pprof__Label *label = wire->label[i];
-        labels[i] = (struct label){file_string(label->key), file_string(label->str),
-                                   file_string(label->num_unit), label->num};
+        labels[i] = (struct pprof_label){file_string(label->key), file_string(label->str),
+                                         file_string(label->num_unit), label->num};
     }
     return profile_intern_labels(decoder->profile, labels, wire->n_label);
 }
@@ -169,8 +169,8 @@ static struct error *store_sample(struct decoder *decoder, const Pprof__Sample *
     location_id *stack = arena_alloc(&profile->arena, wire->n_location_id * sizeof *stack);
     for (size_t i = 0; i < wire->n_location_id; i++)
         stack[i] = file_numbers_narrow(&decoder->numbers, wire->location_id[i]);
-    vec_push(&profile->samples,
-             (struct sample){stack, (uint32_t)wire->n_location_id, store_labels(decoder, wire)});
+    vec_push(&profile->samples, (struct pprof_sample){stack, (uint32_t)wire->n_location_id,
+                                                      store_labels(decoder, wire)});
     vec_append(&profile->values, wire->value, wire->n_value);
     return NULL;
 }
@@ -181,10 +181,11 @@ static struct error *store_mapping(struct decoder *decoder, const Pprof__Mapping
         return damaged("a mapping cannot be read");
     vec_push(&decoder->numbers.mappings, file_numbers_narrow(&decoder->numbers, wire->id));
     profile_add_mapping(decoder->profile,
-                        (struct mapping){wire->memory_start, wire->memory_limit, wire->file_offset,
-                                         file_string(wire->filename), file_string(wire->build_id),
-                                         wire->has_functions, wire->has_filenames,
-                                         wire->has_line_numbers, wire->has_inline_frames});
+                        (struct pprof_mapping){wire->memory_start, wire->memory_limit,
+                                               wire->file_offset, file_string(wire->filename),
+                                               file_string(wire->build_id), wire->has_functions,
+                                               wire->has_filenames, wire->has_line_numbers,
+                                               wire->has_inline_frames});
     return NULL;
 }
 
@@ -193,14 +194,15 @@ static struct error *store_location(struct decoder *decoder, const Pprof__Locati
     if (!wire)
         return damaged("a location cannot be read");
     struct file_numbers *numbers = &decoder->numbers;
-    struct line *lines = arena_alloc(&decoder->profile->arena, wire->n_line * sizeof *lines);
+    struct pprof_line *lines = arena_alloc(&decoder->profile->arena, wire->n_line * sizeof *lines);
     for (size_t i = 0; i < wire->n_line; i++)
-        lines[i] = (struct line){file_numbers_narrow(numbers, wire->line[i]->function_id),
-                                 wire->line[i]->line, wire->line[i]->column};
+        lines[i] = (struct pprof_line){file_numbers_narrow(numbers, wire->line[i]->function_id),
+                                       wire->line[i]->line, wire->line[i]->column};
     vec_push(&numbers->locations, file_numbers_narrow(numbers, wire->id));
     vec_push(&decoder->profile->locations,
-             (struct location){wire->address, lines, (uint32_t)wire->n_line,
-                               file_numbers_narrow(numbers, wire->mapping_id), wire->is_folded});
+             (struct pprof_location){wire->address, lines, (uint32_t)wire->n_line,
+                                     file_numbers_narrow(numbers, wire->mapping_id),
+                                     wire->is_folded});
     return NULL;
 }
 
@@ -210,8 +212,8 @@ static struct error *store_function(struct decoder *decoder, const Pprof__Functi
         return damaged("a function cannot be read");
     vec_push(&decoder->numbers.functions, file_numbers_narrow(&decoder->numbers, wire->id));
     vec_push(&decoder->profile->functions,
-             (struct function){file_string(wire->name), file_string(wire->system_name),
-                               file_string(wire->filename), wire->start_line});
+             (struct pprof_function){file_string(wire->name), file_string(wire->system_name),
+                                     file_string(wire->filename), wire->start_line});
     return NULL;
 }
 
@@ -301,7 +303,7 @@ static uint64_t memory_in_use(const struct decoder *decoder)
                               profile->functions.count + decoder->numbers.wide.count;
     const uint64_t interned = profile->label_sets.count + pool_count(&profile->strings);
     return (uint64_t)profile->arena.total_bytes + profile->strings.arena.total_bytes +
-           (uint64_t)profile->samples.count * sizeof(struct sample) +
+           (uint64_t)profile->samples.count * sizeof(struct pprof_sample) +
            (uint64_t)profile->values.count * sizeof(int64_t) +
            (uint64_t)decoder->numbers.strings.count * sizeof(string_id) + numbered * 128 +
            interned * 48;

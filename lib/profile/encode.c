@@ -93,7 +93,7 @@ static size_t sample_count(const struct profile *profile)
 
 static size_t sample_cost(const struct profile *profile, size_t index)
 {
-    const struct sample *sample = &profile->samples.items[index];
+    const struct pprof_sample *sample = &profile->samples.items[index];
     return FIXED_NUMBERS + sample->depth + profile->sample_types.count +
            (size_t)LABEL_NUMBERS * profile_labels(profile, sample->labels).count;
 }
@@ -133,7 +133,7 @@ static byte_buffer packed_labels(const struct profile *profile, label_set_id id,
 
 static void encode_sample(const struct profile *profile, size_t index, struct scratch *scratch)
 {
-    const struct sample *sample = &profile->samples.items[index];
+    const struct pprof_sample *sample = &profile->samples.items[index];
     Pprof__Sample wire = PPROF__SAMPLE__INIT;
     wire.n_location_id = sample->depth;
     wire.location_id = arena_alloc(&scratch->arena, sample->depth * sizeof(uint64_t));
@@ -159,7 +159,7 @@ static size_t mapping_count(const struct profile *profile)
 
 static void encode_mapping(const struct profile *profile, size_t index, struct scratch *scratch)
 {
-    const struct mapping *mapping = &profile->mappings.items[index];
+    const struct pprof_mapping *mapping = &profile->mappings.items[index];
     Pprof__Mapping wire = PPROF__MAPPING__INIT;
     wire.id = index + 1;
     wire.memory_start = mapping->start;
@@ -186,7 +186,7 @@ static size_t location_cost(const struct profile *profile, size_t index)
 
 static void encode_location(const struct profile *profile, size_t index, struct scratch *scratch)
 {
-    const struct location *location = &profile->locations.items[index];
+    const struct pprof_location *location = &profile->locations.items[index];
     Pprof__Location wire = PPROF__LOCATION__INIT;
     wire.id = index + 1;
     wire.mapping_id = location->mapping;
@@ -211,7 +211,7 @@ static size_t function_count(const struct profile *profile)
 
 static void encode_function(const struct profile *profile, size_t index, struct scratch *scratch)
 {
-    const struct function *function = &profile->functions.items[index];
+    const struct pprof_function *function = &profile->functions.items[index];
     Pprof__Function wire = PPROF__FUNCTION__INIT;
     wire.id = index + 1;
     wire.name = function->name;

@@ -67,8 +67,8 @@ static struct error *link_locations(struct profile *profile, const struct file_n
     vec_each (location, &profile->locations) {
         /* pprof too reads a mapping that is not there as none. */
         location->mapping = directory_find(&mappings, location->mapping);
-        for (struct line *line = location->lines; line < location->lines + location->line_count;
-             line++) {
+        for (struct pprof_line *line = location->lines;
+             line < location->lines + location->line_count; line++) {
             const function_id function = directory_find(&functions, line->function);
             if (line->function && !function)
                 return error_new(ERROR_INPUT, "a location refers to a function that is not there");

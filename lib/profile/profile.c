@@ -32,7 +32,7 @@ void profile_destroy(struct profile *profile)
     free(profile);
 }
 
-mapping_id profile_add_mapping(struct profile *profile, struct mapping mapping)
+mapping_id profile_add_mapping(struct profile *profile, struct pprof_mapping mapping)
 {
     vec_push(&profile->mappings, mapping);
     return (mapping_id)profile->mappings.count;
@@ -40,38 +40,39 @@ mapping_id profile_add_mapping(struct profile *profile, struct mapping mapping)
 
 location_id profile_add_location(struct profile *profile, mapping_id mapping, uint64_t address)
 {
-    vec_push(&profile->locations, (struct location){.mapping = mapping, .address = address});
+    vec_push(&profile->locations, (struct pprof_location){.mapping = mapping, .address = address});
     return (location_id)profile->locations.count;
 }
 
-void profile_set_lines(struct profile *profile, struct location *location, const struct line *lines,
-                       size_t count)
+void profile_set_lines(struct profile *profile, struct pprof_location *location,
+                       const struct pprof_line *lines, size_t count)
 {
     location->lines = arena_copy(&profile->arena, lines, count * sizeof *lines);
     location->line_count = (uint32_t)count;
 }
 
-void profile_name_location(struct profile *profile, struct location *location, const char *name)
+void profile_name_location(struct profile *profile, struct pprof_location *location,
+                           const char *name)
 {
     const string_id id = profile_string(profile, name);
-    const struct function function = {.name = id, .system_name = id};
-    const struct line line = {.function = profile_intern_function(profile, function)};
+    const struct pprof_function function = {.name = id, .system_name = id};
+    const struct pprof_line line = {.function = profile_intern_function(profile, function)};
     profile_set_lines(profile, location, &line, 1);
 }
 
-static uint32_t hash_function(const struct function *function)
+static uint32_t hash_function(const struct pprof_function *function)
 {
     return hash_pair((uint64_t)function->name << 32 | function->system_name,
                      (uint64_t)function->start_line << 32 | function->file);
 }
 
-function_id profile_intern_function(struct profile *profile, struct function function)
+function_id profile_intern_function(struct profile *profile, struct pprof_function function)
 {
     struct table *index = &profile->function_index;
     while (index->count < profile->functions.count)
         table_add(index, hash_function(&profile->functions.items[index->count]), index->count);
     table_each_match (i, index, hash_function(&function)) {
-        const struct function *known = &profile->functions.items[i];
+        const struct pprof_function *known = &profile->functions.items[i];
         if (known->name == function.name && known->system_name == function.system_name &&
             known->file == function.file && known->start_line == function.start_line)
             return i + 1;
@@ -80,7 +81,7 @@ function_id profile_intern_function(struct profile *profile, struct function fun
     return (function_id)profile->functions.count;
 }
 
-static uint32_t hash_labels(const struct label *labels, size_t count)
+static uint32_t hash_labels(const struct pprof_label *labels, size_t count)
 {
     uint32_t hash = 0;
     for (size_t i = 0; i < count; i++)
@@ -89,10 +90,10 @@ static uint32_t hash_labels(const struct label *labels, size_t count)
     return hash;
 }
 
-static bool labels_equal(struct label_set set, const struct label *labels, size_t count)
+static bool labels_equal(struct label_set set, const struct pprof_label *labels, size_t count)
 {
     for (size_t i = 0; i < count && set.count == count; i++) {
-        const struct label *known = &set.labels[i];
+        const struct pprof_label *known = &set.labels[i];
         if (known->key != labels[i].key || known->text != labels[i].text ||
             known->unit != labels[i].unit || known->number != labels[i].number)
             return false;
@@ -100,7 +101,7 @@ static bool labels_equal(struct label_set set, const struct label *labels, size_
     return set.count == count;
 }
 
-label_set_id profile_intern_labels(struct profile *profile, const struct label *labels,
+label_set_id profile_intern_labels(struct profile *profile, const struct pprof_label *labels,
                                    size_t count)
 {
     if (!count)
@@ -114,7 +115,7 @@ label_set_id profile_intern_labels(struct profile *profile, const struct label *
     table_each_match (i, index, hash)
         if (labels_equal(profile->label_sets.items[i], labels, count))
             return i + 1;
-    struct label *copy = arena_copy(&profile->arena, labels, count * sizeof *labels);
+    struct pprof_label *copy = arena_copy(&profile->arena, labels, count * sizeof *labels);
     vec_push(&profile->label_sets, (struct label_set){copy, (uint32_t)count});
     return (label_set_id)profile->label_sets.count;
 }
@@ -123,7 +124,7 @@ int64_t *profile_add_sample(struct profile *profile, const location_id *stack, s
                             label_set_id labels)
 {
     location_id *copy = arena_copy(&profile->arena, stack, depth * sizeof *stack);
-    vec_push(&profile->samples, (struct sample){copy, (uint32_t)depth, labels});
+    vec_push(&profile->samples, (struct pprof_sample){copy, (uint32_t)depth, labels});
     const size_t type_count = profile->sample_types.count;
     vec_reserve(&profile->values, type_count);
     int64_t *values = profile->values.items + profile->values.count;
@@ -136,13 +137,13 @@ int64_t *profile_intern_sample(struct profile *profile, const location_id *stack
 {
     struct table *index = &profile->sample_index;
     while (index->count < profile->samples.count) {
-        const struct sample *known = &profile->samples.items[index->count];
+        const struct pprof_sample *known = &profile->samples.items[index->count];
         table_add(index, hash_bytes(known->stack, known->depth * sizeof *stack, known->labels),
                   index->count);
     }
     const uint32_t hash = hash_bytes(stack, depth * sizeof *stack, labels);
     table_each_match (i, index, hash) {
-        const struct sample *known = &profile->samples.items[i];
+        const struct pprof_sample *known = &profile->samples.items[i];
         if (known->labels == labels && known->depth == depth &&
             (!depth || memcmp(known->stack, stack, depth * sizeof *stack) == 0))
             return profile_values(profile, known);
@@ -180,21 +181,22 @@ size_t profile_default_type(const struct profile *profile)
     return count ? count - 1 : 0;
 }
 
-bool profile_location_is_named(const struct profile *profile, const struct location *location)
+bool profile_location_is_named(const struct profile *profile, const struct pprof_location *location)
 {
     for (uint32_t i = 0; i < location->line_count; i++) {
-        const struct function *function = profile_function(profile, location->lines[i].function);
+        const struct pprof_function *function =
+            profile_function(profile, location->lines[i].function);
         if (function && (function->name || function->system_name))
             return true;
     }
     return false;
 }
 
-bool profile_location_is_marker(const struct profile *profile, const struct location *location,
-                                const char *name)
+bool profile_location_is_marker(const struct profile *profile,
+                                const struct pprof_location *location, const char *name)
 {
     if (location->mapping || location->line_count != 1)
         return false;
-    const struct function *function = profile_function(profile, location->lines[0].function);
+    const struct pprof_function *function = profile_function(profile, location->lines[0].function);
     return function && text_equals(profile_text(profile, function->name), name);
 }

@@ -21,31 +21,31 @@ struct value_type {
     string_id type, unit;
 };
 
-struct mapping {
+struct pprof_mapping {
     uint64_t start, limit, file_offset;
     string_id file, build_id;
     bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
 };
 
-struct function {
+struct pprof_function {
     string_id name, system_name, file;
     int64_t start_line;
 };
 
-struct line {
+struct pprof_line {
     function_id function;
     int64_t line, column;
 };
 
-struct location {
+struct pprof_location {
     uint64_t address;
-    struct line *lines; /* Innermost first, in the profile's arena. */
+    struct pprof_line *lines; /* Innermost first, in the profile's arena. */
     uint32_t line_count;
     mapping_id mapping;
     bool is_folded;
 };
 
-struct label {
+struct pprof_label {
     string_id key;
     string_id text; /* 0 for a numeric label. */
     string_id unit;
@@ -53,11 +53,11 @@ struct label {
 };
 
 struct label_set {
-    struct label *labels;
+    struct pprof_label *labels;
     uint32_t count;
 };
 
-struct sample {
+struct pprof_sample {
     location_id *stack; /* Leaf first, in the profile's arena. */
     uint32_t depth;
     label_set_id labels;
@@ -66,11 +66,11 @@ struct sample {
 struct profile {
     struct string_pool strings;
     VEC(struct value_type) sample_types; /* Settled before any sample is added. */
-    VEC(struct sample) samples;
+    VEC(struct pprof_sample) samples;
     VEC(int64_t) values; /* For each sample, one of each sample type. */
-    VEC(struct mapping) mappings;
-    VEC(struct location) locations;
-    VEC(struct function) functions;
+    VEC(struct pprof_mapping) mappings;
+    VEC(struct pprof_location) locations;
+    VEC(struct pprof_function) functions;
     VEC(struct label_set) label_sets;
     VEC(string_id) comments;
     struct value_type period_type;
@@ -97,17 +97,17 @@ static inline string_id profile_string(struct profile *profile, const char *text
 }
 
 /* These three give NULL for 0. Adding to the same array invalidates the pointer. */
-static inline struct mapping *profile_mapping(const struct profile *profile, mapping_id id)
+static inline struct pprof_mapping *profile_mapping(const struct profile *profile, mapping_id id)
 {
     return id ? &profile->mappings.items[id - 1] : NULL;
 }
 
-static inline struct location *profile_location(const struct profile *profile, location_id id)
+static inline struct pprof_location *profile_location(const struct profile *profile, location_id id)
 {
     return id ? &profile->locations.items[id - 1] : NULL;
 }
 
-static inline struct function *profile_function(const struct profile *profile, function_id id)
+static inline struct pprof_function *profile_function(const struct profile *profile, function_id id)
 {
     return id ? &profile->functions.items[id - 1] : NULL;
 }
@@ -117,25 +117,27 @@ static inline struct label_set profile_labels(const struct profile *profile, lab
     return id ? profile->label_sets.items[id - 1] : (struct label_set){0};
 }
 
-static inline int64_t *profile_values(const struct profile *profile, const struct sample *sample)
+static inline int64_t *profile_values(const struct profile *profile,
+                                      const struct pprof_sample *sample)
 {
     const size_t index = (size_t)(sample - profile->samples.items);
     return profile->values.items + index * profile->sample_types.count;
 }
 
-mapping_id profile_add_mapping(struct profile *profile, struct mapping mapping);
+mapping_id profile_add_mapping(struct profile *profile, struct pprof_mapping mapping);
 location_id profile_add_location(struct profile *profile, mapping_id mapping, uint64_t address);
 
 /* Replaces the location's lines with a copy of these. */
-void profile_set_lines(struct profile *profile, struct location *location, const struct line *lines,
-                       size_t count);
+void profile_set_lines(struct profile *profile, struct pprof_location *location,
+                       const struct pprof_line *lines, size_t count);
 
 /* Gives the location one line, in a function that has a name and nothing else. */
-void profile_name_location(struct profile *profile, struct location *location, const char *name);
+void profile_name_location(struct profile *profile, struct pprof_location *location,
+                           const char *name);
 
 /* The equal function or label set that the profile has, or else a new copy. */
-function_id profile_intern_function(struct profile *profile, struct function function);
-label_set_id profile_intern_labels(struct profile *profile, const struct label *labels,
+function_id profile_intern_function(struct profile *profile, struct pprof_function function);
+label_set_id profile_intern_labels(struct profile *profile, const struct pprof_label *labels,
                                    size_t count);
 
 /*
@@ -157,11 +159,12 @@ void profile_drop_unused_functions(struct profile *profile);
 size_t profile_default_type(const struct profile *profile);
 
 /* Whether the location has a function with a name. */
-bool profile_location_is_named(const struct profile *profile, const struct location *location);
+bool profile_location_is_named(const struct profile *profile,
+                               const struct pprof_location *location);
 
 /* Whether the location is the frame `name`, such as FRAME_LOST. */
-bool profile_location_is_marker(const struct profile *profile, const struct location *location,
-                                const char *name);
+bool profile_location_is_marker(const struct profile *profile,
+                                const struct pprof_location *location, const char *name);
 
 /* Sums that stop at the type's ends, since values come from input. */
 static inline int64_t value_add(int64_t a, int64_t b)

@@ -30,7 +30,7 @@ static void map_in_block(struct region_block *block, struct region region)
     block->regions.count = first + piece_count + following;
 }
 
-static void split_block(struct space *space, size_t index)
+static void split_block(struct address_space *space, size_t index)
 {
     vec_reserve(&space->blocks, 1);
     struct region_block *block = &space->blocks.items[index];
@@ -42,7 +42,7 @@ static void split_block(struct space *space, size_t index)
     block[1] = upper;
 }
 
-void space_map(struct space *space, struct region region)
+void space_map(struct address_space *space, struct region region)
 {
     if (region.start >= region.end)
         return;
@@ -72,7 +72,7 @@ void space_map(struct space *space, struct region region)
         split_block(space, first);
 }
 
-void space_copy(struct space *to, const struct space *from)
+void space_copy(struct address_space *to, const struct address_space *from)
 {
     space_deinit(to);
     vec_each (block, &from->blocks) {
@@ -83,7 +83,7 @@ void space_copy(struct space *to, const struct space *from)
     to->region_count = from->region_count;
 }
 
-void space_deinit(struct space *space)
+void space_deinit(struct address_space *space)
 {
     vec_each (block, &space->blocks)
         vec_free(&block->regions);

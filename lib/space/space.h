@@ -23,7 +23,7 @@ struct region_block {
     VEC(struct region) regions; /* In address order. */
 };
 
-struct space {
+struct address_space {
     VEC(struct region_block) blocks; /* In address order. */
     size_t region_count;
 };
@@ -33,10 +33,10 @@ struct space {
         vec_each (region, &block_->regions)
 
 /* Replaces whatever was in the region's range. A NULL owner leaves a hole. */
-void space_map(struct space *space, struct region region);
+void space_map(struct address_space *space, struct region region);
 
 /* The region lasts until the space changes. */
-static inline const struct region *space_find(const struct space *space, uint64_t address)
+static inline const struct region *space_find(const struct address_space *space, uint64_t address)
 {
     const size_t count = vec_count_up_to(&space->blocks, start, address);
     if (!count)
@@ -47,5 +47,5 @@ static inline const struct region *space_find(const struct space *space, uint64_
     return address < region->end ? region : NULL;
 }
 
-void space_copy(struct space *to, const struct space *from);
-void space_deinit(struct space *space);
+void space_copy(struct address_space *to, const struct address_space *from);
+void space_deinit(struct address_space *space);

@@ -16,7 +16,7 @@
 struct process {
     uint32_t pid;
     char name[TASK_NAME_SIZE]; /* Its leading thread's. */
-    struct space space;
+    struct address_space space;
     void *data; /* The user's own. It starts NULL, and is released on exec and at the end. */
     uint32_t thread_count;
 };

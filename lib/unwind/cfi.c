@@ -62,7 +62,7 @@ static bool fits_offset(Dwarf_Word number)
     return (int64_t)number >= INT32_MIN && (int64_t)number <= INT32_MAX;
 }
 
-static void set_expression(struct recipe *recipe, const Dwarf_Op *operations, size_t count,
+static void set_expression(struct register_rule *recipe, const Dwarf_Op *operations, size_t count,
                            bool loads)
 {
     recipe_set(recipe, BASE_EXPRESSION, 0, loads);
@@ -70,7 +70,7 @@ static void set_expression(struct recipe *recipe, const Dwarf_Op *operations, si
     recipe->operation_count = (uint32_t)count;
 }
 
-static bool read_cfa(Dwarf_Frame *frame, struct recipe *recipe)
+static bool read_cfa(Dwarf_Frame *frame, struct register_rule *recipe)
 {
     Dwarf_Op *operations;
     size_t count;
@@ -94,7 +94,7 @@ enum whereabouts {
 
 /* libdw spells the simple rules as "CFA, add, and perhaps 'is the value'", or as "register". */
 static enum whereabouts read_simple(const Dwarf_Op *operations, size_t count, bool is_value,
-                                    struct recipe *recipe)
+                                    struct register_rule *recipe)
 {
     if (operations[0].atom == DW_OP_regx) {
         recipe_set(recipe, (uint8_t)operations[0].number, 0, false);
@@ -105,7 +105,7 @@ static enum whereabouts read_simple(const Dwarf_Op *operations, size_t count, bo
     return fits_offset(offset) ? HAS_RECIPE : UNUSABLE;
 }
 
-static enum whereabouts read_register(Dwarf_Frame *frame, int number, struct recipe *recipe)
+static enum whereabouts read_register(Dwarf_Frame *frame, int number, struct register_rule *recipe)
 {
     Dwarf_Op simple[3], *operations;
     size_t count;
@@ -124,23 +124,25 @@ static enum whereabouts read_register(Dwarf_Frame *frame, int number, struct rec
  * A register with no rule is taken as unchanged even where libdw calls it undefined: its defaults
  * are wrong for some that a callee must keep, such as rbx, and the others are never asked for.
  */
-static void read_saved(Dwarf_Frame *frame, const struct arch *arch, struct rule *rule)
+static void read_saved(Dwarf_Frame *frame, const struct arch *arch, struct unwind_rule *rule)
 {
     /* Every architecture numbers its general registers before its program counter. */
     for (uint8_t number = 0; number < arch->pc; number++) {
-        struct recipe found = {0};
+        struct register_rule found = {0};
         if (read_register(frame, number, &found) != HAS_RECIPE)
             continue;
         /* For the stack pointer, this only repeats what the CFA is. */
         if (number == arch->sp && found.base == BASE_CFA && !found.loads)
             continue;
-        struct recipe *recipe = rule_save(rule, number, found.base, found.offset, found.loads);
+        struct register_rule *recipe =
+            rule_save(rule, number, found.base, found.offset, found.loads);
         recipe->operations = found.operations;
         recipe->operation_count = found.operation_count;
     }
 }
 
-static enum rule_kind read_rule(Dwarf_Frame *frame, const struct arch *arch, struct rule *rule)
+static enum rule_kind read_rule(Dwarf_Frame *frame, const struct arch *arch,
+                                struct unwind_rule *rule)
 {
     const int link = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_return);
     rule->caller_is_interrupted = rule->is_signal_return;
@@ -158,7 +160,8 @@ static enum rule_kind read_rule(Dwarf_Frame *frame, const struct arch *arch, str
     return RULE_STEP;
 }
 
-bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address, struct rule *rule)
+bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address,
+              struct unwind_rule *rule)
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     if (!cfi->table || dwarf_cfi_addrframe(cfi->table, address, &frame) != 0)

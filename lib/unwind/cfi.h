@@ -16,6 +16,7 @@ void cfi_open_eh_frame(struct cfi *cfi, struct elf_file *file);
 void cfi_open_debug_frame(struct cfi *cfi, struct elf_file *file);
 
 /* Fills in a zeroed rule, unless the table does not cover the link-time address. */
-bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address, struct rule *rule);
+bool cfi_rule(const struct cfi *cfi, const struct arch *arch, uint64_t address,
+              struct unwind_rule *rule);
 
 void cfi_deinit(struct cfi *cfi);

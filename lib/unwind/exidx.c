@@ -24,7 +24,7 @@ struct instructions {
 /* Runs the instructions on symbols: the virtual stack pointer is `base` plus `offset`. */
 struct interpreter {
     struct cursor code;
-    struct rule *rule;
+    struct unwind_rule *rule;
     uint8_t base;
     int64_t offset;
     uint32_t popped;
@@ -170,7 +170,7 @@ static void run(struct interpreter *interpreter, uint8_t code)
 }
 
 static enum rule_kind interpret(const struct instructions *instructions, int32_t not_yet_reserved,
-                                struct rule *rule)
+                                struct unwind_rule *rule)
 {
     struct interpreter interpreter = {cursor_over(instructions->bytes, instructions->count, false),
                                       rule, SP, -not_yet_reserved};
@@ -185,7 +185,7 @@ static enum rule_kind interpret(const struct instructions *instructions, int32_t
     return interpreter.failed || interpreter.code.overrun ? RULE_DEAD_END : RULE_STEP;
 }
 
-static void rule_for_pop(uint32_t mask, struct rule *rule)
+static void rule_for_pop(uint32_t mask, struct unwind_rule *rule)
 {
     struct interpreter interpreter = {.rule = rule, .base = SP};
     pop_registers(&interpreter, mask);
@@ -194,7 +194,7 @@ static void rule_for_pop(uint32_t mask, struct rule *rule)
 }
 
 bool exidx_rule(const struct elf_file *file, struct elf_section index, uint64_t address,
-                bool is_interrupted, struct rule *rule)
+                bool is_interrupted, struct unwind_rule *rule)
 {
     const size_t count = count_up_to(index, address);
     const uint64_t offset = count ? (count - 1) * ENTRY_SIZE + 4 : 0;

@@ -13,4 +13,4 @@ struct elf_section exidx_find(struct elf_file *file);
  * consulted too.
  */
 bool exidx_rule(const struct elf_file *file, struct elf_section index, uint64_t address,
-                bool is_interrupted, struct rule *rule);
+                bool is_interrupted, struct unwind_rule *rule);

@@ -7,46 +7,46 @@
 #define MOST_STEPS 256
 #define BRANCH_SIZE 3
 
-struct machine {
+struct stack_machine {
     struct frame_state *frame;
     uint64_t stack[STACK_DEPTH];
     size_t depth;
     bool failed;
 };
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct stack_machine *machine, uint64_t value)
 {
     machine->failed |= machine->depth == STACK_DEPTH;
     if (!machine->failed)
         machine->stack[machine->depth++] = frame_wrap(machine->frame, value);
 }
 
-static uint64_t peek(struct machine *machine, uint64_t below_top)
+static uint64_t peek(struct stack_machine *machine, uint64_t below_top)
 {
     machine->failed |= below_top >= machine->depth;
     return machine->failed ? 0 : machine->stack[machine->depth - 1 - below_top];
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct stack_machine *machine)
 {
     const uint64_t value = peek(machine, 0);
     machine->depth -= !machine->failed;
     return value;
 }
 
-static int64_t as_signed(const struct machine *machine, uint64_t value)
+static int64_t as_signed(const struct stack_machine *machine, uint64_t value)
 {
     return machine->frame->arch->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static void push_register(struct machine *machine, uint64_t number, uint64_t offset)
+static void push_register(struct stack_machine *machine, uint64_t number, uint64_t offset)
 {
     uint64_t value = 0;
     machine->failed |= !frame_register(machine->frame, number, &value);
     push(machine, value + offset);
 }
 
-static uint64_t compare(struct machine *machine, uint8_t atom, int64_t left, int64_t right)
+static uint64_t compare(struct stack_machine *machine, uint8_t atom, int64_t left, int64_t right)
 {
     switch (atom) {
     case DW_OP_eq:
@@ -67,7 +67,7 @@ static uint64_t compare(struct machine *machine, uint8_t atom, int64_t left, int
     }
 }
 
-static uint64_t combine(struct machine *machine, uint8_t atom)
+static uint64_t combine(struct stack_machine *machine, uint8_t atom)
 {
     const uint64_t right = pop(machine);
     const uint64_t left = pop(machine);
@@ -95,14 +95,14 @@ static uint64_t combine(struct machine *machine, uint8_t atom)
     }
 }
 
-static void load(struct machine *machine)
+static void load(struct stack_machine *machine)
 {
     uint64_t value;
     machine->failed |= !frame_load(machine->frame, pop(machine), &value);
     push(machine, value);
 }
 
-static void swap(struct machine *machine)
+static void swap(struct stack_machine *machine)
 {
     const uint64_t top = pop(machine);
     const uint64_t second = pop(machine);
@@ -110,7 +110,7 @@ static void swap(struct machine *machine)
     push(machine, second);
 }
 
-static void run_other(struct machine *machine, const Dwarf_Op *operation)
+static void run_other(struct stack_machine *machine, const Dwarf_Op *operation)
 {
     switch (operation->atom) {
     case DW_OP_call_frame_cfa:
@@ -151,7 +151,7 @@ static void run_other(struct machine *machine, const Dwarf_Op *operation)
     }
 }
 
-static void run(struct machine *machine, const Dwarf_Op *operation)
+static void run(struct stack_machine *machine, const Dwarf_Op *operation)
 {
     const uint8_t atom = operation->atom;
     if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
@@ -177,7 +177,7 @@ static size_t branch_target(const Dwarf_Op *operations, size_t count, const Dwar
 bool frame_evaluate(struct frame_state *frame, const Dwarf_Op *operations, size_t count,
                     uint64_t *result)
 {
-    struct machine machine = {.frame = frame, .failed = count > MOST_STEPS};
+    struct stack_machine machine = {.frame = frame, .failed = count > MOST_STEPS};
     for (size_t next = 0, steps = 0; next < count && !machine.failed; steps++) {
         const Dwarf_Op *operation = &operations[next++];
         if (operation->atom != DW_OP_skip && operation->atom != DW_OP_bra)

@@ -4,14 +4,14 @@
 #include "lib/base/memory.h"
 #include "lib/unwind/rule.h"
 
-struct registers {
+struct register_set {
     uint64_t values[REGISTER_COUNT];
     uint64_t known; /* A bit for each. */
 };
 
 struct frame_state {
     const struct arch *arch;
-    struct registers registers;
+    struct register_set registers;
     uint64_t cfa;
     struct cursor stack;
     uint64_t stack_address;
@@ -19,7 +19,7 @@ struct frame_state {
     size_t used_bytes;           /* Of the copy, up to the end of the highest load. */
 };
 
-static inline void set_register(struct registers *registers, uint8_t number, uint64_t value)
+static inline void set_register(struct register_set *registers, uint8_t number, uint64_t value)
 {
     registers->values[number] = value;
     registers->known |= UINT64_C(1) << number;

@@ -55,7 +55,7 @@ bool go_frame_is_never_a_caller(const struct go_frame *frame)
 }
 
 static void rule_for_pushed_return(const struct go_frame *frame, const struct arch *arch,
-                                   struct rule *rule)
+                                   struct unwind_rule *rule)
 {
     const int32_t word = arch->word_size;
     recipe_set(&rule->cfa, arch->sp, (int32_t)frame->sp_delta + word, false);
@@ -66,7 +66,7 @@ static void rule_for_pushed_return(const struct go_frame *frame, const struct ar
 
 /* A function with a frame keeps the link register at the bottom of it. */
 static void rule_for_linked_return(const struct go_frame *frame, const struct arch *arch,
-                                   struct rule *rule)
+                                   struct unwind_rule *rule)
 {
     const int32_t size = (int32_t)frame->sp_delta;
     const int32_t pushed = rule->caller_is_interrupted ? arch->go_injected_frame_size : 0;
@@ -76,7 +76,7 @@ static void rule_for_linked_return(const struct go_frame *frame, const struct ar
         rule_save(rule, arch->link, arch->sp, size, true);
 }
 
-void go_frame_rule(const struct go_frame *frame, const struct arch *arch, struct rule *rule)
+void go_frame_rule(const struct go_frame *frame, const struct arch *arch, struct unwind_rule *rule)
 {
     if (is_root(frame)) {
         rule->kind = RULE_ROOT;

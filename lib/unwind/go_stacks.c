@@ -9,7 +9,7 @@ static bool is_within(uint64_t start, struct cursor copy, uint64_t address)
     return address - start < copy.left;
 }
 
-static void move_to_goroutine(struct walk *walk, uint64_t sp)
+static void move_to_goroutine(struct stack_walk *walk, uint64_t sp)
 {
     struct frame_state *frame = &walk->frame;
     walk->is_on_goroutine = true;
@@ -21,8 +21,8 @@ static void move_to_goroutine(struct walk *walk, uint64_t sp)
 }
 
 /* Only while systemstack has called its argument is it sure that the stacks have been switched. */
-bool walk_step_on_goroutine(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
-                            enum unwind_end *end)
+bool walk_step_on_goroutine(struct stack_walk *walk, const struct unwind_rule *rule,
+                            struct unwind_frame *caller, enum unwind_end *end)
 {
     const struct goroutine_copy *goroutine = &walk->sample->goroutine;
     *end = UNWIND_OTHER_STACK;
@@ -33,8 +33,8 @@ bool walk_step_on_goroutine(struct walk *walk, const struct rule *rule, struct u
 }
 
 /* The register is set during the call, and whenever the thread is off its goroutine's stack. */
-bool walk_step_from_go_vdso(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
-                            enum unwind_end *end)
+bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *rule,
+                            struct unwind_frame *caller, enum unwind_end *end)
 {
     struct frame_state *frame = &walk->frame;
     const struct goroutine_copy *goroutine = &walk->sample->goroutine;

@@ -26,14 +26,14 @@ struct unwind_module {
 
     /* Each is read on first use. */
     bool has_read_tables, has_read_debug_frame, has_read_symbols;
-    struct go_tables *go;
+    struct go_pclntab *go;
     struct cfi eh_frame, debug_frame;
     struct elf_section exidx;
     struct elf_symbols *symbols;
 
     struct map rules_by_address;
     /* Thousands of addresses share a few hundred rules. */
-    VEC(struct rule *) rules;
+    VEC(struct unwind_rule *) rules;
     struct table rule_index;
     struct arena arena;
 };
@@ -81,7 +81,7 @@ void unwind_module_destroy(struct unwind_module *module)
 {
     if (!module)
         return;
-    go_tables_destroy(module->go);
+    go_pclntab_destroy(module->go);
     cfi_deinit(&module->eh_frame);
     cfi_deinit(&module->debug_frame);
     elf_symbols_destroy(module->symbols);
@@ -116,7 +116,7 @@ static void read_tables(struct unwind_module *module)
     if (module->has_read_tables || !module->code)
         return;
     module->has_read_tables = true;
-    module->go = go_tables_open(module->code);
+    module->go = go_pclntab_open(module->code);
     cfi_open_eh_frame(&module->eh_frame, module->code);
     module->exidx = exidx_find(module->code);
 }
@@ -136,7 +136,7 @@ static const struct cfi *debug_frame_of(struct unwind_module *module)
 static bool find_go_frame(struct unwind_module *module, uint64_t address, struct go_frame *frame)
 {
     read_tables(module);
-    return module->go && go_tables_frame(module->go, address, frame);
+    return module->go && go_pclntab_frame(module->go, address, frame);
 }
 
 /* `offset` is the same place as `address`. The bytes may be put in `copy`. */
@@ -255,7 +255,7 @@ static bool follows_clone(const struct unwind_module *module, uint64_t address)
 }
 
 static bool find_in_tables(struct unwind_module *module, uint64_t address, bool is_interrupted,
-                           struct rule *rule)
+                           struct unwind_rule *rule)
 {
     struct go_frame go_frame;
     if (find_go_frame(module, address, &go_frame)) {
@@ -293,13 +293,13 @@ static bool follows_call(const struct unwind_module *module, uint64_t address, b
 /* makecontext gives a coroutine a return address that is the first byte of a function. */
 static bool is_planted_return(struct unwind_module *module, uint64_t address)
 {
-    struct rule unused = {0};
+    struct unwind_rule unused = {0};
     return module->code && !module->arch->has_thumb_bit && !follows_call(module, address, false) &&
            cfi_rule(&module->eh_frame, module->arch, address, &unused);
 }
 
 static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted,
-                          struct rule *rule)
+                          struct unwind_rule *rule)
 {
     uint64_t address;
     const uint64_t into_call = !is_interrupted;
@@ -328,12 +328,13 @@ static void work_out_rule(struct unwind_module *module, uint64_t offset, bool is
         rule->kind = RULE_ROOT;
 }
 
-static struct rule *intern_rule(struct unwind_module *module, const struct rule *rule)
+static struct unwind_rule *intern_rule(struct unwind_module *module, const struct unwind_rule *rule)
 {
-    const size_t size = offsetof(struct rule, saved) + rule->saved_count * sizeof(struct recipe);
+    const size_t size =
+        offsetof(struct unwind_rule, saved) + rule->saved_count * sizeof(struct register_rule);
     const uint32_t hash = hash_bytes(rule, size, 0);
     table_each_match (index, &module->rule_index, hash) {
-        struct rule *known = module->rules.items[index];
+        struct unwind_rule *known = module->rules.items[index];
         if (known->saved_count == rule->saved_count &&
             memcmp((const uint8_t *)known, (const uint8_t *)rule, size) == 0)
             return known;
@@ -343,13 +344,14 @@ static struct rule *intern_rule(struct unwind_module *module, const struct rule 
     return *vec_last(&module->rules);
 }
 
-const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted)
+const struct unwind_rule *module_rule(struct unwind_module *module, uint64_t offset,
+                                      bool is_interrupted)
 {
     const uint64_t key = offset << 1 | is_interrupted;
-    struct rule *cached = map_get(&module->rules_by_address, key);
+    struct unwind_rule *cached = map_get(&module->rules_by_address, key);
     if (cached)
         return cached;
-    struct rule rule;
+    struct unwind_rule rule;
     memset(&rule, 0, sizeof rule);
     module->has_read_pages = true;
     work_out_rule(module, offset, is_interrupted, &rule);
@@ -361,21 +363,21 @@ const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bo
     return cached;
 }
 
-enum return_site module_return_site(struct unwind_module *module, uint64_t offset, bool is_thumb)
+enum return_kind module_return_kind(struct unwind_module *module, uint64_t offset, bool is_thumb)
 {
     uint64_t last_byte;
     if (!module->code || !module->arch)
-        return SITE_UNKNOWN;
+        return RETURN_UNKNOWN;
     if (!elf_file_address_of_offset(module->code, offset - 1, &last_byte))
-        return SITE_IMPOSSIBLE;
+        return RETURN_IMPOSSIBLE;
     if (follows_call(module, last_byte + 1, is_thumb))
-        return SITE_AFTER_CALL;
+        return RETURN_AFTER_CALL;
     if (signal_return_at(module, last_byte + 1, offset))
-        return SITE_TRAMPOLINE;
+        return RETURN_TRAMPOLINE;
     struct go_frame go_frame;
     if (find_go_frame(module, last_byte, &go_frame) && go_frame_is_never_a_caller(&go_frame))
-        return SITE_AFTER_CALL;
-    return SITE_IMPOSSIBLE;
+        return RETURN_AFTER_CALL;
+    return RETURN_IMPOSSIBLE;
 }
 
 bool module_is_injected_call(struct unwind_module *module, uint64_t offset)

@@ -19,16 +19,17 @@ bool module_has_code(const struct unwind_module *module);
 const struct arch *module_arch(const struct unwind_module *module);
 
 /* The rule at an interrupted address, or at the call before a return address. Cached. */
-const struct rule *module_rule(struct unwind_module *module, uint64_t offset, bool is_interrupted);
+const struct unwind_rule *module_rule(struct unwind_module *module, uint64_t offset,
+                                      bool is_interrupted);
 
-enum return_site {
-    SITE_UNKNOWN, /* The code is not at hand. */
-    SITE_AFTER_CALL,
-    SITE_TRAMPOLINE, /* Returned to by design, with no call before it. */
-    SITE_IMPOSSIBLE,
+enum return_kind {
+    RETURN_UNKNOWN, /* The code is not at hand. */
+    RETURN_AFTER_CALL,
+    RETURN_TRAMPOLINE, /* Returned to by design, with no call before it. */
+    RETURN_IMPOSSIBLE,
 };
 
-enum return_site module_return_site(struct unwind_module *module, uint64_t offset, bool is_thumb);
+enum return_kind module_return_kind(struct unwind_module *module, uint64_t offset, bool is_thumb);
 
 /* Whether the offset is in a function that Go's runtime calls on behalf of interrupted code. */
 bool module_is_injected_call(struct unwind_module *module, uint64_t offset);

@@ -2,8 +2,8 @@
 
 #include "lib/base/memory.h"
 
-struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_t offset,
-                         bool loads)
+struct register_rule *rule_save(struct unwind_rule *rule, uint8_t target, uint8_t base,
+                                int32_t offset, bool loads)
 {
     uint8_t index = 0;
     while (index < rule->saved_count && rule->saved[index].target != target)
@@ -15,12 +15,12 @@ struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_
     return &rule->saved[index];
 }
 
-static bool is_word_by_cfa(const struct recipe *recipe)
+static bool is_word_by_cfa(const struct register_rule *recipe)
 {
     return recipe->base == BASE_CFA && recipe->loads;
 }
 
-void rule_find_save_area(const struct arch *arch, struct rule *rule)
+void rule_find_save_area(const struct arch *arch, struct unwind_rule *rule)
 {
     if (rule->kind != RULE_STEP || rule->is_inexact || rule->is_signal_return ||
         rule->caller_is_interrupted || rule->is_root_in_new_thread || rule->cfa.loads ||
@@ -38,7 +38,7 @@ void rule_find_save_area(const struct arch *arch, struct rule *rule)
         rule->save_area = (struct save_area){lowest, (uint32_t)size};
 }
 
-void rule_for_entry(const struct arch *arch, struct rule *rule)
+void rule_for_entry(const struct arch *arch, struct unwind_rule *rule)
 {
     const bool is_pushed = arch->link == NO_REGISTER;
     rule->kind = RULE_STEP;
@@ -46,7 +46,7 @@ void rule_for_entry(const struct arch *arch, struct rule *rule)
     recipe_set(&rule->return_address, is_pushed ? arch->sp : arch->link, 0, is_pushed);
 }
 
-void rule_for_vdso_call(const struct arch *arch, struct rule *rule)
+void rule_for_vdso_call(const struct arch *arch, struct unwind_rule *rule)
 {
     rule->kind = RULE_STEP;
     rule->is_inexact = true;
@@ -55,7 +55,7 @@ void rule_for_vdso_call(const struct arch *arch, struct rule *rule)
     rule_save(rule, arch->fp, arch->sp, 0, true);
 }
 
-void rule_for_frame_pointer(const struct arch *arch, struct rule *rule)
+void rule_for_frame_pointer(const struct arch *arch, struct unwind_rule *rule)
 {
     const int32_t word = arch->word_size;
     rule->kind = RULE_STEP;
@@ -66,7 +66,7 @@ void rule_for_frame_pointer(const struct arch *arch, struct rule *rule)
 }
 
 void rule_for_signal_return(const struct arch *arch, const struct signal_return *layout,
-                            struct rule *rule)
+                            struct unwind_rule *rule)
 {
     rule->kind = RULE_STEP;
     rule->is_signal_return = rule->caller_is_interrupted = true;

@@ -12,7 +12,7 @@ enum {
 };
 
 /* A value is its base plus an offset or, if `loads`, the word at that address. */
-struct recipe {
+struct register_rule {
     const Dwarf_Op *operations; /* For BASE_EXPRESSION. They last as long as the module. */
     uint32_t operation_count;
     int32_t offset;
@@ -32,7 +32,7 @@ enum rule_kind {
 };
 
 /* Rules are compared and hashed as bytes, so one is zeroed before it is filled in. */
-struct rule {
+struct unwind_rule {
     enum rule_kind kind;
     bool is_signal_return;      /* Its own address follows no call. */
     bool caller_is_interrupted; /* By a signal, or by a call that Go's runtime faked. */
@@ -49,11 +49,12 @@ struct rule {
         uint32_t size;
     } save_area;
     /* The caller's stack pointer is the CFA, less the bias, unless it is among the saved. */
-    struct recipe cfa, return_address;
-    struct recipe saved[REGISTER_COUNT]; /* A cached rule has room only for `saved_count`. */
+    struct register_rule cfa, return_address;
+    struct register_rule saved[REGISTER_COUNT]; /* A cached rule has room only for `saved_count`. */
 };
 
-static inline void recipe_set(struct recipe *recipe, uint8_t base, int32_t offset, bool loads)
+static inline void recipe_set(struct register_rule *recipe, uint8_t base, int32_t offset,
+                              bool loads)
 {
     recipe->base = base;
     recipe->offset = offset;
@@ -61,16 +62,16 @@ static inline void recipe_set(struct recipe *recipe, uint8_t base, int32_t offse
 }
 
 /* Sets the register's recipe, replacing any that it had. */
-struct recipe *rule_save(struct rule *rule, uint8_t target, uint8_t base, int32_t offset,
-                         bool loads);
+struct register_rule *rule_save(struct unwind_rule *rule, uint8_t target, uint8_t base,
+                                int32_t offset, bool loads);
 
 /* For a rule that is complete. Without this it gives the same answers, more slowly. */
-void rule_find_save_area(const struct arch *arch, struct rule *rule);
+void rule_find_save_area(const struct arch *arch, struct unwind_rule *rule);
 
 /* For a function that has not touched the stack or the link register. */
-void rule_for_entry(const struct arch *arch, struct rule *rule);
+void rule_for_entry(const struct arch *arch, struct unwind_rule *rule);
 
-void rule_for_vdso_call(const struct arch *arch, struct rule *rule);
-void rule_for_frame_pointer(const struct arch *arch, struct rule *rule);
+void rule_for_vdso_call(const struct arch *arch, struct unwind_rule *rule);
+void rule_for_frame_pointer(const struct arch *arch, struct unwind_rule *rule);
 void rule_for_signal_return(const struct arch *arch, const struct signal_return *layout,
-                            struct rule *rule);
+                            struct unwind_rule *rule);

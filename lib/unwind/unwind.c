@@ -19,7 +19,8 @@ static void load_registers(const struct unwind_sample *sample, struct frame_stat
     }
 }
 
-static inline bool follow(struct frame_state *frame, const struct recipe *recipe, uint64_t *value)
+static inline bool follow(struct frame_state *frame, const struct register_rule *recipe,
+                          uint64_t *value)
 {
     uint64_t base = frame->cfa;
     if (recipe->base == BASE_EXPRESSION
@@ -30,14 +31,14 @@ static inline bool follow(struct frame_state *frame, const struct recipe *recipe
     return !recipe->loads || frame_load(frame, *value, value);
 }
 
-static bool find_cfa(struct walk *walk, const struct rule *rule)
+static bool find_cfa(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     struct frame_state *frame = &walk->frame;
     const struct arch *arch = frame->arch;
     /* The frame pointer is exact, and the rule says how far below the CFA its record is. */
     for (uint8_t i = 0; walk->sp_is_guess && rule->cfa.base == arch->sp && i < rule->saved_count;
          i++) {
-        const struct recipe *saved = &rule->saved[i];
+        const struct register_rule *saved = &rule->saved[i];
         if (saved->target == arch->fp && saved->base == BASE_CFA && !rule->is_signal_return &&
             frame_register(frame, arch->fp, &frame->cfa)) {
             frame->cfa -= (uint64_t)(int64_t)saved->offset;
@@ -47,7 +48,7 @@ static bool find_cfa(struct walk *walk, const struct rule *rule)
     return follow(frame, &rule->cfa, &frame->cfa);
 }
 
-static void restore_registers(struct frame_state *frame, const struct rule *rule)
+static void restore_registers(struct frame_state *frame, const struct unwind_rule *rule)
 {
     uint64_t values[REGISTER_COUNT];
     uint64_t restored = 0, lost = 0;
@@ -67,7 +68,7 @@ static void restore_registers(struct frame_state *frame, const struct rule *rule
             set_register(&frame->registers, rule->saved[i].target, values[i]);
 }
 
-static inline bool locate(const struct walk *walk, struct unwind_frame frame,
+static inline bool locate(const struct stack_walk *walk, struct unwind_frame frame,
                           struct unwind_place *place)
 {
     /* A call that does not return can be the last instruction of its mapping. */
@@ -80,7 +81,7 @@ static inline bool locate(const struct walk *walk, struct unwind_frame frame,
 }
 
 /* A signature fills the bits above the address, and a sample does not say how wide that is. */
-static bool locate_caller(const struct walk *walk, struct unwind_frame *caller,
+static bool locate_caller(const struct stack_walk *walk, struct unwind_frame *caller,
                           struct unwind_place *place)
 {
     const uint64_t signed_address = caller->address;
@@ -96,16 +97,16 @@ static enum unwind_end end_for_failed_load(const struct frame_state *frame)
     return distance < LARGEST_STACK ? UNWIND_COPY_TOO_SMALL : UNWIND_CORRUPT;
 }
 
-static bool is_plausible_return(const struct walk *walk, struct unwind_frame caller,
+static bool is_plausible_return(const struct stack_walk *walk, struct unwind_frame caller,
                                 struct unwind_place place)
 {
     const bool is_thumb = caller.address != arch_code_address(walk->frame.arch, caller.address);
     return caller.is_interrupted || !place.module ||
-           module_return_site(place.module, place.file_offset, is_thumb) != SITE_IMPOSSIBLE;
+           module_return_kind(place.module, place.file_offset, is_thumb) != RETURN_IMPOSSIBLE;
 }
 
 /* Only an interrupted function can be without a frame, and only a signal can change stacks. */
-static bool makes_progress(const struct walk *walk, const struct rule *rule)
+static bool makes_progress(const struct stack_walk *walk, const struct unwind_rule *rule)
 {
     const struct frame_state *frame = &walk->frame;
     const uint64_t sp = frame->registers.values[frame->arch->sp];
@@ -118,7 +119,7 @@ static bool makes_progress(const struct walk *walk, const struct rule *rule)
            (rule->return_address.loads || rule->return_address.base != frame->arch->link);
 }
 
-bool walk_step(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+bool walk_step(struct stack_walk *walk, const struct unwind_rule *rule, struct unwind_frame *caller,
                enum unwind_end *end)
 {
     struct frame_state *frame = &walk->frame;
@@ -148,14 +149,16 @@ bool walk_step(struct walk *walk, const struct rule *rule, struct unwind_frame *
 }
 
 static inline uint64_t saved_word(const struct frame_state *frame, struct cursor area,
-                                  const struct rule *rule, const struct recipe *recipe)
+                                  const struct unwind_rule *rule,
+                                  const struct register_rule *recipe)
 {
     area = cursor_at(area, (uint32_t)recipe->offset - (uint32_t)rule->save_area.offset);
     return cursor_word(&area, frame->arch->word_size);
 }
 
 /* What walk_step does with a plain rule when all goes well, in half the time. Else false. */
-static bool step_plainly(struct walk *walk, const struct rule *rule, struct unwind_frame *caller)
+static bool step_plainly(struct stack_walk *walk, const struct unwind_rule *rule,
+                         struct unwind_frame *caller)
 {
     struct frame_state *frame = &walk->frame;
     const struct arch *arch = frame->arch;
@@ -181,11 +184,11 @@ static bool step_plainly(struct walk *walk, const struct rule *rule, struct unwi
     return true;
 }
 
-static bool step_by_frame_pointer(struct walk *walk, enum unwind_end failure,
+static bool step_by_frame_pointer(struct stack_walk *walk, enum unwind_end failure,
                                   struct unwind_frame *caller, enum unwind_end *end)
 {
     const struct arch *arch = walk->frame.arch;
-    struct rule rule = {0};
+    struct unwind_rule rule = {0};
     uint64_t fp;
     if (frame_register(&walk->frame, arch->fp, &fp) && fp % arch->word_size == 0) {
         rule_for_frame_pointer(arch, &rule);
@@ -214,10 +217,11 @@ static bool has_pushed_link(struct frame_state *frame)
  * No file holds the vDSO, so away from the device it is always missing. But it keeps frame
  * pointers, and it calls nothing outside itself, so a return into it is a signal handler's.
  */
-static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+static bool step_out_of_vdso(struct stack_walk *walk, struct unwind_frame *caller,
+                             enum unwind_end *end)
 {
     const struct arch *arch = walk->frame.arch;
-    struct rule rule = {0};
+    struct unwind_rule rule = {0};
     if (!walk->current->is_interrupted && !walk->came_from_vdso) {
         for (const struct signal_return *layout = arch->signal_returns; layout->code; layout++) {
             rule_for_signal_return(arch, layout, &rule);
@@ -238,7 +242,8 @@ static bool step_out_of_vdso(struct walk *walk, struct unwind_frame *caller, enu
     return step_by_frame_pointer(walk, UNWIND_BINARY_MISSING, caller, end);
 }
 
-static bool step_without_rules(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+static bool step_without_rules(struct stack_walk *walk, struct unwind_frame *caller,
+                               enum unwind_end *end)
 {
     const struct unwind_module *module = walk->place.module;
     if (!module)
@@ -250,12 +255,12 @@ static bool step_without_rules(struct walk *walk, struct unwind_frame *caller, e
     return false;
 }
 
-static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+static bool step_any_way(struct stack_walk *walk, struct unwind_frame *caller, enum unwind_end *end)
 {
     struct unwind_module *module = walk->place.module;
     if (!module || module_arch(module) != walk->frame.arch)
         return step_without_rules(walk, caller, end);
-    const struct rule *rule =
+    const struct unwind_rule *rule =
         module_rule(module, walk->place.file_offset, walk->current->is_interrupted);
     if (step_plainly(walk, rule, caller))
         return true;
@@ -281,7 +286,7 @@ static bool step_any_way(struct walk *walk, struct unwind_frame *caller, enum un
 }
 
 /* The copy is cold, and each load depends on the last, so the lines ahead are asked for early. */
-static void prefetch_stack(struct walk *walk)
+static void prefetch_stack(struct stack_walk *walk)
 {
     const struct frame_state *frame = &walk->frame;
     const uint64_t depth = frame->registers.values[frame->arch->sp] - frame->stack_address;
@@ -296,7 +301,7 @@ static void prefetch_stack(struct walk *walk)
 void unwind_stack(const struct unwind_sample *sample, struct unwind_result *result)
 {
     const struct arch *arch = sample->arch;
-    struct walk walk = {.sample = sample, .frame = {.arch = arch, .stack = sample->stack}};
+    struct stack_walk walk = {.sample = sample, .frame = {.arch = arch, .stack = sample->stack}};
     load_registers(sample, &walk.frame);
     struct unwind_frame next = {.is_interrupted = true};
     result->count = result->used_bytes = 0;

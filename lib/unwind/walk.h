@@ -4,7 +4,7 @@
 #include "lib/unwind/frame.h"
 #include "lib/unwind/unwind.h"
 
-struct walk {
+struct stack_walk {
     const struct unwind_sample *sample;
     struct frame_state frame;
     struct unwind_frame *current;
@@ -18,11 +18,11 @@ struct walk {
 };
 
 /* Moves to the caller, whose frame it returns in `caller`, or else says why it cannot. */
-bool walk_step(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
+bool walk_step(struct stack_walk *walk, const struct unwind_rule *rule, struct unwind_frame *caller,
                enum unwind_end *end);
 
 /* Likewise, for RULE_STEP_ON_GOROUTINE and RULE_STEP_FROM_GO_VDSO. */
-bool walk_step_on_goroutine(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
-                            enum unwind_end *end);
-bool walk_step_from_go_vdso(struct walk *walk, const struct rule *rule, struct unwind_frame *caller,
-                            enum unwind_end *end);
+bool walk_step_on_goroutine(struct stack_walk *walk, const struct unwind_rule *rule,
+                            struct unwind_frame *caller, enum unwind_end *end);
+bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *rule,
+                            struct unwind_frame *caller, enum unwind_end *end);

@@ -15,7 +15,7 @@
 #define LOG_LINES_SHOWN 20
 
 struct bpf_sampler {
-    const struct platform *platform;
+    const struct host_platform *platform;
     struct sampler_settings settings;
     struct sampler_bpf *skeleton;
     struct bpf_ring ring;
@@ -96,8 +96,8 @@ static struct error *count_cpus(unsigned *count)
 struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
                                  struct bpf_sampler **sampler)
 {
-    const struct platform *platform = options->platform;
-    const struct access *access = options->access;
+    const struct host_platform *platform = options->platform;
+    const struct host_access *access = options->access;
     if (!platform->registers)
         return error_hint(error_new(ERROR_SYSTEM, "the BPF program does not know %s's registers",
                                     platform->names.machine),
@@ -154,7 +154,7 @@ bool bpf_sampler_leaves_kernel_samples(const struct bpf_sampler *sampler)
 
 /* Puts the registers as a perf event would have. */
 static void renumber_registers(struct bpf_sampler *sampler, const struct sampler_record *record,
-                               struct sample *sample)
+                               struct live_sample *sample)
 {
     const struct register_map *map = sampler->platform->registers;
     const bool is_compat = record->flags & SAMPLER_IS_COMPAT;
@@ -169,9 +169,9 @@ static void renumber_registers(struct bpf_sampler *sampler, const struct sampler
 }
 
 /* Newer kernels hand over the perf event's own chain, which starts with a marker. */
-static struct chain chain_at(const void *entries, size_t size)
+static struct call_chain chain_at(const void *entries, size_t size)
 {
-    struct chain chain = {entries, 0};
+    struct call_chain chain = {entries, 0};
     size_t left = size / sizeof *chain.addresses;
     for (; left && *chain.addresses >= CONTEXT_LOWEST; left--)
         chain.addresses++;
@@ -180,13 +180,13 @@ static struct chain chain_at(const void *entries, size_t size)
     return chain;
 }
 
-bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample)
+bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample)
 {
     struct cursor bytes;
     if (!bpf_ring_peek(&sampler->ring, &bytes))
         return false;
     const struct sampler_record *record = (const void *)cursor_bytes(&bytes, sizeof *record);
-    *sample = (struct sample){
+    *sample = (struct live_sample){
         .origin = {record->pid, record->tid, record->time, record->cpu},
         .address = record->address,
         .in_kernel = record->flags & SAMPLER_IN_KERNEL,

@@ -3,13 +3,13 @@
 
 #include "lib/base/observer.h"
 #include "record/events/sample.h"
-#include "record/events/stack_ends.h"
 #include "record/host/access.h"
 #include "record/host/platform.h"
+#include "record/stacks/stack_ends.h"
 
 struct bpf_sampler_options {
-    const struct platform *platform; /* Must outlive the sampler. */
-    const struct access *access;
+    const struct host_platform *platform; /* Must outlive the sampler. */
+    const struct host_access *access;
     size_t stack_bytes; /* 0 walks frame pointers. */
     size_t ring_bytes;  /* A power of two. */
     const struct observer *observer;
@@ -33,7 +33,7 @@ int bpf_sampler_ring(const struct bpf_sampler *sampler);
 bool bpf_sampler_leaves_kernel_samples(const struct bpf_sampler *sampler);
 
 /* The oldest sample, if there is one. It stays until bpf_sampler_advance. */
-bool bpf_sampler_peek(struct bpf_sampler *sampler, struct sample *sample);
+bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample);
 void bpf_sampler_advance(struct bpf_sampler *sampler);
 
 /* How many samples have found the ring full. */

@@ -23,21 +23,23 @@ static size_t power_of_two_below(size_t size)
     return size ? (size_t)1 << (63 - __builtin_clzll(size)) : 0;
 }
 
-static size_t default_buffer_bytes(const struct platform *platform, size_t bytes_per_cpu)
+static size_t default_buffer_bytes(const struct host_platform *platform, size_t bytes_per_cpu)
 {
     const size_t cpus = MIN_OF(platform->online_cpus.count, LARGEST_DEFAULT_BUFFER / bytes_per_cpu);
     return MAX_OF(cpus * bytes_per_cpu, SMALLEST_DEFAULT_BUFFER);
 }
 
-static size_t bpf_ring_bytes(const struct platform *platform, const struct record_options *options)
+static size_t bpf_ring_bytes(const struct host_platform *platform,
+                             const struct record_options *options)
 {
     const size_t wanted = options->buffer_bytes ? options->buffer_bytes
                                                 : default_buffer_bytes(platform, BPF_BYTES_PER_CPU);
     return power_of_two_below(MAX_OF(wanted, SMALLEST_BPF_RING));
 }
 
-static size_t perf_ring_bytes(const struct capture *capture, const struct platform *platform,
-                              const struct access *access, const struct record_options *options)
+static size_t perf_ring_bytes(const struct capture *capture, const struct host_platform *platform,
+                              const struct host_access *access,
+                              const struct record_options *options)
 {
     const bool is_unused = capture->sampler && !access->pid_namespace_inode &&
                            !bpf_sampler_leaves_kernel_samples(capture->sampler);
@@ -53,8 +55,8 @@ static size_t perf_ring_bytes(const struct capture *capture, const struct platfo
     return MAX_OF(share, SMALLEST_DEFAULT_PERF_RING);
 }
 
-struct error *capture_init(struct capture *capture, const struct platform *platform,
-                           const struct access *access, const struct record_options *options)
+struct error *capture_init(struct capture *capture, const struct host_platform *platform,
+                           const struct host_access *access, const struct record_options *options)
 {
     *capture = (struct capture){0};
     if (options->unwind != UNWIND_MODE_FP)
@@ -107,7 +109,7 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
 static void read_changes(struct perf_ring *ring, change_visitor *visit, void *context)
 {
     bool was_full = false;
-    struct change change = {0};
+    struct task_change change = {0};
     for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
         if (change_decode(&record, &change))
             visit(context, &change);
@@ -116,7 +118,7 @@ static void read_changes(struct perf_ring *ring, change_visitor *visit, void *co
     }
     /* The kernel's own word of it comes only with the next change, long after the first lost. */
     if (was_full)
-        visit(context, &(struct change){CHANGE_GAP, change.origin, .text = ""});
+        visit(context, &(struct task_change){CHANGE_GAP, change.origin, .text = ""});
 }
 
 void capture_read_changes(struct capture *capture, change_visitor *visit, void *context)
@@ -126,7 +128,8 @@ void capture_read_changes(struct capture *capture, change_visitor *visit, void *
 }
 
 /* Counts the records that are no samples on the way to the next that is. */
-static bool peek_perf_sample(struct capture *capture, struct perf_ring *ring, struct sample *sample)
+static bool peek_perf_sample(struct capture *capture, struct perf_ring *ring,
+                             struct live_sample *sample)
 {
     const uint64_t mask = capture->stack_bytes ? capture->events.platform->register_mask : 0;
     for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
@@ -145,7 +148,7 @@ static bool peek_perf_sample(struct capture *capture, struct perf_ring *ring, st
 /* A ring with a sample that is due. */
 struct feed {
     struct perf_ring *ring; /* NULL for the BPF program's. */
-    struct sample next;
+    struct live_sample next;
 };
 
 static bool peek(struct capture *capture, struct feed *feed, uint64_t time)

@@ -18,8 +18,8 @@ struct capture {
 };
 
 /* Nothing is sampled until events are attached. Deinitialize it even on failure. */
-MUST_CHECK struct error *capture_init(struct capture *capture, const struct platform *platform,
-                                      const struct access *access,
+MUST_CHECK struct error *capture_init(struct capture *capture, const struct host_platform *platform,
+                                      const struct host_access *access,
                                       const struct record_options *options);
 void capture_deinit(struct capture *capture);
 
@@ -29,7 +29,7 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
 /* Visits every change so far. Those of different CPUs are not in time order. */
 void capture_read_changes(struct capture *capture, change_visitor *visit, void *context);
 
-typedef void sample_visitor(void *context, const struct sample *sample);
+typedef void sample_visitor(void *context, const struct live_sample *sample);
 
 /* Visits the samples that were taken up to `time`, oldest first. */
 void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor *visit,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static void read_file_identity(struct cursor *body, bool is_build_id, struct mapping *mapping)
+static void read_file_identity(struct cursor *body, bool is_build_id, struct live_mapping *mapping)
 {
     if (!is_build_id) {
         mapping->major = cursor_u32(body);
@@ -20,9 +20,9 @@ static void read_file_identity(struct cursor *body, bool is_build_id, struct map
     }
 }
 
-static void read_mapping(struct cursor *body, uint16_t misc, struct change *change)
+static void read_mapping(struct cursor *body, uint16_t misc, struct task_change *change)
 {
-    struct mapping *mapping = &change->mapping;
+    struct live_mapping *mapping = &change->mapping;
     change->origin.pid = cursor_u32(body);
     change->origin.tid = cursor_u32(body);
     mapping->start = cursor_u64(body);
@@ -34,14 +34,14 @@ static void read_mapping(struct cursor *body, uint16_t misc, struct change *chan
     change->text = cursor_string(body);
 }
 
-static void read_name(struct cursor *body, struct change *change)
+static void read_name(struct cursor *body, struct task_change *change)
 {
     change->origin.pid = cursor_u32(body);
     change->origin.tid = cursor_u32(body);
     change->text = cursor_string(body);
 }
 
-static void read_family(struct cursor *body, struct change *change)
+static void read_family(struct cursor *body, struct task_change *change)
 {
     change->origin.pid = cursor_u32(body);
     change->parent_pid = cursor_u32(body);
@@ -49,10 +49,10 @@ static void read_family(struct cursor *body, struct change *change)
     change->parent_tid = cursor_u32(body);
 }
 
-bool change_decode(const struct raw_record *record, struct change *change)
+bool change_decode(const struct raw_record *record, struct task_change *change)
 {
     struct cursor body = record->body;
-    *change = (struct change){.origin = origin_decode(record), .text = ""};
+    *change = (struct task_change){.origin = origin_decode(record), .text = ""};
     switch (record->type) {
     case RECORD_MMAP2:
         change->kind = CHANGE_MAP;

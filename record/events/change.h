@@ -10,7 +10,7 @@ struct short_build_id {
 };
 
 /* Executable memory. Its file is known by build ID, or else by device and inode. */
-struct mapping {
+struct live_mapping {
     uint64_t start, end, file_offset;
     struct short_build_id build_id;
     uint32_t major, minor;
@@ -27,19 +27,19 @@ enum change_kind {
     CHANGE_GAP, /* The kernel dropped some changes. */
 };
 
-struct change {
+struct task_change {
     enum change_kind kind;
-    struct origin origin;            /* The task that changed; for a fork, the new one. */
+    struct sample_id origin;         /* The task that changed; for a fork, the new one. */
     uint32_t parent_pid, parent_tid; /* For a fork or an exit. */
     const char *text;                /* The mapped path or the task's name; else "". */
-    struct mapping mapping;
+    struct live_mapping mapping;
 };
 
 /* The change lasts only for the call. */
-typedef void change_visitor(void *context, const struct change *change);
+typedef void change_visitor(void *context, const struct task_change *change);
 
 /* False for a record that is no change, or is too short. */
-bool change_decode(const struct raw_record *record, struct change *change);
+bool change_decode(const struct raw_record *record, struct task_change *change);
 
 /* The ID that `hex` spells, or none if that is NULL or too long. */
 struct short_build_id short_build_id_of(const char *hex);

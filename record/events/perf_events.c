@@ -144,8 +144,8 @@ static struct error *make_largest_rings(struct perf_events *events)
     return NULL;
 }
 
-struct error *perf_events_init(struct perf_events *events, const struct platform *platform,
-                               const struct access *access, struct event_settings settings)
+struct error *perf_events_init(struct perf_events *events, const struct host_platform *platform,
+                               const struct host_access *access, struct event_settings settings)
 {
     settings.stack_bytes = MIN_OF(settings.stack_bytes, LARGEST_STACK_COPY);
     settings.ring_bytes = MAX_OF(settings.ring_bytes, SMALLEST_RING_BYTES);
@@ -167,7 +167,7 @@ void perf_events_deinit(struct perf_events *events)
 }
 
 /* Returns a descriptor, or the negative of errno. */
-static int open_on(struct perf_event_attr attributes, struct subject subject, int cpu,
+static int open_on(struct perf_event_attr attributes, struct event_subject subject, int cpu,
                    const struct perf_ring *ring)
 {
     attributes.inherit = subject.kind == SUBJECT_COMMAND || subject.kind == SUBJECT_THREAD;
@@ -179,8 +179,8 @@ static int open_on(struct perf_event_attr attributes, struct subject subject, in
     return file_take(&fd);
 }
 
-static struct error *refusal_of_subject(const struct perf_events *events, struct subject subject,
-                                        int code)
+static struct error *refusal_of_subject(const struct perf_events *events,
+                                        struct event_subject subject, int code)
 {
     const bool has_vanished = code == ESRCH && subject.kind == SUBJECT_THREAD;
     const bool is_offline = code == ENODEV;
@@ -194,7 +194,7 @@ static struct error *refusal_of_subject(const struct perf_events *events, struct
     return refusal_of_event(events->access, reach, code);
 }
 
-static struct error *attach_clock(struct perf_events *events, struct subject subject,
+static struct error *attach_clock(struct perf_events *events, struct event_subject subject,
                                   const struct cpu_rings *rings)
 {
     const int fd = open_on(perf_events_clock(events), subject, rings->cpu, &rings->samples);
@@ -207,7 +207,7 @@ static struct error *attach_clock(struct perf_events *events, struct subject sub
     return NULL;
 }
 
-static struct error *attach_watcher(struct perf_events *events, struct subject subject,
+static struct error *attach_watcher(struct perf_events *events, struct event_subject subject,
                                     const struct cpu_rings *rings)
 {
     struct perf_event_attr watcher = watcher_event(events);
@@ -219,7 +219,7 @@ static struct error *attach_watcher(struct perf_events *events, struct subject s
     return NULL;
 }
 
-struct error *perf_events_attach(struct perf_events *events, struct subject subject)
+struct error *perf_events_attach(struct perf_events *events, struct event_subject subject)
 {
     /* In this order, a thread whose birth is reported has inherited the clocks. */
     vec_each (rings, &events->cpus)
@@ -231,7 +231,7 @@ struct error *perf_events_attach(struct perf_events *events, struct subject subj
 
 struct error *perf_events_try_system(const struct perf_events *events)
 {
-    const struct subject system = {SUBJECT_SYSTEM};
+    const struct event_subject system = {SUBJECT_SYSTEM};
     const struct cpu_rings *first = events->cpus.items;
     AUTO_CLOSE int fd = open_on(perf_events_clock(events), system, first->cpu, &first->samples);
     return fd < 0 ? refusal_of_subject(events, system, -fd) : NULL;

@@ -28,7 +28,7 @@ struct cpu_rings {
 };
 
 /* What events attach to. */
-struct subject {
+struct event_subject {
     enum subject_kind {
         SUBJECT_COMMAND, /* A child that has yet to call exec, which starts the sampling. */
         SUBJECT_THREAD,
@@ -39,8 +39,8 @@ struct subject {
 };
 
 struct perf_events {
-    const struct platform *platform;
-    const struct access *access;
+    const struct host_platform *platform;
+    const struct host_access *access;
     struct event_settings settings;
     /* What this kernel allows. */
     bool samples_kernel, counts_losses, gives_build_ids;
@@ -52,8 +52,8 @@ struct perf_events {
 
 /* Finds out what the kernel allows, and makes the rings. Deinitialize it even on failure. */
 MUST_CHECK struct error *perf_events_init(struct perf_events *events,
-                                          const struct platform *platform,
-                                          const struct access *access,
+                                          const struct host_platform *platform,
+                                          const struct host_access *access,
                                           struct event_settings settings);
 void perf_events_deinit(struct perf_events *events);
 
@@ -61,7 +61,8 @@ void perf_events_deinit(struct perf_events *events);
  * Changes are reported from now on, also for the tasks that the subject goes on to make. A thread
  * that has ended is no error.
  */
-MUST_CHECK struct error *perf_events_attach(struct perf_events *events, struct subject subject);
+MUST_CHECK struct error *perf_events_attach(struct perf_events *events,
+                                            struct event_subject subject);
 
 /* Whether whole CPUs may be sampled. It watches nothing. */
 MUST_CHECK struct error *perf_events_try_system(const struct perf_events *events);

@@ -4,9 +4,9 @@
 
 #define ORIGIN_SIZE 24
 
-static struct origin read_origin(struct cursor *fields)
+static struct sample_id read_origin(struct cursor *fields)
 {
-    struct origin origin;
+    struct sample_id origin;
     origin.pid = cursor_u32(fields);
     origin.tid = cursor_u32(fields);
     origin.time = cursor_u64(fields);
@@ -15,7 +15,7 @@ static struct origin read_origin(struct cursor *fields)
     return origin;
 }
 
-struct origin origin_decode(const struct raw_record *record)
+struct sample_id origin_decode(const struct raw_record *record)
 {
     const uint64_t offset =
         record->type == RECORD_SAMPLE ? sizeof(uint64_t) : record->body.left - ORIGIN_SIZE;
@@ -28,9 +28,9 @@ static const uint64_t *take_words(struct cursor *body, uint64_t count)
     return (const void *)cursor_take_array(body, count, sizeof(uint64_t)).next;
 }
 
-static void split_chain(const uint64_t *entries, size_t count, struct sample *sample)
+static void split_chain(const uint64_t *entries, size_t count, struct live_sample *sample)
 {
-    struct chain *chain = NULL;
+    struct call_chain *chain = NULL;
     for (size_t i = 0; i < count; i++) {
         if (entries[i] >= CONTEXT_LOWEST) {
             chain = entries[i] == CONTEXT_KERNEL ? &sample->kernel_chain
@@ -47,7 +47,7 @@ static void split_chain(const uint64_t *entries, size_t count, struct sample *sa
     }
 }
 
-static void read_user_state(struct cursor *body, size_t register_count, struct sample *sample)
+static void read_user_state(struct cursor *body, size_t register_count, struct live_sample *sample)
 {
     sample->abi = (enum register_abi)cursor_u64(body);
     if (sample->abi != REGISTER_ABI_NONE)
@@ -60,10 +60,11 @@ static void read_user_state(struct cursor *body, size_t register_count, struct s
     sample->stack = cursor_take(&copy, MIN_OF(used, room));
 }
 
-bool sample_decode(const struct raw_record *record, size_t register_count, struct sample *sample)
+bool sample_decode(const struct raw_record *record, size_t register_count,
+                   struct live_sample *sample)
 {
     struct cursor body = record->body;
-    *sample = (struct sample){
+    *sample = (struct live_sample){
         .address = cursor_u64(&body),
         .in_kernel = (record->misc & MISC_MODE_MASK) != MODE_USER,
     };
@@ -77,7 +78,7 @@ bool sample_decode(const struct raw_record *record, size_t register_count, struc
     return !body.overrun;
 }
 
-uint64_t sample_register(const struct sample *sample, uint64_t mask, unsigned number)
+uint64_t sample_register(const struct live_sample *sample, uint64_t mask, unsigned number)
 {
     return sample->registers[__builtin_popcountll(mask & ((UINT64_C(1) << number) - 1))];
 }

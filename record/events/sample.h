@@ -6,24 +6,24 @@
 #include "lib/unwind/unwind.h"
 
 /* Who, when and where: the end of every record. */
-struct origin {
+struct sample_id {
     uint32_t pid, tid;
     uint64_t time;
     uint32_t cpu;
 };
 
 /* Leaf first, without context markers. */
-struct chain {
+struct call_chain {
     const uint64_t *addresses;
     size_t count;
 };
 
-struct sample {
-    struct origin origin;
+struct live_sample {
+    struct sample_id origin;
     uint64_t address;
     bool in_kernel;
-    struct chain kernel_chain;
-    struct chain user_chain; /* By frame pointers. */
+    struct call_chain kernel_chain;
+    struct call_chain user_chain; /* By frame pointers. */
 
     /* Or else the process's state, unless `abi` is REGISTER_ABI_NONE. */
     enum register_abi abi;
@@ -44,10 +44,11 @@ struct raw_record {
 };
 
 /* Of any record from our events. */
-struct origin origin_decode(const struct raw_record *record);
+struct sample_id origin_decode(const struct raw_record *record);
 
 /* `register_count` is 0 if the event copies no user state. False if the record is too short. */
-bool sample_decode(const struct raw_record *record, size_t register_count, struct sample *sample);
+bool sample_decode(const struct raw_record *record, size_t register_count,
+                   struct live_sample *sample);
 
 /* The value of the register that perf numbers `number`, which must be in `mask`. */
-uint64_t sample_register(const struct sample *sample, uint64_t mask, unsigned number);
+uint64_t sample_register(const struct live_sample *sample, uint64_t mask, unsigned number);

@@ -13,7 +13,7 @@ static struct error *cannot_write(const char *name, int code)
     return error_hint(error_system(code, "cannot write %s", name), "choose another place with -o");
 }
 
-static struct error *accept_stream(struct destination *destination, int fd)
+static struct error *accept_stream(struct recording_file *destination, int fd)
 {
     if (fd < 0)
         return cannot_write(destination->name, errno);
@@ -25,10 +25,11 @@ static struct error *accept_stream(struct destination *destination, int fd)
     return NULL;
 }
 
-struct error *destination_open(struct destination *destination, const char *path)
+struct error *destination_open(struct recording_file *destination, const char *path)
 {
     const bool is_standard = text_equals(path, "-");
-    *destination = (struct destination){.fd = -1, .name = is_standard ? "standard output" : path};
+    *destination =
+        (struct recording_file){.fd = -1, .name = is_standard ? "standard output" : path};
     if (is_standard)
         return accept_stream(destination, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     struct stat status;
@@ -51,7 +52,7 @@ struct error *destination_open(struct destination *destination, const char *path
     return NULL;
 }
 
-bool destination_is_standard_output(const struct destination *destination)
+bool destination_is_standard_output(const struct recording_file *destination)
 {
     struct stat ours, standard;
     return fstat(destination->fd, &ours) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
@@ -60,7 +61,7 @@ bool destination_is_standard_output(const struct destination *destination)
 }
 
 /* What had the name NAME.old waits under a temporary one, in case it has to come back. */
-static struct error *keep_earlier(struct destination *destination)
+static struct error *keep_earlier(struct recording_file *destination)
 {
     const char *path = destination->path;
     AUTO_FREE char *old_path = xasprintf("%s.old", path);
@@ -80,7 +81,7 @@ static struct error *keep_earlier(struct destination *destination)
     return NULL;
 }
 
-struct error *destination_publish(struct destination *destination)
+struct error *destination_publish(struct recording_file *destination)
 {
     if (destination->is_stream)
         return NULL;
@@ -95,7 +96,7 @@ struct error *destination_publish(struct destination *destination)
     return NULL;
 }
 
-void destination_confirm(struct destination *destination)
+void destination_confirm(struct recording_file *destination)
 {
     if (destination->spare_path)
         unlink(destination->spare_path);
@@ -104,7 +105,7 @@ void destination_confirm(struct destination *destination)
     free(TAKE(destination->temporary_path));
 }
 
-void destination_sync_name(const struct destination *destination)
+void destination_sync_name(const struct recording_file *destination)
 {
     AUTO_FREE char *directory = path_directory(destination->path);
     AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -112,7 +113,7 @@ void destination_sync_name(const struct destination *destination)
         fsync(fd);
 }
 
-void destination_deinit(struct destination *destination)
+void destination_deinit(struct recording_file *destination)
 {
     if (destination->temporary_path)
         unlink(destination->temporary_path);

@@ -8,7 +8,7 @@
 
 #include "lib/base/error.h"
 
-struct destination {
+struct recording_file {
     int fd;
     const char *name; /* For messages. */
     bool is_stream;   /* Standard output, a FIFO or a device: written straight through. */
@@ -18,19 +18,19 @@ struct destination {
 };
 
 /* "-" is standard output. Deinitialize it even on failure. */
-MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
+MUST_CHECK struct error *destination_open(struct recording_file *destination, const char *path);
 
 /* Under that name or another, such as /dev/stdout. */
-bool destination_is_standard_output(const struct destination *destination);
+bool destination_is_standard_output(const struct recording_file *destination);
 
 /* Gives the file its name. What had that name becomes NAME.old. */
-MUST_CHECK struct error *destination_publish(struct destination *destination);
+MUST_CHECK struct error *destination_publish(struct recording_file *destination);
 
 /* The recording has begun, so what publishing did will not be undone. */
-void destination_confirm(struct destination *destination);
+void destination_confirm(struct recording_file *destination);
 
 /* Makes the name last through a power cut. It may block, and any thread may call it. */
-void destination_sync_name(const struct destination *destination);
+void destination_sync_name(const struct recording_file *destination);
 
 /* Unless it was confirmed, removes the file and puts the earlier ones back. */
-void destination_deinit(struct destination *destination);
+void destination_deinit(struct recording_file *destination);

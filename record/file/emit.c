@@ -53,13 +53,13 @@ static void emit_text(byte_buffer *out, const char *text)
     emit_zeros(out, 1);
 }
 
-static void emit_task(byte_buffer *out, struct origin origin)
+static void emit_task(byte_buffer *out, struct sample_id origin)
 {
     emit_u32(out, origin.pid);
     emit_u32(out, origin.tid);
 }
 
-static void emit_origin(byte_buffer *out, struct origin origin)
+static void emit_origin(byte_buffer *out, struct sample_id origin)
 {
     emit_task(out, origin);
     emit_u64(out, origin.time);
@@ -67,16 +67,16 @@ static void emit_origin(byte_buffer *out, struct origin origin)
     emit_u32(out, 0);
 }
 
-static void end_with_origin(byte_buffer *out, size_t begin, struct origin origin)
+static void end_with_origin(byte_buffer *out, size_t begin, struct sample_id origin)
 {
     emit_zeros(out, padding_after(out->count - begin));
     emit_origin(out, origin);
     emit_end(out, begin);
 }
 
-static void emit_mapping(byte_buffer *out, const struct change *change)
+static void emit_mapping(byte_buffer *out, const struct task_change *change)
 {
-    const struct mapping *mapping = &change->mapping;
+    const struct live_mapping *mapping = &change->mapping;
     const struct short_build_id *id = &mapping->build_id;
     const uint16_t mode = change->origin.pid == KERNEL_PID ? MODE_KERNEL : MODE_USER;
     const uint16_t traits = (id->size ? MISC_MMAP_BUILD_ID : 0) |
@@ -102,7 +102,7 @@ static void emit_mapping(byte_buffer *out, const struct change *change)
     end_with_origin(out, begin, change->origin);
 }
 
-static void emit_name(byte_buffer *out, const struct change *change)
+static void emit_name(byte_buffer *out, const struct task_change *change)
 {
     const size_t begin =
         emit_begin(out, RECORD_COMM, change->kind == CHANGE_EXEC ? MISC_COMM_EXEC : 0);
@@ -111,7 +111,7 @@ static void emit_name(byte_buffer *out, const struct change *change)
     end_with_origin(out, begin, change->origin);
 }
 
-static void emit_family(byte_buffer *out, const struct change *change)
+static void emit_family(byte_buffer *out, const struct task_change *change)
 {
     const size_t begin =
         emit_begin(out, change->kind == CHANGE_FORK ? RECORD_FORK : RECORD_EXIT, 0);
@@ -123,7 +123,7 @@ static void emit_family(byte_buffer *out, const struct change *change)
     end_with_origin(out, begin, change->origin);
 }
 
-void emit_change(byte_buffer *out, const struct change *change)
+void emit_change(byte_buffer *out, const struct task_change *change)
 {
     switch (change->kind) {
     case CHANGE_MAP:
@@ -142,21 +142,21 @@ void emit_change(byte_buffer *out, const struct change *change)
     }
 }
 
-void emit_note(byte_buffer *out, struct note note)
+void emit_note(byte_buffer *out, struct recorder_note note)
 {
     const size_t begin = emit_begin(out, RECORD_HEADER_EVENT_TYPE, 0);
     emit_u64(out, NOTE_MAGIC);
     emit_u32(out, note.kind);
     emit_u32(out, note.pid);
     emit_u64(out, note.time);
-    emit_u64(out, note.first);
-    emit_u64(out, note.second);
+    emit_u64(out, note.address);
+    emit_u64(out, note.size);
     emit_text(out, note.text);
-    emit_text(out, note.second_text);
+    emit_text(out, note.detail);
     emit_end(out, begin);
 }
 
-void emit_lost(byte_buffer *out, struct origin origin, uint64_t count)
+void emit_lost(byte_buffer *out, struct sample_id origin, uint64_t count)
 {
     const size_t begin = emit_begin(out, RECORD_LOST, 0);
     emit_u64(out, 0); /* With one event, no reader needs its ID. */
@@ -164,12 +164,12 @@ void emit_lost(byte_buffer *out, struct origin origin, uint64_t count)
     end_with_origin(out, begin, origin);
 }
 
-static size_t entries_of(struct chain chain)
+static size_t entries_of(struct call_chain chain)
 {
     return chain.count ? chain.count + 1 : 0;
 }
 
-static void emit_chain(byte_buffer *out, uint64_t context, struct chain chain)
+static void emit_chain(byte_buffer *out, uint64_t context, struct call_chain chain)
 {
     if (!chain.count)
         return;
@@ -178,7 +178,7 @@ static void emit_chain(byte_buffer *out, uint64_t context, struct chain chain)
 }
 
 static void emit_user_state(byte_buffer *out, size_t begin, size_t register_count,
-                            const struct sample *sample)
+                            const struct live_sample *sample)
 {
     emit_u64(out, sample->abi);
     if (sample->abi != REGISTER_ABI_NONE)
@@ -193,7 +193,7 @@ static void emit_user_state(byte_buffer *out, size_t begin, size_t register_coun
     emit_u64(out, used);
 }
 
-void emit_sample(byte_buffer *out, struct sample_form form, const struct sample *sample)
+void emit_sample(byte_buffer *out, struct sample_form form, const struct live_sample *sample)
 {
     const size_t begin =
         emit_begin(out, RECORD_SAMPLE, sample->in_kernel ? MODE_KERNEL : MODE_USER);

@@ -14,12 +14,12 @@ size_t emit_begin(byte_buffer *out, enum record_type type, uint16_t misc);
 void emit_end(byte_buffer *out, size_t begin);
 
 /* A change in process KERNEL_PID is the kernel's own. A gap has no record. */
-void emit_change(byte_buffer *out, const struct change *change);
+void emit_change(byte_buffer *out, const struct task_change *change);
 
 /* Text that would not fit in a record is cut. NULL text is empty. */
-void emit_note(byte_buffer *out, struct note note);
+void emit_note(byte_buffer *out, struct recorder_note note);
 
-void emit_lost(byte_buffer *out, struct origin origin, uint64_t count);
+void emit_lost(byte_buffer *out, struct sample_id origin, uint64_t count);
 
 /* What the file's attribute says that each sample holds. */
 struct sample_form {
@@ -33,4 +33,4 @@ struct sample_form {
  * The user's part of the call chain is `sample->user_chain`, which may hold markers (notes.h). A
  * stack is cut to what a record has room for.
  */
-void emit_sample(byte_buffer *out, struct sample_form form, const struct sample *sample);
+void emit_sample(byte_buffer *out, struct sample_form form, const struct live_sample *sample);

@@ -66,9 +66,10 @@ static void emit_compression(byte_buffer *out)
     emit_u32(out, 2 * COMPRESSED_PIECE_BYTES); /* What perf allocates to inflate a record. */
 }
 
-void feature_emit(byte_buffer *out, enum feature feature, const struct description *description)
+void feature_emit(byte_buffer *out, enum perf_feature feature,
+                  const struct recording_description *description)
 {
-    const struct platform *platform = description->platform;
+    const struct host_platform *platform = description->platform;
     switch (feature) {
     case FEATURE_BUILD_ID:
         emit_build_ids(out, &description->binaries);

@@ -15,9 +15,9 @@ struct listed_binary {
 
 typedef VEC(struct listed_binary) binary_listing;
 
-struct description {
+struct recording_description {
     struct perf_event_attr event;
-    const struct platform *platform;
+    const struct host_platform *platform;
     const char *recorder_name;
     uint64_t start_time, start_wall_time;
     bool is_compressed;
@@ -32,4 +32,5 @@ struct description {
 #define COMPRESSION_LEVEL 1
 
 /* Appends the feature's contents, or nothing if the recording does not have it. */
-void feature_emit(byte_buffer *out, enum feature feature, const struct description *description);
+void feature_emit(byte_buffer *out, enum perf_feature feature,
+                  const struct recording_description *description);

@@ -15,14 +15,14 @@
 /* How long a stream's reader may take nothing, once the recorder has been asked to stop. */
 #define STALL_MILLIS 1000
 
-struct error *writer_init(struct writer *writer, const char *path)
+struct error *writer_init(struct recording_writer *writer, const char *path)
 {
-    *writer = (struct writer){0};
+    *writer = (struct recording_writer){0};
     worker_init(&writer->syncer);
     return destination_open(&writer->destination, path);
 }
 
-void writer_deinit(struct writer *writer)
+void writer_deinit(struct recording_writer *writer)
 {
     worker_finish(&writer->syncer);
     destination_deinit(&writer->destination);
@@ -31,13 +31,13 @@ void writer_deinit(struct writer *writer)
     vec_free(&writer->description.binaries);
 }
 
-static struct error *failure(const struct writer *writer, int code)
+static struct error *failure(const struct recording_writer *writer, int code)
 {
     return error_system(code, "cannot write %s", writer->destination.name);
 }
 
 /* Signals are blocked, so nothing would end a write that waited for the reader. */
-static struct error *append_to_stream(struct writer *writer, const byte_buffer *bytes)
+static struct error *append_to_stream(struct recording_writer *writer, const byte_buffer *bytes)
 {
     struct pollfd stream = {writer->destination.fd, POLLOUT};
     for (size_t done = 0; done < bytes->count; done += PIPE_BUF) {
@@ -54,7 +54,7 @@ static struct error *append_to_stream(struct writer *writer, const byte_buffer *
     return NULL;
 }
 
-static struct error *append(struct writer *writer, const byte_buffer *bytes)
+static struct error *append(struct recording_writer *writer, const byte_buffer *bytes)
 {
     if (writer->destination.is_stream)
         return append_to_stream(writer, bytes);
@@ -66,13 +66,13 @@ static struct error *append(struct writer *writer, const byte_buffer *bytes)
 }
 
 /* The one event comes between the header and the data. */
-static uint64_t event_bytes(const struct writer *writer)
+static uint64_t event_bytes(const struct recording_writer *writer)
 {
     return writer->description.event.size + SECTION_BYTES;
 }
 
-static void emit_file_header(byte_buffer *out, const struct writer *writer, uint64_t data_end,
-                             uint64_t features)
+static void emit_file_header(byte_buffer *out, const struct recording_writer *writer,
+                             uint64_t data_end, uint64_t features)
 {
     const uint64_t data_offset = PERFDATA_FILE_HEADER_SIZE + event_bytes(writer);
     emit_u64(out, PERFDATA_MAGIC);
@@ -87,7 +87,8 @@ static void emit_file_header(byte_buffer *out, const struct writer *writer, uint
     emit_zeros(out, (FEATURE_WORDS - 1) * sizeof features);
 }
 
-static struct error *rewrite_header(struct writer *writer, uint64_t data_end, uint64_t features)
+static struct error *rewrite_header(struct recording_writer *writer, uint64_t data_end,
+                                    uint64_t features)
 {
     AUTO_VEC byte_buffer header = {0};
     emit_file_header(&header, writer, data_end, features);
@@ -96,8 +97,8 @@ static struct error *rewrite_header(struct writer *writer, uint64_t data_end, ui
     return NULL;
 }
 
-static void emit_feature_record(byte_buffer *out, enum feature feature,
-                                const struct description *description)
+static void emit_feature_record(byte_buffer *out, enum perf_feature feature,
+                                const struct recording_description *description)
 {
     const size_t begin = emit_begin(out, RECORD_HEADER_FEATURE, 0);
     emit_u64(out, feature);
@@ -109,20 +110,20 @@ static void emit_feature_record(byte_buffer *out, enum feature feature,
         emit_end(out, begin);
 }
 
-static void emit_stream_start(byte_buffer *out, const struct description *description)
+static void emit_stream_start(byte_buffer *out, const struct recording_description *description)
 {
     emit_u64(out, PERFDATA_MAGIC);
     emit_u64(out, PERFDATA_PIPE_HEADER_SIZE);
     const size_t begin = emit_begin(out, RECORD_HEADER_ATTR, 0);
     buffer_append(out, &description->event, description->event.size);
     emit_end(out, begin);
-    for (enum feature feature = FEATURE_HOSTNAME; feature <= FEATURE_CLOCK_DATA; feature++)
+    for (enum perf_feature feature = FEATURE_HOSTNAME; feature <= FEATURE_CLOCK_DATA; feature++)
         emit_feature_record(out, feature, description);
 }
 
-static void emit_file_start(byte_buffer *out, const struct writer *writer)
+static void emit_file_start(byte_buffer *out, const struct recording_writer *writer)
 {
-    const struct description *description = &writer->description;
+    const struct recording_description *description = &writer->description;
     emit_file_header(out, writer, 0, 0);
     buffer_append(out, &description->event, description->event.size);
     emit_zeros(out, SECTION_BYTES); /* It has no IDs. */
@@ -130,7 +131,7 @@ static void emit_file_start(byte_buffer *out, const struct writer *writer)
     emit_feature_record(out, FEATURE_COMPRESSED, description);
 }
 
-struct error *writer_begin(struct writer *writer)
+struct error *writer_begin(struct recording_writer *writer)
 {
     if (writer->description.is_compressed) {
         writer->compressor = ZSTD_createCCtx();
@@ -161,7 +162,7 @@ static void emit_compressed(byte_buffer *out, ZSTD_CCtx *compressor, struct curs
     out->count += output.pos;
 }
 
-static void compress_records(struct writer *writer)
+static void compress_records(struct recording_writer *writer)
 {
     AUTO_VEC byte_buffer packed = {0};
     struct cursor plain = cursor_over(writer->records.items, writer->records.count, false);
@@ -172,7 +173,7 @@ static void compress_records(struct writer *writer)
     buffer_append(&writer->records, packed.items, packed.count);
 }
 
-struct error *writer_flush(struct writer *writer)
+struct error *writer_flush(struct recording_writer *writer)
 {
     byte_buffer *records = &writer->records;
     if (!records->count)
@@ -187,7 +188,7 @@ struct error *writer_flush(struct writer *writer)
 
 static void sync_now(void *argument)
 {
-    struct writer *writer = argument;
+    struct recording_writer *writer = argument;
     /* Linux reports a failure once to each descriptor, so writer_finish would not see it again. */
     if (fdatasync(writer->destination.fd) != 0 && errno != EINVAL)
         writer->sync_failure = errno;
@@ -197,18 +198,18 @@ static void sync_now(void *argument)
     writer->is_syncing = false;
 }
 
-void writer_sync(struct writer *writer)
+void writer_sync(struct recording_writer *writer)
 {
     if (!writer->destination.is_stream && !atomic_exchange(&writer->is_syncing, true))
-        worker_add(&writer->syncer, (struct job){sync_now, writer});
+        worker_add(&writer->syncer, (struct worker_job){sync_now, writer});
 }
 
-static struct error *append_features(struct writer *writer)
+static struct error *append_features(struct recording_writer *writer)
 {
     AUTO_VEC byte_buffer contents = {0}, table = {0};
     AUTO_VEC VEC(size_t) ends = {0};
     uint64_t present = 0;
-    for (enum feature feature = FEATURE_BUILD_ID; feature <= FEATURE_CLOCK_DATA; feature++) {
+    for (enum perf_feature feature = FEATURE_BUILD_ID; feature <= FEATURE_CLOCK_DATA; feature++) {
         const size_t before = contents.count;
         feature_emit(&contents, feature, &writer->description);
         if (contents.count > before) {
@@ -231,7 +232,7 @@ static struct error *append_features(struct writer *writer)
     return error ? error : rewrite_header(writer, data_end, present);
 }
 
-struct error *writer_finish(struct writer *writer)
+struct error *writer_finish(struct recording_writer *writer)
 {
     TRY(writer_flush(writer));
     if (writer->destination.is_stream)

@@ -11,10 +11,10 @@
 #include "record/file/features.h"
 #include "record/worker.h"
 
-struct writer {
+struct recording_writer {
     byte_buffer records; /* Append whole records here. */
-    struct description description;
-    struct destination destination;
+    struct recording_description description;
+    struct recording_file destination;
     uint64_t size; /* What has been written. */
 
     ZSTD_CCtx *compressor;
@@ -26,17 +26,17 @@ struct writer {
 };
 
 /* The writer must not move afterwards. Deinitialize it even on failure. */
-MUST_CHECK struct error *writer_init(struct writer *writer, const char *path);
-void writer_deinit(struct writer *writer);
+MUST_CHECK struct error *writer_init(struct recording_writer *writer, const char *path);
+void writer_deinit(struct recording_writer *writer);
 
 /* Writes the header, for the description as it then is. */
-MUST_CHECK struct error *writer_begin(struct writer *writer);
+MUST_CHECK struct error *writer_begin(struct recording_writer *writer);
 
 /* Writes the records out. Any that follow must not be older than those of the flush before. */
-MUST_CHECK struct error *writer_flush(struct writer *writer);
+MUST_CHECK struct error *writer_flush(struct recording_writer *writer);
 
 /* Starts putting what was flushed on the disk, unless that is still under way. */
-void writer_sync(struct writer *writer);
+void writer_sync(struct recording_writer *writer);
 
 /* Flushes, adds the features, and waits for the disk. */
-MUST_CHECK struct error *writer_finish(struct writer *writer);
+MUST_CHECK struct error *writer_finish(struct recording_writer *writer);

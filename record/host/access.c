@@ -17,7 +17,7 @@
 /* The recorder needs little time, but needs it before its rings fill. */
 #define RECORDER_NICENESS (-10)
 
-static void inspect_capabilities(struct access *access)
+static void inspect_capabilities(struct host_access *access)
 {
     struct stat status;
     access->in_user_namespace =
@@ -33,7 +33,7 @@ static void inspect_capabilities(struct access *access)
     access->has_ptrace = held >> CAP_SYS_PTRACE & 1;
 }
 
-static void inspect_pid_namespace(struct access *access)
+static void inspect_pid_namespace(struct host_access *access)
 {
     struct stat status;
     if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE) {
@@ -71,11 +71,11 @@ static enum call_fate fate_under_filter(long number)
     return WIFEXITED(status) && WEXITSTATUS(status) == CALL_ARRIVES ? CALL_ARRIVES : CALL_FILTERED;
 }
 
-struct access access_inspect(void)
+struct host_access access_inspect(void)
 {
     struct rlimit lockable = {0};
     getrlimit(RLIMIT_MEMLOCK, &lockable);
-    struct access access = {
+    struct host_access access = {
         .paranoia =
             (int32_t)proc_read_number("/proc/sys/kernel/perf_event_paranoid", SETTING_UNKNOWN),
         .highest_rate = (int32_t)proc_read_number("/proc/sys/kernel/perf_event_max_sample_rate",

@@ -19,7 +19,7 @@ enum call_fate {
     CALL_FILTERED, /* By seccomp, which may go as far as to kill the caller. */
 };
 
-struct access {
+struct host_access {
     /* Capabilities that count: those held only inside a user namespace do not. */
     bool has_sys_admin, has_perfmon, has_bpf, has_ptrace;
     bool in_user_namespace;
@@ -36,7 +36,7 @@ struct access {
 };
 
 /* Call it before any thread starts: under seccomp, it tries system calls in a child. */
-struct access access_inspect(void);
+struct host_access access_inspect(void);
 
 /* Raises the limits on open files and locked memory, and our priority, as far as is allowed. */
 void access_raise_limits(void);

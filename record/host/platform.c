@@ -143,9 +143,9 @@ static void list_cpus(cpu_list *cpus)
         vec_push(cpus, cpu);
 }
 
-void platform_init(struct platform *platform)
+void platform_init(struct host_platform *platform)
 {
-    *platform = (struct platform){.clock_offset = time_namespace_offset()};
+    *platform = (struct host_platform){.clock_offset = time_namespace_offset()};
     uname(&platform->names);
     undo_personality(&platform->names);
     list_cpus(&platform->online_cpus);
@@ -158,12 +158,12 @@ void platform_init(struct platform *platform)
         platform->register_mask |= register_mask_of(name, false);
 }
 
-void platform_deinit(struct platform *platform)
+void platform_deinit(struct host_platform *platform)
 {
     vec_free(&platform->online_cpus);
 }
 
-uint64_t platform_time(const struct platform *platform)
+uint64_t platform_time(const struct host_platform *platform)
 {
     return clock_nanos(CLOCK_MONOTONIC) - (uint64_t)platform->clock_offset;
 }

@@ -19,7 +19,7 @@ struct register_map {
 
 typedef VEC(int) cpu_list;
 
-struct platform {
+struct host_platform {
     struct utsname names;                 /* `machine` is the kernel's, whatever our personality. */
     const struct register_map *registers; /* NULL where we know only frame pointers. */
     uint64_t register_mask;               /* What unwinding needs, in perf's numbering. */
@@ -27,11 +27,11 @@ struct platform {
     int64_t clock_offset; /* What our time namespace adds to CLOCK_MONOTONIC. */
 };
 
-void platform_init(struct platform *platform);
-void platform_deinit(struct platform *platform);
+void platform_init(struct host_platform *platform);
+void platform_deinit(struct host_platform *platform);
 
 /* Now, on the clock that stamps samples. */
-uint64_t platform_time(const struct platform *platform);
+uint64_t platform_time(const struct host_platform *platform);
 
 /* Appends the CPUs of a list such as "0-3,8". False if it is not one. */
 bool cpu_list_parse(const char *text, cpu_list *cpus);

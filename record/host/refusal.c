@@ -24,7 +24,7 @@ static struct error *filtered(const char *call, const char *capability)
                       capability);
 }
 
-static struct error *too_paranoid(const struct access *access, const char *what, int needed)
+static struct error *too_paranoid(const struct host_access *access, const char *what, int needed)
 {
     /* Debian's and Ubuntu's levels above 2 may yield only to the older, wider capability. */
     const bool is_closed = access->paranoia > PARANOIA_FOR_PROCESS;
@@ -52,7 +52,8 @@ struct error *refusal_of_lockdown(const char *what)
                       "boot with lockdown=integrity or none; Secure Boot may be what turns it on");
 }
 
-static struct error *denial_of_event(const struct access *access, enum event_reach reach, int code)
+static struct error *denial_of_event(const struct host_access *access, enum event_reach reach,
+                                     int code)
 {
     const bool is_wide = reach == REACH_WHOLE_CPU;
     const int needed = is_wide ? PARANOIA_FOR_WHOLE_CPU : PARANOIA_FOR_PROCESS;
@@ -80,7 +81,7 @@ static struct error *denial_of_event(const struct access *access, enum event_rea
                       "look for an SELinux or AppArmor denial in the audit log");
 }
 
-struct error *refusal_of_event(const struct access *access, enum event_reach reach, int code)
+struct error *refusal_of_event(const struct host_access *access, enum event_reach reach, int code)
 {
     if (access->perf_call == CALL_FILTERED)
         return filtered("perf_event_open", "PERFMON");
@@ -100,7 +101,7 @@ struct error *refusal_of_event(const struct access *access, enum event_reach rea
     return error;
 }
 
-static struct error *lacks_bpf_capabilities(const struct access *access)
+static struct error *lacks_bpf_capabilities(const struct host_access *access)
 {
     const char *missing = access->has_bpf       ? "CAP_PERFMON"
                           : access->has_perfmon ? "CAP_BPF"
@@ -119,7 +120,7 @@ struct error *refusal_of_filtered_bpf(void)
     return filtered("bpf", "BPF");
 }
 
-struct error *refusal_of_bpf(const struct access *access, int code)
+struct error *refusal_of_bpf(const struct host_access *access, int code)
 {
     const bool is_capable = access->has_bpf && access->has_perfmon;
     /* Without the capabilities, an old kernel answers the test for a filter as a filter would. */
@@ -147,7 +148,7 @@ struct error *refusal_of_bpf(const struct access *access, int code)
                       "look for an SELinux or AppArmor denial in the audit log");
 }
 
-struct error *refusal_of_ring(const struct access *access, int code)
+struct error *refusal_of_ring(const struct host_access *access, int code)
 {
     if (code != EPERM)
         return error_hint(error_system(code, "cannot make the buffers for samples"),
@@ -160,7 +161,7 @@ struct error *refusal_of_ring(const struct access *access, int code)
         "raise it (ulimit -l; docker run --ulimit memlock=-1), or grant CAP_IPC_LOCK");
 }
 
-struct error *refusal_of_kernel_samples(const struct access *access)
+struct error *refusal_of_kernel_samples(const struct host_access *access)
 {
     if (access->paranoia > PARANOIA_FOR_KERNEL && !access->has_perfmon)
         return too_paranoid(access, "sampling the kernel", PARANOIA_FOR_KERNEL);
@@ -170,7 +171,7 @@ struct error *refusal_of_kernel_samples(const struct access *access)
                       "look for an SELinux or AppArmor denial in the audit log");
 }
 
-struct error *refusal_of_rate(const struct access *access, uint32_t frequency)
+struct error *refusal_of_rate(const struct host_access *access, uint32_t frequency)
 {
     if (access->highest_rate == SETTING_UNKNOWN || frequency <= (uint32_t)access->highest_rate)
         return NULL;
@@ -181,7 +182,7 @@ struct error *refusal_of_rate(const struct access *access, uint32_t frequency)
                       "use -F %d or less, or raise that setting with sysctl", access->highest_rate);
 }
 
-struct error *refusal_of_proc(const struct access *access)
+struct error *refusal_of_proc(const struct host_access *access)
 {
     if (access->has_own_proc)
         return NULL;
@@ -208,7 +209,7 @@ struct error *refusal_of_unwinding(const char *machine)
                       "build with frame pointers, and use --unwind fp");
 }
 
-struct error *refusal_of_missing_pid(const struct access *access, uint32_t pid)
+struct error *refusal_of_missing_pid(const struct host_access *access, uint32_t pid)
 {
     struct error *error =
         error_new(ERROR_SYSTEM, "there is no process %u in this PID namespace", pid);

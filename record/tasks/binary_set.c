@@ -5,7 +5,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/names/host.h"
+#include "lib/kernel/host.h"
 #include "record/host/proc.h"
 
 #define VDSO_NAME "[vdso]"
@@ -18,13 +18,13 @@ static const char *pooled(struct binary_set *binaries, const char *text)
     return text ? pool_text(&binaries->strings, pool_intern(&binaries->strings, text)) : NULL;
 }
 
-static struct binary without_file(enum binary_kind kind, const char *path)
+static struct live_binary without_file(enum binary_kind kind, const char *path)
 {
-    return (struct binary){.kind = kind, .path = path, .file.fd = -1, .root_fd = -1};
+    return (struct live_binary){.kind = kind, .path = path, .file.fd = -1, .root_fd = -1};
 }
 
 /* Takes the file, which may be NULL. */
-static void adopt_vdso(struct binary *vdso, struct elf_file *file)
+static void adopt_vdso(struct live_binary *vdso, struct elf_file *file)
 {
     if (!file)
         return;
@@ -34,7 +34,7 @@ static void adopt_vdso(struct binary *vdso, struct elf_file *file)
     vdso->symbols = elf_symbols_create(file, NULL);
 }
 
-void binary_set_init(struct binary_set *binaries, const struct platform *platform,
+void binary_set_init(struct binary_set *binaries, const struct host_platform *platform,
                      const struct record_options *options, binary_listing *listing)
 {
     *binaries = (struct binary_set){
@@ -49,7 +49,7 @@ void binary_set_init(struct binary_set *binaries, const struct platform *platfor
     adopt_vdso(&binaries->vdsos[sizeof(void *) == sizeof(uint32_t)], host_vdso());
 }
 
-static void close_binary(struct binary *binary)
+static void close_binary(struct live_binary *binary)
 {
     unwind_module_destroy(TAKE(binary->module));
     elf_symbols_destroy(TAKE(binary->symbols));
@@ -73,9 +73,9 @@ void binary_set_deinit(struct binary_set *binaries)
 }
 
 /* Each word size has its own. The one that is not ours comes from the first process to show it. */
-static struct binary *vdso_of(struct binary_set *binaries, const struct change *change)
+static struct live_binary *vdso_of(struct binary_set *binaries, const struct task_change *change)
 {
-    struct binary *vdso = &binaries->vdsos[change->mapping.start <= UINT32_MAX];
+    struct live_binary *vdso = &binaries->vdsos[change->mapping.start <= UINT32_MAX];
     if (!vdso->file.elf)
         adopt_vdso(vdso, mapped_memory_read(change));
     return vdso;
@@ -94,7 +94,7 @@ static bool is_memory_file(const char *path)
 }
 
 /* By build ID if the mapping has one, which spares opening the file again; else as it is now. */
-static string_id key_of(struct binary_set *binaries, const struct change *change,
+static string_id key_of(struct binary_set *binaries, const struct task_change *change,
                         const struct stat *status)
 {
     const struct short_build_id *id = &change->mapping.build_id;
@@ -107,8 +107,8 @@ static string_id key_of(struct binary_set *binaries, const struct change *change
     return pool_intern(&binaries->strings, key);
 }
 
-static void identify(struct binary_set *binaries, struct binary *binary,
-                     const struct change *change)
+static void identify(struct binary_set *binaries, struct live_binary *binary,
+                     const struct task_change *change)
 {
     const struct short_build_id *id = &change->mapping.build_id;
     AUTO_FREE char *mapped_id = id->size ? text_hex(id->bytes, id->size) : NULL;
@@ -121,11 +121,11 @@ static void identify(struct binary_set *binaries, struct binary *binary,
 }
 
 /* Takes the file. */
-static struct binary *add(struct binary_set *binaries, string_id key, const struct change *change,
-                          struct mapped_file file)
+static struct live_binary *add(struct binary_set *binaries, string_id key,
+                               const struct task_change *change, struct mapped_file file)
 {
     AUTO_FREE char *path = path_before_deletion(change->text);
-    struct binary *binary = NEW(struct binary);
+    struct live_binary *binary = NEW(struct live_binary);
     *binary = without_file(BINARY_FILE, pooled(binaries, path));
     binary->key = key;
     binary->file = file;
@@ -145,13 +145,13 @@ static struct binary *add(struct binary_set *binaries, string_id key, const stru
 
 /* The same build may be open under another path: runc, for one, runs itself from a mount that it
  * drops. */
-static bool borrow_file(const struct binary_set *binaries, const struct change *change,
+static bool borrow_file(const struct binary_set *binaries, const struct task_change *change,
                         struct mapped_file *file)
 {
     const struct short_build_id *id = &change->mapping.build_id;
     AUTO_FREE char *wanted = text_hex(id->bytes, id->size);
     vec_each (item, &binaries->all) {
-        const struct binary *other = *item;
+        const struct live_binary *other = *item;
         if (other->file.elf && other->build_id && text_equals(other->build_id, wanted) &&
             !mapped_file_is_overwritten(&other->file)) {
             *file = mapped_file_share(&other->file);
@@ -161,10 +161,10 @@ static bool borrow_file(const struct binary_set *binaries, const struct change *
     return false;
 }
 
-static struct binary *open_file(struct binary_set *binaries, const struct change *change,
-                                uint32_t relative)
+static struct live_binary *open_file(struct binary_set *binaries, const struct task_change *change,
+                                     uint32_t relative)
 {
-    struct binary *known = NULL;
+    struct live_binary *known = NULL;
     if (change->mapping.build_id.size)
         known = map_get(&binaries->by_key, key_of(binaries, change, NULL));
     if (known && known->file.elf && !mapped_file_is_overwritten(&known->file))
@@ -182,20 +182,20 @@ static struct binary *open_file(struct binary_set *binaries, const struct change
     return known;
 }
 
-struct binary *binary_set_open(struct binary_set *binaries, const struct change *change,
-                               uint32_t relative)
+struct live_binary *binary_set_open(struct binary_set *binaries, const struct task_change *change,
+                                    uint32_t relative)
 {
     if (text_equals(change->text, VDSO_NAME))
         return vdso_of(binaries, change);
     if (is_anonymous(change->text))
         return &binaries->generated;
-    struct binary *binary = open_file(binaries, change, relative);
+    struct live_binary *binary = open_file(binaries, change, relative);
     binary_set_keep(binaries, binary);
     return binary;
 }
 
 /* `code` serves if the binary's own file was not found. */
-static void make_module(struct binary *binary, struct elf_file *code, struct elf_file *debug)
+static void make_module(struct live_binary *binary, struct elf_file *code, struct elf_file *debug)
 {
     const struct mapped_file *own = &binary->file;
     unwind_module_destroy(binary->module);
@@ -204,7 +204,7 @@ static void make_module(struct binary *binary, struct elf_file *code, struct elf
         unwind_module_read_through(binary->module, own->fd);
 }
 
-struct unwind_module *binary_set_module(struct binary_set *binaries, struct binary *binary)
+struct unwind_module *binary_set_module(struct binary_set *binaries, struct live_binary *binary)
 {
     if (binary->kind == BINARY_GENERATED)
         return NULL;
@@ -219,7 +219,7 @@ struct unwind_module *binary_set_module(struct binary_set *binaries, struct bina
     return binary->module;
 }
 
-bool binary_set_seek_tables(struct binary_set *binaries, struct binary *binary)
+bool binary_set_seek_unwind_data(struct binary_set *binaries, struct live_binary *binary)
 {
     if (binary->kind != BINARY_FILE || binary->was_sought || !binaries->finder ||
         !(binary->build_id || binary->fallback_id))
@@ -254,7 +254,7 @@ static void run_hook(void *argument)
     file_close(&call->binary.root_fd);
 }
 
-static void tell_hook(struct binary_set *binaries, const struct binary *binary)
+static void tell_hook(struct binary_set *binaries, const struct live_binary *binary)
 {
     /* The binary may be closed before its turn comes. */
     const struct hook_call call = {
@@ -262,10 +262,10 @@ static void tell_hook(struct binary_set *binaries, const struct binary *binary)
         {fcntl(binary->file.fd, F_DUPFD_CLOEXEC, 0), fcntl(binary->root_fd, F_DUPFD_CLOEXEC, 0),
          binary->path, binary->build_id, binary->fallback_id},
     };
-    worker_add(&binaries->hook_worker, (struct job){run_hook, xmemdup(&call, sizeof call)});
+    worker_add(&binaries->hook_worker, (struct worker_job){run_hook, xmemdup(&call, sizeof call)});
 }
 
-void binary_set_mark_sampled(struct binary_set *binaries, struct binary *binary)
+void binary_set_mark_sampled(struct binary_set *binaries, struct live_binary *binary)
 {
     if (binary->is_sampled)
         return;
@@ -286,7 +286,7 @@ void binary_set_begin_round(struct binary_set *binaries)
     binaries->round_number++;
 }
 
-void binary_set_keep(const struct binary_set *binaries, struct binary *binary)
+void binary_set_keep(const struct binary_set *binaries, struct live_binary *binary)
 {
     binary->last_mapped = binaries->sweep_number;
 }
@@ -295,7 +295,7 @@ void binary_set_sweep(struct binary_set *binaries)
 {
     size_t kept_count = 0, idle_count = 0;
     vec_each (item, &binaries->all) {
-        struct binary *binary = *item;
+        struct live_binary *binary = *item;
         const uint64_t idle_sweeps = binaries->sweep_number - binary->last_mapped;
         if (!idle_sweeps || (idle_sweeps < IDLE_SWEEPS && idle_count++ < MOST_IDLE_BINARIES)) {
             binaries->all.items[kept_count++] = binary;

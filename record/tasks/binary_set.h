@@ -19,7 +19,7 @@ enum binary_kind {
     BINARY_GENERATED, /* Anonymous memory, or a file that is no ELF. */
 };
 
-struct binary {
+struct live_binary {
     enum binary_kind kind;
     const char *path; /* These three last as long as the set. The IDs may be NULL. */
     const char *build_id, *fallback_id;
@@ -37,23 +37,23 @@ struct binary {
 };
 
 struct binary_set {
-    const struct platform *platform;
+    const struct host_platform *platform;
     struct finder *finder;
     struct binary_hook hook;
     struct worker hook_worker;
 
     struct string_pool strings;
-    VEC(struct binary *) all;
+    VEC(struct live_binary *) all;
     struct map by_key;      /* From a pooled string that says which file it is. */
     struct map sampled_ids; /* A set of pooled strings. */
     binary_listing *listing;
-    struct binary generated;
-    struct binary vdsos[2]; /* For 64-bit processes, and for 32-bit ones. */
+    struct live_binary generated;
+    struct live_binary vdsos[2]; /* For 64-bit processes, and for 32-bit ones. */
     uint64_t sweep_number, round_number;
 };
 
 /* Sampled binaries are added to `listing`. The set must not move afterwards. */
-void binary_set_init(struct binary_set *binaries, const struct platform *platform,
+void binary_set_init(struct binary_set *binaries, const struct host_platform *platform,
                      const struct record_options *options, binary_listing *listing);
 
 /* Waits for the hook. */
@@ -63,19 +63,19 @@ void binary_set_deinit(struct binary_set *binaries);
  * What a CHANGE_MAP maps. The file is looked for through the process and then through `relative`,
  * another process that may share its mounts, or 0. One that is not the mapped file is never taken.
  */
-struct binary *binary_set_open(struct binary_set *binaries, const struct change *change,
-                               uint32_t relative);
+struct live_binary *binary_set_open(struct binary_set *binaries, const struct task_change *change,
+                                    uint32_t relative);
 
 /* For the unwinder, which reads the file. NULL for generated code. */
-struct unwind_module *binary_set_module(struct binary_set *binaries, struct binary *binary);
+struct unwind_module *binary_set_module(struct binary_set *binaries, struct live_binary *binary);
 
 /*
  * For a binary whose own tables have failed: looks, once, for its debug file or another copy. True
  * if it has a new module.
  */
-bool binary_set_seek_tables(struct binary_set *binaries, struct binary *binary);
+bool binary_set_seek_unwind_data(struct binary_set *binaries, struct live_binary *binary);
 
-void binary_set_mark_sampled(struct binary_set *binaries, struct binary *binary);
+void binary_set_mark_sampled(struct binary_set *binaries, struct live_binary *binary);
 
 /* A round is one batch of samples. In each, a file is checked once for having been overwritten. */
 void binary_set_begin_round(struct binary_set *binaries);
@@ -84,5 +84,5 @@ void binary_set_begin_round(struct binary_set *binaries);
  * Keeps a binary through the next sweep, which closes those that have long been unused, and gives
  * back the pages that were read of the rest.
  */
-void binary_set_keep(const struct binary_set *binaries, struct binary *binary);
+void binary_set_keep(const struct binary_set *binaries, struct live_binary *binary);
 void binary_set_sweep(struct binary_set *binaries);

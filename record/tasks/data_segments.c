@@ -16,7 +16,7 @@ static uint64_t page_end(uint64_t address)
 }
 
 /* The segment that the mapping is exactly, or NULL. */
-static const GElf_Phdr *mapped_segment(const struct mapping *code, const GElf_Phdr *segments,
+static const GElf_Phdr *mapped_segment(const struct live_mapping *code, const GElf_Phdr *segments,
                                        size_t count)
 {
     for (const GElf_Phdr *segment = segments; segment < segments + count; segment++)
@@ -28,7 +28,8 @@ static const GElf_Phdr *mapped_segment(const struct mapping *code, const GElf_Ph
     return NULL;
 }
 
-void emit_data_segments(byte_buffer *out, const struct change *code, const struct elf_file *file)
+void emit_data_segments(byte_buffer *out, const struct task_change *code,
+                        const struct elf_file *file)
 {
     size_t count;
     const GElf_Phdr *segments = elf_file_segments(file, &count);
@@ -39,7 +40,7 @@ void emit_data_segments(byte_buffer *out, const struct change *code, const struc
     for (const GElf_Phdr *segment = segments; segment < segments + count; segment++) {
         if (segment->p_type != PT_LOAD || segment->p_flags != PF_R)
             continue;
-        struct change data = *code;
+        struct task_change data = *code;
         data.mapping.start = bias + page_start(segment->p_vaddr);
         data.mapping.end = bias + page_end(segment->p_vaddr + segment->p_filesz);
         data.mapping.file_offset = page_start(segment->p_offset);

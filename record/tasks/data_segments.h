@@ -9,4 +9,5 @@
 #include "record/events/change.h"
 
 /* Writes a mapping for each read-only segment that goes with this mapping of the file's code. */
-void emit_data_segments(byte_buffer *out, const struct change *code, const struct elf_file *file);
+void emit_data_segments(byte_buffer *out, const struct task_change *code,
+                        const struct elf_file *file);

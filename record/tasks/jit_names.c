@@ -8,7 +8,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/map.h"
-#include "lib/names/jit.h"
+#include "lib/jit/formats.h"
 #include "lib/space/space.h"
 #include "record/file/emit.h"
 #include "record/host/proc.h"
@@ -18,7 +18,7 @@
 /* A file's time is only as fine as the kernel's tick. */
 #define FILE_TIME_SLACK (20 * NANOS_PER_MILLI)
 
-struct function {
+struct jit_entry {
     uint64_t start, size, time;
     const char *name;
     bool is_noted;
@@ -42,9 +42,10 @@ struct jit_names {
     uint64_t read_round;
 
     struct arena arena;
-    VEC(struct function *) upcoming; /* Read, but perhaps not yet in place at a sample's time. */
+    VEC(struct jit_entry *) upcoming; /* Read, but perhaps not yet in place at a sample's time. */
     size_t next_upcoming;
-    struct space dumped, listed;  /* The jitdump's functions that are in place, and the map's. */
+    struct address_space dumped,
+        listed;                   /* The jitdump's functions that are in place, and the map's. */
     struct map unnamed_addresses; /* A set. */
 };
 
@@ -94,19 +95,19 @@ void jit_names_follow_dump(struct jit_names *names, int fd)
 }
 
 /* NULL once too many have been kept. */
-static struct function *keep_function(struct jit_names *names, const struct jit_function *read)
+static struct jit_entry *keep_function(struct jit_names *names, const struct jit_function *read)
 {
     if (names->arena.total_bytes > LIMIT_TEXT_BYTES)
         return NULL;
-    const struct function function = {read->start, read->size, read->time,
-                                      arena_text(&names->arena, read->name, strlen(read->name))};
+    const struct jit_entry function = {read->start, read->size, read->time,
+                                       arena_text(&names->arena, read->name, strlen(read->name))};
     return arena_copy(&names->arena, &function, sizeof function);
 }
 
 static void add_dumped(void *context, const struct jit_function *read)
 {
     struct jit_names *names = context;
-    struct function *function = keep_function(names, read);
+    struct jit_entry *function = keep_function(names, read);
     if (function)
         vec_push(&names->upcoming, function);
 }
@@ -176,7 +177,7 @@ static void read_files(struct jit_names *names)
 static void place_functions(struct jit_names *names, uint64_t time)
 {
     for (; names->next_upcoming < names->upcoming.count; names->next_upcoming++) {
-        struct function *function = names->upcoming.items[names->next_upcoming];
+        struct jit_entry *function = names->upcoming.items[names->next_upcoming];
         if (function->time > time)
             return;
         const struct region region = {function->start, function->start + function->size, 0,
@@ -190,11 +191,12 @@ static void place_functions(struct jit_names *names, uint64_t time)
 static bool note_function_at(struct jit_names *names, uint64_t address, uint64_t time)
 {
     /* A jitdump has times, so it goes first. But .NET lists some methods in its map alone. */
-    struct space *functions = space_find(&names->dumped, address) ? &names->dumped : &names->listed;
+    struct address_space *functions =
+        space_find(&names->dumped, address) ? &names->dumped : &names->listed;
     const struct region *region = space_find(functions, address);
     if (!region)
         return false;
-    struct function *function = region->owner;
+    struct jit_entry *function = region->owner;
     if (function->is_noted)
         return true;
     /* What is left of a function that another has cut is a function of its own from here on. */
@@ -204,8 +206,8 @@ static bool note_function_at(struct jit_names *names, uint64_t address, uint64_t
         space_map(functions, (struct region){piece.start, piece.end, 0, function});
     }
     function->is_noted = true;
-    emit_note(names->out, (struct note){NOTE_SYMBOL, names->pid, time, piece.start,
-                                        piece.end - piece.start, function->name});
+    emit_note(names->out, (struct recorder_note){NOTE_SYMBOL, names->pid, time, piece.start,
+                                                 piece.end - piece.start, function->name});
     return true;
 }
 

@@ -3,21 +3,21 @@
 #include <sys/mman.h>
 
 #include "lib/base/lines.h"
-#include "lib/names/host.h"
+#include "lib/kernel/host.h"
 #include "record/file/emit.h"
 #include "record/host/proc.h"
 
 #define KALLSYMS "/proc/kallsyms"
 #define KERNEL_NAME "[kernel.kallsyms]"
 
-static void emit_kernel_mapping(byte_buffer *out, const char *name, struct mapping mapping,
+static void emit_kernel_mapping(byte_buffer *out, const char *name, struct live_mapping mapping,
                                 uint64_t time)
 {
     mapping.protection = PROT_READ | PROT_EXEC;
-    emit_change(out, &(struct change){.kind = CHANGE_MAP,
-                                      .origin = {.pid = KERNEL_PID, .time = time},
-                                      .text = name,
-                                      .mapping = mapping});
+    emit_change(out, &(struct task_change){.kind = CHANGE_MAP,
+                                           .origin = {.pid = KERNEL_PID, .time = time},
+                                           .text = name,
+                                           .mapping = mapping});
 }
 
 static void map_kernel(struct kernel_names *names, binary_listing *listing)
@@ -31,7 +31,7 @@ static void map_kernel(struct kernel_names *names, binary_listing *listing)
     }
     AUTO_FREE char *build_id = host_kernel_build_id();
     AUTO_FREE char *name = xasprintf(KERNEL_NAME "%s", anchor);
-    const struct mapping mapping = {
+    const struct live_mapping mapping = {
         .start = names->text_start,
         .end = names->text_end > names->text_start ? names->text_end : UINT64_MAX,
         .file_offset = names->text_start,
@@ -56,7 +56,8 @@ static void map_module(struct kernel_names *names, char *line, uint64_t time)
     vec_push(&names->modules, TAKE(key));
     AUTO_FREE char *name = xasprintf("[%s]", words[0]);
     AUTO_FREE char *build_id = host_module_build_id(words[0]);
-    const struct mapping mapping = {start, start + size, .build_id = short_build_id_of(build_id)};
+    const struct live_mapping mapping = {start, start + size,
+                                         .build_id = short_build_id_of(build_id)};
     emit_kernel_mapping(names->out, name, mapping, time);
 }
 
@@ -102,8 +103,9 @@ void kernel_names_deinit(struct kernel_names *names)
 static void emit_symbol(struct kernel_names *names, const struct kernel_symbol *symbol,
                         uint64_t time)
 {
-    emit_note(names->out, (struct note){NOTE_SYMBOL, KERNEL_PID, time, symbol->start,
-                                        symbol->end - symbol->start, symbol->name, symbol->module});
+    emit_note(names->out,
+              (struct recorder_note){NOTE_SYMBOL, KERNEL_PID, time, symbol->start,
+                                     symbol->end - symbol->start, symbol->name, symbol->module});
 }
 
 /* The list gives no sizes, so a BPF program loaded since would take the name of the one below. */
@@ -125,7 +127,7 @@ static void note_address(struct kernel_names *names, uint64_t address, uint64_t 
     }
 }
 
-void kernel_names_note(struct kernel_names *names, struct chain chain, uint64_t time)
+void kernel_names_note(struct kernel_names *names, struct call_chain chain, uint64_t time)
 {
     /* A caller is named by the byte before its return address. */
     for (size_t i = 0; names->symbols && i < chain.count; i++)
@@ -174,7 +176,7 @@ void kernel_names_catch_up(struct kernel_names *names, uint64_t time)
         note_awaited(names, time);
     } else if (names->doubtful_addresses.count && !names->awaited_count) {
         names->awaited_count = names->doubtful_addresses.count;
-        worker_add(&names->reader, (struct job){read_fresh_symbols, names});
+        worker_add(&names->reader, (struct worker_job){read_fresh_symbols, names});
     }
 }
 
@@ -186,7 +188,7 @@ void kernel_names_finish(struct kernel_names *names, uint64_t time)
     }
 }
 
-bool kernel_names_show_teardown(const struct kernel_names *names, struct chain chain)
+bool kernel_names_show_teardown(const struct kernel_names *names, struct call_chain chain)
 {
     for (size_t i = 0; names->symbols && i < chain.count; i++) {
         struct kernel_symbol symbol;

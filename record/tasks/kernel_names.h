@@ -5,7 +5,7 @@
 
 #include "lib/base/map.h"
 #include "lib/base/text.h"
-#include "lib/names/kallsyms.h"
+#include "lib/kernel/kallsyms.h"
 #include "record/file/features.h"
 #include "record/worker.h"
 
@@ -31,7 +31,7 @@ MUST_CHECK struct error *kernel_names_init(struct kernel_names *names, byte_buff
 void kernel_names_deinit(struct kernel_names *names);
 
 /* Notes the functions of a sample's frames, unless that has been done. */
-void kernel_names_note(struct kernel_names *names, struct chain chain, uint64_t time);
+void kernel_names_note(struct kernel_names *names, struct call_chain chain, uint64_t time);
 
 /* Notes what needs a fresh list, BPF programs and new modules, once that has been read. */
 void kernel_names_catch_up(struct kernel_names *names, uint64_t time);
@@ -40,4 +40,4 @@ void kernel_names_catch_up(struct kernel_names *names, uint64_t time);
 void kernel_names_finish(struct kernel_names *names, uint64_t time);
 
 /* Whether the task is in exit or exec, where its old user stack is gone. */
-bool kernel_names_show_teardown(const struct kernel_names *names, struct chain chain);
+bool kernel_names_show_teardown(const struct kernel_names *names, struct call_chain chain);

@@ -11,8 +11,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/elf/finder.h"
 #include "lib/elf/identity.h"
+#include "lib/finder/finder.h"
 #include "record/host/proc.h"
 
 /* A file that was just made may soon be made again, in place, as builds and test loops do. */
@@ -40,7 +40,7 @@ static int open_below_root_of(uint32_t pid, const char *path)
     return root < 0 ? -1 : proc_open_file_in(root, path);
 }
 
-static int open_by(enum route route, const struct change *change, uint32_t relative)
+static int open_by(enum route route, const struct task_change *change, uint32_t relative)
 {
     /* The thread, since a process whose first thread has ended shows no memory and no root. */
     const uint32_t tid = change->origin.tid;
@@ -78,7 +78,7 @@ static struct elf_file *read_copy(int fd, uint64_t offset, size_t size, const ch
     return elf;
 }
 
-struct elf_file *mapped_memory_read(const struct change *change)
+struct elf_file *mapped_memory_read(const struct task_change *change)
 {
     const uint64_t size = change->mapping.end - change->mapping.start;
     AUTO_FREE char *path = xasprintf("/proc/%u/mem", change->origin.tid);
@@ -98,7 +98,7 @@ void mapped_file_read(struct mapped_file *file, const char *name)
         error_destroy(elf_file_open_fd(file->fd, name, &file->elf));
 }
 
-static bool has_build_id(struct mapped_file *file, const struct change *change)
+static bool has_build_id(struct mapped_file *file, const struct task_change *change)
 {
     const struct short_build_id *id = &change->mapping.build_id;
     AUTO_FREE char *wanted = text_hex(id->bytes, id->size);
@@ -107,10 +107,10 @@ static bool has_build_id(struct mapped_file *file, const struct change *change)
     return actual && build_id_matches(wanted, actual);
 }
 
-static bool has_inode(const struct platform *platform, const struct mapped_file *file,
-                      const struct change *change, enum route route)
+static bool has_inode(const struct host_platform *platform, const struct mapped_file *file,
+                      const struct task_change *change, enum route route)
 {
-    const struct mapping *mapping = &change->mapping;
+    const struct live_mapping *mapping = &change->mapping;
     /*
      * On overlayfs and btrfs, stat gives another device than the mapping does. So it is compared
      * only below our own root, where the path may lead to another file system altogether.
@@ -123,7 +123,7 @@ static bool has_inode(const struct platform *platform, const struct mapped_file 
            age_of(&file->status) >= platform_time(platform) - change->origin.time;
 }
 
-bool mapped_file_open(const struct platform *platform, const struct change *change,
+bool mapped_file_open(const struct host_platform *platform, const struct task_change *change,
                       uint32_t relative, struct mapped_file *file)
 {
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
@@ -143,7 +143,7 @@ struct mapped_file mapped_file_share(const struct mapped_file *file)
                                 elf_file_retain(file->elf), file->is_copy};
 }
 
-int mapped_file_open_growing(const struct change *change)
+int mapped_file_open_growing(const struct task_change *change)
 {
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         AUTO_CLOSE int fd = open_by(route, change, 0);

@@ -19,17 +19,17 @@ struct mapped_file {
  * root, below that of `relative` unless 0, and below ours. Takes only a file that has the mapping's
  * build ID, or else its inode and no later change.
  */
-bool mapped_file_open(const struct platform *platform, const struct change *change,
+bool mapped_file_open(const struct host_platform *platform, const struct task_change *change,
                       uint32_t relative, struct mapped_file *file);
 
 /* Another hold on a file that has been read. */
 struct mapped_file mapped_file_share(const struct mapped_file *file);
 
 /* A descriptor for a file that its process goes on writing, such as a jitdump; or -1. */
-int mapped_file_open_growing(const struct change *change);
+int mapped_file_open_growing(const struct task_change *change);
 
 /* A copy of an ELF image that only the process's memory holds, such as its vDSO; or NULL. */
-struct elf_file *mapped_memory_read(const struct change *change);
+struct elf_file *mapped_memory_read(const struct task_change *change);
 
 /* Sets `elf`, unless that is done. */
 void mapped_file_read(struct mapped_file *file, const char *name);

@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
-#include "lib/names/container.h"
+#include "lib/space/container.h"
 #include "record/host/proc.h"
 
 /* The entry point may still read the argument count and the first argument's address. */
 #define ENTRY_FRAME_BYTES 16
 
-bool snapshot_parse_mapping(const char *line, struct mapping *mapping, const char **path)
+bool snapshot_parse_mapping(const char *line, struct live_mapping *mapping, const char **path)
 {
-    *mapping = (struct mapping){0};
+    *mapping = (struct live_mapping){0};
     char rights[5];
     int length = 0;
     if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
@@ -37,7 +37,7 @@ static bool read_lines_of(uint32_t pid, const char *name, text_list *lines)
     return text != NULL;
 }
 
-static void visit_name(struct change change, change_visitor *visit, void *context)
+static void visit_name(struct task_change change, change_visitor *visit, void *context)
 {
     AUTO_FREE char *path = xasprintf("/proc/%u/task/%u/comm", change.origin.pid, change.origin.tid);
     AUTO_FREE char *name = proc_read_line(path);
@@ -48,14 +48,14 @@ static void visit_name(struct change change, change_visitor *visit, void *contex
 
 bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *context)
 {
-    struct change change = {.kind = CHANGE_EXEC, .origin = {pid, pid, time}};
+    struct task_change change = {.kind = CHANGE_EXEC, .origin = {pid, pid, time}};
     visit_name(change, visit, context);
     AUTO_VEC id_list tids = {0};
     proc_list_threads(pid, &tids);
     vec_each (tid, &tids)
         if (*tid != pid)
-            visit_name((struct change){.kind = CHANGE_NAME, .origin = {pid, *tid, time}}, visit,
-                       context);
+            visit_name((struct task_change){.kind = CHANGE_NAME, .origin = {pid, *tid, time}},
+                       visit, context);
 
     /* A first thread that has ended before the others shows no mappings. */
     SCOPED(text_list_deinit) text_list lines = {0};
@@ -78,7 +78,7 @@ struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp)
     SCOPED(text_list_deinit) text_list lines = {0};
     read_lines_of(tid, "maps", &lines);
     vec_each (line, &lines) {
-        struct mapping mapping;
+        struct live_mapping mapping;
         const char *path;
         if (!snapshot_parse_mapping(*line, &mapping, &path) || sp < mapping.start ||
             sp >= mapping.end)

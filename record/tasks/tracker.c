@@ -3,7 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/names/jit.h"
+#include "lib/jit/formats.h"
 #include "record/file/emit.h"
 #include "record/tasks/data_segments.h"
 #include "record/tasks/snapshot.h"
@@ -78,8 +78,8 @@ static void look_up_container(struct tracker *tracker, struct process *process)
         return;
     tracked->container =
         pool_text(&tracker->containers, pool_intern(&tracker->containers, container));
-    emit_note(tracker->out,
-              (struct note){NOTE_CONTAINER, process->pid, tracker->time, .text = container});
+    emit_note(tracker->out, (struct recorder_note){NOTE_CONTAINER, process->pid, tracker->time,
+                                                   .text = container});
 }
 
 struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *process)
@@ -91,14 +91,15 @@ struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *pro
 }
 
 /* The file's identity goes in the record if it fits there, and else in a note before it. */
-static void emit_identified(struct tracker *tracker, struct change change,
-                            const struct binary *binary)
+static void emit_identified(struct tracker *tracker, struct task_change change,
+                            const struct live_binary *binary)
 {
     const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
     change.mapping.build_id = short_build_id_of(binary->build_id);
     if (id && !change.mapping.build_id.size)
-        emit_note(tracker->out, (struct note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
-                                              .text = id, .second_text = change.text});
+        emit_note(tracker->out,
+                  (struct recorder_note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
+                                         .text = id, .detail = change.text});
     emit_change(tracker->out, &change);
     if (tracker->stores_stacks && binary->kind == BINARY_FILE && binary->file.elf)
         emit_data_segments(tracker->out, &change, binary->file.elf);
@@ -107,12 +108,12 @@ static void emit_identified(struct tracker *tracker, struct change change,
 static void apply_map(struct tracker *tracker, struct process *process,
                       struct queued_change *queued)
 {
-    const struct change *change = &queued->change;
+    const struct task_change *change = &queued->change;
     const struct tracked_process *tracked = process->data;
-    struct binary *binary = queued->binary;
+    struct live_binary *binary = queued->binary;
     if (binary->kind == BINARY_FILE && !binary->file.elf && tracked->parent_pid)
         binary = binary_set_open(tracker->binaries, change, tracked->parent_pid);
-    const struct mapping *mapping = &change->mapping;
+    const struct live_mapping *mapping = &change->mapping;
     space_map(&process->space,
               (struct region){mapping->start, mapping->end, mapping->file_offset, binary});
     emit_identified(tracker, *change, binary);
@@ -123,13 +124,13 @@ static void apply_map(struct tracker *tracker, struct process *process,
 }
 
 static void rename_thread(struct tracker *tracker, struct thread *thread,
-                          const struct change *change)
+                          const struct task_change *change)
 {
     tasks_rename(&tracker->tasks, thread, (struct text_span){change->text, strlen(change->text)});
     emit_change(tracker->out, change);
 }
 
-static void apply_exec(struct tracker *tracker, const struct change *change)
+static void apply_exec(struct tracker *tracker, const struct task_change *change)
 {
     struct thread *thread = tasks_thread(&tracker->tasks, change->origin.pid, change->origin.tid);
     const struct tracked_process before = *track(tracker, thread->process);
@@ -142,9 +143,9 @@ static void apply_exec(struct tracker *tracker, const struct change *change)
     look_up_container(tracker, thread->process);
 }
 
-static void apply_fork(struct tracker *tracker, const struct change *change)
+static void apply_fork(struct tracker *tracker, const struct task_change *change)
 {
-    const struct origin child = change->origin;
+    const struct sample_id child = change->origin;
     const struct tracked_process *parent =
         tracker_thread(tracker, change->parent_pid, change->parent_tid)->process->data;
     const char *container = parent->container;
@@ -161,8 +162,8 @@ static void apply_fork(struct tracker *tracker, const struct change *change)
 
 static void apply(struct tracker *tracker, struct queued_change *queued)
 {
-    const struct change *change = &queued->change;
-    const struct origin task = change->origin;
+    const struct task_change *change = &queued->change;
+    const struct sample_id task = change->origin;
     switch (change->kind) {
     case CHANGE_MAP:
         apply_map(tracker, tracker_thread(tracker, task.pid, task.tid)->process, queued);
@@ -186,7 +187,7 @@ static void apply(struct tracker *tracker, struct queued_change *queued)
     }
 }
 
-static struct queued_change prepare(struct tracker *tracker, const struct change *change)
+static struct queued_change prepare(struct tracker *tracker, const struct task_change *change)
 {
     struct queued_change queued = {
         .change = *change,
@@ -205,7 +206,7 @@ static struct queued_change prepare(struct tracker *tracker, const struct change
     return queued;
 }
 
-void tracker_queue(void *context, const struct change *change)
+void tracker_queue(void *context, const struct task_change *change)
 {
     struct tracker *tracker = context;
     /* Tasks outside our PID namespace all have the ID 0. */
@@ -218,7 +219,7 @@ void tracker_queue(void *context, const struct change *change)
 static bool is_queued(const struct tracker *tracker, enum change_kind kind, uint32_t tid)
 {
     for (size_t i = tracker->next_queued; i < tracker->queue.count; i++) {
-        const struct change *change = &tracker->queue.items[i].change;
+        const struct task_change *change = &tracker->queue.items[i].change;
         if (change->kind == kind && change->origin.tid == tid)
             return true;
     }
@@ -268,7 +269,7 @@ void tracker_advance(struct tracker *tracker, uint64_t time)
     tracker->time = MAX_OF(tracker->time, time);
 }
 
-static void apply_at_once(void *context, const struct change *change)
+static void apply_at_once(void *context, const struct task_change *change)
 {
     struct queued_change queued = prepare(context, change);
     apply(context, &queued);
@@ -279,8 +280,8 @@ static void apply_at_once(void *context, const struct change *change)
 static void forget_mappings(struct tracker *tracker, const struct process *process)
 {
     AUTO_FREE char *name = xstrdup(process->name);
-    const struct origin origin = {process->pid, process->pid, tracker->time};
-    apply_exec(tracker, &(struct change){CHANGE_EXEC, origin, .text = name});
+    const struct sample_id origin = {process->pid, process->pid, tracker->time};
+    apply_exec(tracker, &(struct task_change){CHANGE_EXEC, origin, .text = name});
 }
 
 struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t tid)
@@ -299,7 +300,7 @@ struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t ti
     return tasks_thread(&tracker->tasks, pid, tid);
 }
 
-struct thread *tracker_sampled_thread(struct tracker *tracker, struct origin origin)
+struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id origin)
 {
     struct thread *thread = tracker_thread(tracker, origin.pid, origin.tid);
     const struct tracked_process *tracked = thread->process->data;

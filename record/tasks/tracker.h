@@ -17,9 +17,9 @@ struct tracked_process {
 };
 
 struct queued_change {
-    struct change change;
-    char *text;            /* What the change points to. */
-    struct binary *binary; /* Never NULL, though only a mapping has one to speak of. */
+    struct task_change change;
+    char *text;                 /* What the change points to. */
+    struct live_binary *binary; /* Never NULL, though only a mapping has one to speak of. */
     int jitdump_fd;
     uint64_t number;
 };
@@ -48,7 +48,7 @@ void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *
 void tracker_deinit(struct tracker *tracker);
 
 /* A change_visitor for a tracker. Opens what was mapped at once, and queues the change. */
-void tracker_queue(void *context, const struct change *change);
+void tracker_queue(void *context, const struct task_change *change);
 
 /* Whether the thread's birth is among the changes that are kept. */
 bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid);
@@ -63,7 +63,7 @@ void tracker_advance(struct tracker *tracker, uint64_t time);
 struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t tid);
 
 /* Likewise for a sample, which may show that the process has moved to a container. */
-struct thread *tracker_sampled_thread(struct tracker *tracker, struct origin origin);
+struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id origin);
 
 struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *process);
 

@@ -35,26 +35,28 @@ static Dwarf *handle_of(const struct reading *reading, unsigned worker)
 }
 
 /* gcc gives a static C++ function no linkage name, and its symbol has the qualified one. */
-static struct frame outermost_function(const struct target *target, const struct scope *scope,
-                                       struct frame_store *store)
+static struct source_frame outermost_function(const struct unit_address *target,
+                                              const struct dwarf_scope *scope,
+                                              struct frame_store *store)
 {
     const struct elf_symbol *symbol = target->lookup->symbol;
     const bool is_mangled = symbol && text_starts_with(symbol->name, "_Z");
     if (scope && *scope->function.name && (scope->has_linkage_name || !is_mangled))
         return scope->function;
-    struct frame frame = frame_store_function(store, symbol ? symbol->name : "");
+    struct source_frame frame = frame_store_function(store, symbol ? symbol->name : "");
     frame.start_line = scope ? scope->function.start_line : 0;
     return frame;
 }
 
-static void answer(const struct target *target, struct line_table *lines, struct frame_store *store)
+static void answer(const struct unit_address *target, struct line_table *lines,
+                   struct frame_store *store)
 {
-    struct frame frames[LIMIT_INLINE_DEPTH + 1];
+    struct source_frame frames[LIMIT_INLINE_DEPTH + 1];
     size_t count = 0;
     struct source_position position = target->position;
-    for (const struct scope *scope = target->scope;; scope = scope->caller) {
+    for (const struct dwarf_scope *scope = target->scope;; scope = scope->caller) {
         const bool is_outermost = !scope || !scope->caller;
-        struct frame frame =
+        struct source_frame frame =
             is_outermost ? outermost_function(target, scope, store) : scope->function;
         if (position.is_known) {
             frame.file = line_table_path(lines, position.file, store);
@@ -74,7 +76,7 @@ static void answer(const struct target *target, struct line_table *lines, struct
 static void read_unit(void *context, size_t index, unsigned worker)
 {
     const struct reading *reading = context;
-    struct unit *unit = &reading->units.items[index];
+    struct dwarf_unit *unit = &reading->units.items[index];
     Dwarf_Die entry;
     unit->is_damaged = !dwarf_offdie(handle_of(reading, worker), unit->offset, &entry);
     if (unit->is_damaged)
@@ -121,7 +123,7 @@ static void open_package(struct reading *reading)
 {
     const struct name_request *request = reading->request;
     reading->split = (struct split_source){request->finder, request->files, &reading->sections};
-    AUTO_VEC VEC(struct skeleton) skeletons = {0};
+    AUTO_VEC VEC(struct skeleton_unit) skeletons = {0};
     vec_each (unit, &reading->units)
         if (unit->skeleton.name)
             vec_push(&skeletons, unit->skeleton);

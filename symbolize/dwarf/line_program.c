@@ -8,7 +8,7 @@ struct row {
     struct source_position position;
 };
 
-struct machine {
+struct line_state {
     const struct line_table *table;
     const struct elf_file *file;
     target_list *targets;
@@ -20,23 +20,23 @@ struct machine {
 static const struct row first_row = {.position = {.file = 1, .line = 1, .is_known = true}};
 
 /* The previous row holds for every address up to this one. */
-static void emit_row(struct machine *machine)
+static void emit_row(struct line_state *state)
 {
-    const target_list *targets = machine->targets;
-    const uint64_t address = machine->row.address;
-    if (!machine->is_in_sequence) {
-        machine->is_in_sequence = true;
-        machine->next_target =
-            is_live_code(machine->file, address) ? targets_from(targets, address) : targets->count;
+    const target_list *targets = state->targets;
+    const uint64_t address = state->row.address;
+    if (!state->is_in_sequence) {
+        state->is_in_sequence = true;
+        state->next_target =
+            is_live_code(state->file, address) ? targets_from(targets, address) : targets->count;
     }
-    for (; machine->next_target < targets->count; machine->next_target++) {
-        struct target *target = &targets->items[machine->next_target];
+    for (; state->next_target < targets->count; state->next_target++) {
+        struct unit_address *target = &targets->items[state->next_target];
         if (target->address >= address)
             break;
         if (!target->position.is_known)
-            target->position = machine->previous.position;
+            target->position = state->previous.position;
     }
-    machine->previous = machine->row;
+    state->previous = state->row;
 }
 
 static int64_t read_signed(struct cursor *program)
@@ -48,29 +48,29 @@ static int64_t read_signed(struct cursor *program)
     return (int64_t)((value ^ sign) - sign);
 }
 
-static void run_extended(struct machine *machine, struct cursor *program)
+static void run_extended(struct line_state *state, struct cursor *program)
 {
     struct cursor operation = cursor_take(program, cursor_varint(program));
     const uint8_t opcode = cursor_u8(&operation);
     if (opcode == DW_LNE_end_sequence) {
-        emit_row(machine);
-        machine->row = first_row;
-        machine->is_in_sequence = false;
+        emit_row(state);
+        state->row = first_row;
+        state->is_in_sequence = false;
     } else if (opcode == DW_LNE_set_address) {
-        machine->row.address = cursor_word(&operation, operation.left == 4 ? 4 : 8);
+        state->row.address = cursor_word(&operation, operation.left == 4 ? 4 : 8);
         /* Addresses only rise within a sequence, unless the linker dropped or moved a part. */
-        if (machine->row.address < machine->previous.address)
-            machine->is_in_sequence = false;
+        if (state->row.address < state->previous.address)
+            state->is_in_sequence = false;
     }
 }
 
-static void run_standard(struct machine *machine, uint8_t opcode, struct cursor *program)
+static void run_standard(struct line_state *state, uint8_t opcode, struct cursor *program)
 {
-    const struct line_table *table = machine->table;
-    struct row *row = &machine->row;
+    const struct line_table *table = state->table;
+    struct row *row = &state->row;
     switch (opcode) {
     case DW_LNS_copy:
-        emit_row(machine);
+        emit_row(state);
         break;
     case DW_LNS_advance_pc:
         row->address += cursor_varint(program) * table->instruction_size;
@@ -100,19 +100,19 @@ static void run_standard(struct machine *machine, uint8_t opcode, struct cursor 
 bool line_table_locate(const struct line_table *table, const struct elf_file *file,
                        target_list *targets)
 {
-    struct machine machine = {table, file, targets, first_row};
+    struct line_state state = {table, file, targets, first_row};
     struct cursor program = table->program;
     while (program.left) {
         const uint8_t opcode = cursor_u8(&program);
         if (opcode >= table->opcode_base) {
             const unsigned step = opcode - table->opcode_base;
-            machine.row.address += step / table->line_range * table->instruction_size;
-            machine.row.position.line += (uint32_t)table->line_base + step % table->line_range;
-            emit_row(&machine);
+            state.row.address += step / table->line_range * table->instruction_size;
+            state.row.position.line += (uint32_t)table->line_base + step % table->line_range;
+            emit_row(&state);
         } else if (opcode == 0) {
-            run_extended(&machine, &program);
+            run_extended(&state, &program);
         } else {
-            run_standard(&machine, opcode, &program);
+            run_standard(&state, opcode, &program);
         }
     }
     return !program.overrun;

@@ -8,7 +8,7 @@
 #define SINGLE_RANGE 1
 #define MOST_REFERENCES 8
 
-struct walk {
+struct scope_walk {
     const struct scope_search *search;
     /*
      * The first walk skips types and the insides of functions that were not hit, and wants the
@@ -33,7 +33,7 @@ static bool follow(const struct scope_search *search, Dwarf_Attribute *link, Dwa
 }
 
 /* A scope's own attributes are mostly on the entries that it refers to. */
-static void describe(const struct scope_search *search, Dwarf_Die entry, struct scope *scope)
+static void describe(const struct scope_search *search, Dwarf_Die entry, struct dwarf_scope *scope)
 {
     const char *linkage_name = NULL, *name = NULL;
     uint64_t start_line = 0;
@@ -60,10 +60,10 @@ static void describe(const struct scope_search *search, Dwarf_Die entry, struct 
     scope->function.start_line = (uint32_t)start_line;
 }
 
-static const struct scope *create_scope(const struct walk *walk, Dwarf_Die *entry,
-                                        const struct scope *caller)
+static const struct dwarf_scope *create_scope(const struct scope_walk *walk, Dwarf_Die *entry,
+                                              const struct dwarf_scope *caller)
 {
-    struct scope *scope = arena_zeroed(walk->search->scopes, sizeof *scope);
+    struct dwarf_scope *scope = arena_zeroed(walk->search->scopes, sizeof *scope);
     describe(walk->search, *entry, scope);
     scope->caller = caller;
     if (caller)
@@ -74,17 +74,18 @@ static const struct scope *create_scope(const struct walk *walk, Dwarf_Die *entr
     return scope;
 }
 
-static bool symbol_agrees(const struct target *target, uint64_t start)
+static bool symbol_agrees(const struct unit_address *target, uint64_t start)
 {
     const struct elf_symbol *symbol = target->lookup->symbol;
     return !symbol || symbol->start == start;
 }
 
 /* Moves the caller's targets that the entry covers into a new scope. NULL if there are none. */
-static const struct scope *claim(struct walk *walk, Dwarf_Die *entry, const struct scope *caller)
+static const struct dwarf_scope *claim(struct scope_walk *walk, Dwarf_Die *entry,
+                                       const struct dwarf_scope *caller)
 {
     const struct scope_search *search = walk->search;
-    const struct scope *scope = NULL;
+    const struct dwarf_scope *scope = NULL;
     Dwarf_Addr base = 0, start, end;
     ptrdiff_t next = 0;
     while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0) {
@@ -95,7 +96,7 @@ static const struct scope *claim(struct walk *walk, Dwarf_Die *entry, const stru
             continue;
         for (size_t i = targets_from(search->targets, start);
              i < search->targets->count && search->targets->items[i].address < end; i++) {
-            struct target *target = &search->targets->items[i];
+            struct unit_address *target = &search->targets->items[i];
             if (target->scope != caller ||
                 !(caller || walk->is_thorough || symbol_agrees(target, start)))
                 continue;
@@ -107,11 +108,12 @@ static const struct scope *claim(struct walk *walk, Dwarf_Die *entry, const stru
     return scope;
 }
 
-static void visit_children(struct walk *walk, Dwarf_Die *parent, const struct scope *scope);
+static void visit_children(struct scope_walk *walk, Dwarf_Die *parent,
+                           const struct dwarf_scope *scope);
 
-static void visit(struct walk *walk, Dwarf_Die *entry, const struct scope *scope)
+static void visit(struct scope_walk *walk, Dwarf_Die *entry, const struct dwarf_scope *scope)
 {
-    const struct scope *inner = NULL;
+    const struct dwarf_scope *inner = NULL;
     switch (dwarf_tag(entry)) {
     case DW_TAG_subprogram:
         inner = claim(walk, entry, NULL);
@@ -136,7 +138,8 @@ static void visit(struct walk *walk, Dwarf_Die *entry, const struct scope *scope
         visit_children(walk, entry, inner);
 }
 
-static void visit_children(struct walk *walk, Dwarf_Die *parent, const struct scope *scope)
+static void visit_children(struct scope_walk *walk, Dwarf_Die *parent,
+                           const struct dwarf_scope *scope)
 {
     if (walk->depth == LIMIT_INLINE_DEPTH)
         return;
@@ -167,7 +170,7 @@ static bool deserves_second_walk(const target_list *targets)
 
 bool scopes_find(const struct scope_search *search, Dwarf_Die *unit)
 {
-    struct walk walk = {.search = search, .unresolved = search->targets->count};
+    struct scope_walk walk = {.search = search, .unresolved = search->targets->count};
     visit_children(&walk, unit, NULL);
     walk.is_thorough = true;
     if (walk.unresolved && deserves_second_walk(search->targets))

@@ -21,10 +21,10 @@ static uint64_t either_number(Dwarf_Die *unit, unsigned standard_name, unsigned 
     return die_number(unit, dwarf_hasattr(unit, standard_name) ? standard_name : gnu_name);
 }
 
-bool skeleton_read(Dwarf_Die *unit, struct skeleton *skeleton)
+bool skeleton_read(Dwarf_Die *unit, struct skeleton_unit *skeleton)
 {
     const char *name = die_text(unit, DW_AT_dwo_name);
-    *skeleton = (struct skeleton){.name = name ? name : die_text(unit, DW_AT_GNU_dwo_name)};
+    *skeleton = (struct skeleton_unit){.name = name ? name : die_text(unit, DW_AT_GNU_dwo_name)};
     if (!skeleton->name)
         return false;
     dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &skeleton->id, NULL, NULL);
@@ -94,7 +94,7 @@ static bool narrow_to_unit(struct cursor index, uint64_t id, struct debug_sectio
 }
 
 struct package_search {
-    const struct skeleton *skeletons;
+    const struct skeleton_unit *skeletons;
     size_t count;
     struct cursor index;
 };
@@ -112,7 +112,7 @@ static bool holds_any_unit(void *context, struct elf_file *file)
     return false;
 }
 
-void split_source_find_package(struct split_source *source, const struct skeleton *skeletons,
+void split_source_find_package(struct split_source *source, const struct skeleton_unit *skeletons,
                                size_t count, struct search_log *log)
 {
     struct package_search search = {skeletons, count};
@@ -132,7 +132,7 @@ void split_source_deinit(struct split_source *source)
 
 struct unit_search {
     const struct split_source *source;
-    const struct skeleton *skeleton;
+    const struct skeleton_unit *skeleton;
     struct split_unit *unit;
 };
 
@@ -161,7 +161,7 @@ static bool holds_the_unit(void *context, struct elf_file *file)
     return open_in_sections(context, debug_sections_of(file, ".dwo", 1));
 }
 
-bool split_unit_open(const struct split_source *source, const struct skeleton *skeleton,
+bool split_unit_open(const struct split_source *source, const struct skeleton_unit *skeleton,
                      struct search_log *log, struct split_unit *unit)
 {
     struct unit_search search = {source, skeleton, unit};
@@ -194,13 +194,13 @@ void split_files_visit(struct finder *finder, const struct binary_files *files,
         return;
     const struct debug_sections sections = debug_sections_of(files->debug, "", 1);
     SCOPED(dwarf_image_deinit) struct dwarf_image image = debug_sections_open(&sections);
-    AUTO_VEC VEC(struct skeleton) skeletons = {0};
+    AUTO_VEC VEC(struct skeleton_unit) skeletons = {0};
     Dwarf_CU *unit = NULL;
     Dwarf_Die entry;
     for (size_t count = 0; count < LIMIT_DWARF_UNITS &&
                            dwarf_get_units(image.dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;
          count++) {
-        struct skeleton skeleton;
+        struct skeleton_unit skeleton;
         if (entry.addr && skeleton_read(&entry, &skeleton))
             vec_push(&skeletons, skeleton);
     }

@@ -1,18 +1,18 @@
 /* Split DWARF: from a skeleton unit to the real one, in its .dwo file or in a .dwp package. */
 #pragma once
 
-#include "lib/elf/finder.h"
+#include "lib/finder/finder.h"
 #include "symbolize/dwarf/sections.h"
 
 /* Its texts belong to the binary. */
-struct skeleton {
+struct skeleton_unit {
     uint64_t id;
     const char *directory, *name;
     uint64_t base_address, address_table, range_table;
 };
 
 /* False for any other kind of unit. */
-bool skeleton_read(Dwarf_Die *unit, struct skeleton *skeleton);
+bool skeleton_read(Dwarf_Die *unit, struct skeleton_unit *skeleton);
 
 /* Where one binary's split units are. Once it is open, threads may share it. */
 struct split_source {
@@ -25,7 +25,7 @@ struct split_source {
 };
 
 /* Sets the package, if one is found that holds any of these units. */
-void split_source_find_package(struct split_source *source, const struct skeleton *skeletons,
+void split_source_find_package(struct split_source *source, const struct skeleton_unit *skeletons,
                                size_t count, struct search_log *log);
 void split_source_deinit(struct split_source *source);
 
@@ -36,7 +36,7 @@ struct split_unit {
 };
 
 /* Fills in a zeroed unit. False if nothing has the skeleton's ID. */
-bool split_unit_open(const struct split_source *source, const struct skeleton *skeleton,
+bool split_unit_open(const struct split_source *source, const struct skeleton_unit *skeleton,
                      struct search_log *log, struct split_unit *unit);
 void split_unit_deinit(struct split_unit *unit);
 

@@ -11,22 +11,22 @@ struct source_position {
 };
 
 /* A function, or one inlined call of it. */
-struct scope {
-    const struct scope *caller;  /* NULL for a function that was not inlined. */
-    struct source_position call; /* Where the caller calls it. */
-    struct frame function;       /* Its name is "" if DWARF does not give one. */
+struct dwarf_scope {
+    const struct dwarf_scope *caller; /* NULL for a function that was not inlined. */
+    struct source_position call;      /* Where the caller calls it. */
+    struct source_frame function;     /* Its name is "" if DWARF does not give one. */
     bool has_linkage_name;
 };
 
-struct target {
+struct unit_address {
     uint64_t address;
-    struct lookup *lookup;
-    const struct scope *scope; /* The innermost one, or NULL. */
+    struct address_lookup *lookup;
+    const struct dwarf_scope *scope; /* The innermost one, or NULL. */
     struct source_position position;
 };
 
 /* Sorted by address. */
-typedef VEC(struct target) target_list;
+typedef VEC(struct unit_address) target_list;
 
 /* The position of the first target at or after `start`. */
 static inline size_t targets_from(const target_list *targets, uint64_t start)

@@ -7,7 +7,7 @@
 
 struct assignment {
     const struct elf_file *file;
-    const struct lookups *lookups;
+    const struct address_lookups *lookups;
     unit_list *units;
     /* For each lookup, itself if no unit has claimed it, and otherwise some later one. */
     size_t *unclaimed;
@@ -28,15 +28,16 @@ static bool is_complete(const struct assignment *assignment)
 
 /* Every unit that has a copy of an inline function may list it. The linker kept the first. */
 static void claim(const struct assignment *assignment, uint64_t start, uint64_t end,
-                  struct unit *unit)
+                  struct dwarf_unit *unit)
 {
-    const struct lookups *lookups = assignment->lookups;
+    const struct address_lookups *lookups = assignment->lookups;
     if (!is_live_code(assignment->file, start))
         return;
     for (size_t i = next_unclaimed(assignment->unclaimed, lookups_from(lookups, start));
          i < lookups->count && lookups->items[i].address < end;
          i = next_unclaimed(assignment->unclaimed, i)) {
-        vec_push(&unit->targets, (struct target){lookups->items[i].address, &lookups->items[i]});
+        vec_push(&unit->targets,
+                 (struct unit_address){lookups->items[i].address, &lookups->items[i]});
         assignment->unclaimed[i] = i + 1;
     }
 }
@@ -44,7 +45,7 @@ static void claim(const struct assignment *assignment, uint64_t start, uint64_t 
 /* False if its ranges are damaged. */
 static bool add_unit(struct assignment *assignment, Dwarf_Die *entry)
 {
-    struct unit unit = {.offset = dwarf_dieoffset(entry)};
+    struct dwarf_unit unit = {.offset = dwarf_dieoffset(entry)};
     Dwarf_Addr base, start, end;
     ptrdiff_t next = 0;
     while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0)
@@ -97,10 +98,11 @@ static void claim_by_address_table(const struct assignment *assignment, Dwarf *d
 
 static int compare_targets(const void *a, const void *b)
 {
-    return COMPARE(((const struct target *)a)->address, ((const struct target *)b)->address);
+    return COMPARE(((const struct unit_address *)a)->address,
+                   ((const struct unit_address *)b)->address);
 }
 
-bool units_assign(Dwarf *dwarf, const struct elf_file *file, const struct lookups *lookups,
+bool units_assign(Dwarf *dwarf, const struct elf_file *file, const struct address_lookups *lookups,
                   unit_list *units)
 {
     AUTO_FREE size_t *unclaimed = xcalloc(lookups->count + 1, sizeof *unclaimed);

@@ -3,7 +3,7 @@
 
 #include "lib/base/output.h"
 #include "lib/net/http.h"
-#include "symbolize/pack/parcel.h"
+#include "symbolize/pack/build_files.h"
 
 /* What has become of the files that a destination was offered. */
 struct pack_tally {
@@ -11,42 +11,42 @@ struct pack_tally {
     uint64_t bytes; /* Of those added and upgraded. */
 };
 
-struct destination {
-    const struct destination_calls *calls;
+struct pack_destination {
+    const struct pack_destination_calls *calls;
     struct pack_tally tally;
 };
 
-struct destination_calls {
-    struct error *(*put)(struct destination *destination, const struct parcel *parcel);
-    struct error *(*finish)(struct destination *destination); /* Or NULL. */
-    void (*destroy)(struct destination *destination);
+struct pack_destination_calls {
+    struct error *(*put)(struct pack_destination *destination, const struct build_files *build);
+    struct error *(*finish)(struct pack_destination *destination); /* Or NULL. */
+    void (*destroy)(struct pack_destination *destination);
 };
 
-MUST_CHECK static inline struct error *destination_put(struct destination *destination,
-                                                       const struct parcel *parcel)
+MUST_CHECK static inline struct error *pack_destination_put(struct pack_destination *destination,
+                                                            const struct build_files *build)
 {
-    return destination->calls->put(destination, parcel);
+    return destination->calls->put(destination, build);
 }
 
-MUST_CHECK static inline struct error *destination_finish(struct destination *destination)
+MUST_CHECK static inline struct error *pack_destination_finish(struct pack_destination *destination)
 {
     return destination->calls->finish ? destination->calls->finish(destination) : NULL;
 }
 
-static inline void destination_destroy(struct destination *destination)
+static inline void pack_destination_destroy(struct pack_destination *destination)
 {
     destination->calls->destroy(destination);
 }
-DEFINE_AUTO(struct destination *, destination_destroy)
+DEFINE_AUTO(struct pack_destination *, pack_destination_destroy)
 
 /*
  * A directory, made if need be, that other jobs may be filling too. It takes only what is new or
  * better, each file whole or not at all, and follows no link below the directory itself.
  */
-MUST_CHECK struct error *store_open(const char *path, struct destination **destination);
+MUST_CHECK struct error *store_open(const char *path, struct pack_destination **destination);
 
 /* A .tar.gz with a store's layout. Finishing commits the output, which stays the caller's. */
-struct destination *bundle_create(struct output *output, unsigned jobs);
+struct pack_destination *pack_archive_create(struct output *output, unsigned jobs);
 
 #define UPLOAD_TOKEN_VARIABLE "PERFPORT_UPLOAD_TOKEN"
 
@@ -55,4 +55,4 @@ struct destination *bundle_create(struct output *output, unsigned jobs);
  * nothing, and writes there a line for each file that would go.
  */
 MUST_CHECK struct error *upload_open(const struct http_options *options, struct output *dry_run,
-                                     struct destination **destination);
+                                     struct pack_destination **destination);

@@ -11,7 +11,7 @@
 #define COPY_STEP_BYTES (16 * MIB)
 
 struct store {
-    struct destination destination;
+    struct pack_destination destination;
     char *path;
     int fd;
 };
@@ -91,8 +91,8 @@ static void standing_deinit(struct standing *standing)
     text_list_deinit(&standing->worse);
 }
 
-static void compare_with(const struct shelf *shelf, const char *name,
-                         const struct parcel_file *item, struct standing *standing)
+static void compare_with(const struct shelf *shelf, const char *name, const struct build_file *item,
+                         struct standing *standing)
 {
     AUTO(elf_file_close) struct elf_file *stored = open_stored(shelf, name);
     if (!stored)
@@ -108,10 +108,10 @@ static void compare_with(const struct shelf *shelf, const char *name,
         vec_push(&standing->worse, xstrdup(name));
 }
 
-static struct standing find_standing(const struct shelf *shelf, const struct parcel_file *item)
+static struct standing find_standing(const struct shelf *shelf, const struct build_file *item)
 {
     struct standing standing = {0};
-    if (item->role == PARCEL_SPLIT_DWARF) {
+    if (item->role == ROLE_SPLIT_DWARF) {
         compare_with(shelf, item->name, item, &standing);
         return standing;
     }
@@ -122,7 +122,7 @@ static struct standing find_standing(const struct shelf *shelf, const struct par
     return standing;
 }
 
-static struct error *put_file(struct store *store, const struct parcel_file *item)
+static struct error *put_file(struct store *store, const struct build_file *item)
 {
     SCOPED(shelf_deinit) struct shelf shelf = {.fd = -1};
     TRY(shelf_open(store, item->key, &shelf));
@@ -130,7 +130,7 @@ static struct error *put_file(struct store *store, const struct parcel_file *ite
     struct pack_tally *tally = &store->destination.tally;
     if (standing.equal) {
         /* The same build under a second name costs only a link, where the file system has them. */
-        const bool is_linked = item->role == PARCEL_BINARY &&
+        const bool is_linked = item->role == ROLE_BINARY &&
                                linkat(shelf.fd, standing.equal, shelf.fd, item->name, 0) == 0;
         (void)is_linked;
         tally->present++;
@@ -146,14 +146,14 @@ static struct error *put_file(struct store *store, const struct parcel_file *ite
     return NULL;
 }
 
-static struct error *put(struct destination *destination, const struct parcel *parcel)
+static struct error *put(struct pack_destination *destination, const struct build_files *build)
 {
-    vec_each (item, &parcel->files)
+    vec_each (item, &build->files)
         TRY(put_file((struct store *)destination, item));
     return NULL;
 }
 
-static void destroy(struct destination *destination)
+static void destroy(struct pack_destination *destination)
 {
     struct store *store = (struct store *)destination;
     file_close(&store->fd);
@@ -170,9 +170,9 @@ static void make_directories(const char *path)
     }
 }
 
-struct error *store_open(const char *path, struct destination **destination)
+struct error *store_open(const char *path, struct pack_destination **destination)
 {
-    static const struct destination_calls calls = {put, NULL, destroy};
+    static const struct pack_destination_calls calls = {put, NULL, destroy};
     make_directories(path);
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return error_system(errno, "cannot create %s", path);

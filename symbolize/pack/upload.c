@@ -4,7 +4,7 @@
 #include "symbolize/pack/destination.h"
 
 struct upload {
-    struct destination destination;
+    struct pack_destination destination;
     struct http_options options;
     struct http_client *client;
     struct output *dry_run;
@@ -53,7 +53,7 @@ static struct error *make_directories(struct upload *upload, const char *key)
     return NULL;
 }
 
-static struct error *send_file(struct upload *upload, const struct parcel_file *item,
+static struct error *send_file(struct upload *upload, const struct build_file *item,
                                const char *url)
 {
     AUTO_FREE char *activity = xasprintf("uploading %s", item->name);
@@ -72,8 +72,8 @@ static struct error *send_file(struct upload *upload, const struct parcel_file *
     return is_success(answer.status) ? NULL : refusal(answer.status);
 }
 
-static struct error *offer_at(struct upload *upload, const struct parcel_file *item,
-                              const char *url, const char *shown_url)
+static struct error *offer_at(struct upload *upload, const struct build_file *item, const char *url,
+                              const char *shown_url)
 {
     struct pack_tally *tally = &upload->destination.tally;
     bool is_present = false;
@@ -102,7 +102,7 @@ static struct error *offer_at(struct upload *upload, const struct parcel_file *i
     return NULL;
 }
 
-static struct error *offer(struct upload *upload, const struct parcel_file *item, const char *kind)
+static struct error *offer(struct upload *upload, const struct build_file *item, const char *kind)
 {
     AUTO_FREE char *path = xasprintf("buildid/%s/%s", item->key, kind);
     const size_t count = pool_count(&upload->offered);
@@ -118,29 +118,29 @@ static struct error *offer(struct upload *upload, const struct parcel_file *item
  * What a server has is never replaced, so a file must not take the place of a better one to come:
  * only DWARF and separate debug files go as debuginfo, and nothing damaged goes at all.
  */
-static struct error *put(struct destination *destination, const struct parcel *parcel)
+static struct error *put(struct pack_destination *destination, const struct build_files *build)
 {
     struct upload *upload = (struct upload *)destination;
-    vec_each (item, &parcel->files) {
-        if (parcel->source == NAMES_NONE || elf_file_damage(item->file))
+    vec_each (item, &build->files) {
+        if (build->source == NAMES_NONE || elf_file_damage(item->file))
             continue;
-        const bool is_binary = item->role == PARCEL_BINARY;
+        const bool is_binary = item->role == ROLE_BINARY;
         if (is_binary)
             TRY(offer(upload, item, SERVED_EXECUTABLE));
         if (is_binary ? elf_file_name_source(item->file) == NAMES_DWARF
-                      : item->role != PARCEL_SPLIT_DWARF)
+                      : item->role != ROLE_SPLIT_DWARF)
             TRY(offer(upload, item, SERVED_DEBUGINFO));
     }
     return NULL;
 }
 
-static struct error *finish(struct destination *destination)
+static struct error *finish(struct pack_destination *destination)
 {
     const struct upload *upload = (struct upload *)destination;
     return upload->dry_run ? output_commit(upload->dry_run) : NULL;
 }
 
-static void destroy(struct destination *destination)
+static void destroy(struct pack_destination *destination)
 {
     struct upload *upload = (struct upload *)destination;
     http_client_destroy(upload->client);
@@ -149,9 +149,9 @@ static void destroy(struct destination *destination)
 }
 
 struct error *upload_open(const struct http_options *options, struct output *dry_run,
-                          struct destination **destination)
+                          struct pack_destination **destination)
 {
-    static const struct destination_calls calls = {put, finish, destroy};
+    static const struct pack_destination_calls calls = {put, finish, destroy};
     struct http_client *client = NULL;
     TRY(error_prefix(http_client_create(options, &client), "cannot upload"));
     struct upload *upload = NEW(struct upload);

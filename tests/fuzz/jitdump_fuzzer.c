@@ -1,5 +1,5 @@
 #include "lib/base/file.h"
-#include "lib/names/jit.h"
+#include "lib/jit/formats.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check(void *context, const struct jit_function *function)

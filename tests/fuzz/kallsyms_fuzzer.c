@@ -1,4 +1,4 @@
-#include "lib/names/kallsyms.h"
+#include "lib/kernel/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
 static void look_around(const struct kallsyms *kallsyms, uint64_t start)

@@ -1,4 +1,4 @@
-#include "lib/names/jit.h"
+#include "lib/jit/formats.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check(void *context, const struct jit_function *function)

@@ -1,4 +1,4 @@
-#include "converter/overview.h"
+#include "converter/info/overview.h"
 #include "lib/profile/decode.h"
 #include "lib/profile/encode.h"
 #include "tests/fuzz/fuzz.h"

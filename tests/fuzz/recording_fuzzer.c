@@ -1,5 +1,5 @@
 #include "converter/convert.h"
-#include "converter/overview.h"
+#include "converter/info/overview.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_references(const struct profile *profile)

@@ -36,7 +36,7 @@ static void walk(struct unwind_module *module, struct cursor stack, uint64_t off
     AUTO_FREE struct unwind_result *result = xmalloc(sizeof *result);
     unwind_stack(&sample, result);
     REQUIRE(result->count >= 1 && result->count <= LIMIT_UNWIND_FRAMES);
-    module_return_site(module, offset, offset & 2);
+    module_return_kind(module, offset, offset & 2);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

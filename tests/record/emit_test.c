@@ -18,7 +18,7 @@ static struct raw_record only_record(const byte_buffer *out)
 
 Test(emit, a_mapping_reads_back_as_the_kernel_would_have_told_it)
 {
-    const struct change written = {
+    const struct task_change written = {
         .kind = CHANGE_MAP,
         .origin = {10, 11, 1234, 3},
         .text = "/lib/libc.so",
@@ -27,7 +27,7 @@ Test(emit, a_mapping_reads_back_as_the_kernel_would_have_told_it)
     AUTO_VEC byte_buffer out = {0};
     emit_change(&out, &written);
     const struct raw_record record = only_record(&out);
-    struct change read;
+    struct task_change read;
     cr_assert(change_decode(&record, &read));
     cr_assert_str_eq(read.text, written.text);
     cr_assert(read.origin.tid == 11 && read.origin.time == 1234 && read.origin.cpu == 3);
@@ -46,17 +46,17 @@ Test(emit, an_endless_name_is_cut_to_fit)
     AUTO_FREE char *name = xcalloc(200 * KIB, 1);
     memset(name, 'x', 200 * KIB - 1);
     AUTO_VEC byte_buffer out = {0};
-    emit_note(&out, (struct note){NOTE_SYMBOL, 10, 99, 0x1000, 16, name, name});
+    emit_note(&out, (struct recorder_note){NOTE_SYMBOL, 10, 99, 0x1000, 16, name, name});
     const struct raw_record raw = only_record(&out);
-    struct note read;
-    cr_assert(record_parse_note(&(struct record){raw.type, raw.misc, raw.body}, &read));
-    cr_assert(read.kind == NOTE_SYMBOL && read.first == 0x1000 && strlen(read.text) > 4 * KIB);
+    struct recorder_note read;
+    cr_assert(record_parse_note(&(struct perf_record){raw.type, raw.misc, raw.body}, &read));
+    cr_assert(read.kind == NOTE_SYMBOL && read.address == 0x1000 && strlen(read.text) > 4 * KIB);
 }
 
 Test(emit, the_largest_stack_is_cut_to_fit)
 {
     AUTO_FREE uint64_t *words = xcalloc(128 * KIB, 1);
-    const struct sample sample = {
+    const struct live_sample sample = {
         .in_kernel = true,
         .kernel_chain = {words, 127},
         .abi = REGISTER_ABI_64,
@@ -75,7 +75,7 @@ Test(emit, a_false_marker_in_a_frame_pointer_chain_ends_it)
         0x10, 0, 0, 0, 6, CONTEXT_KERNEL, 0x10, CONTEXT_USER, 0x20, CONTEXT_KERNEL, 0x30};
     struct raw_record record = {RECORD_SAMPLE, MODE_KERNEL,
                                 cursor_over(fields, sizeof fields, HOST_IS_BIG_ENDIAN)};
-    struct sample sample;
+    struct live_sample sample;
     cr_assert(sample_decode(&record, 0, &sample));
     cr_assert(sample.kernel_chain.count == 1 && sample.kernel_chain.addresses[0] == 0x10);
     cr_assert(sample.user_chain.count == 1 && sample.user_chain.addresses[0] == 0x20);

@@ -25,7 +25,7 @@ Test(host, a_field_is_found_only_at_the_start_of_a_line)
 
 Test(host, a_mapping_keeps_the_spaces_in_its_path)
 {
-    struct mapping mapping;
+    struct live_mapping mapping;
     const char *path;
     cr_assert(snapshot_parse_mapping("7f00-9000 r-xp 00002000 103:0a 77    /my app (deleted)",
                                      &mapping, &path));

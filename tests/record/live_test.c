@@ -10,7 +10,7 @@
 
 static void need_privilege(void)
 {
-    const struct access access = access_inspect();
+    const struct host_access access = access_inspect();
     if (access.has_sys_admin && access.perf_call == CALL_ARRIVES && access.bpf_call == CALL_ARRIVES)
         return;
     cr_assert_null(getenv("CI"), "skipped in CI: recording needs CAP_SYS_ADMIN, without seccomp");
@@ -25,13 +25,13 @@ static void count_lines(void *context, enum notice_level level, const char *mess
 Test(live, a_long_verifier_log_gives_the_complaint_and_not_a_lack_of_space)
 {
     need_privilege();
-    SCOPED(platform_deinit) struct platform platform;
+    SCOPED(platform_deinit) struct host_platform platform;
     platform_init(&platform);
     /* An index far past the registers is rejected only after all of them have been copied. */
     struct register_map wrong = *platform.registers;
     wrong.layout.sp = 1000000;
     platform.registers = &wrong;
-    const struct access access = access_inspect();
+    const struct host_access access = access_inspect();
     size_t lines = 0;
     const struct observer observer = {.notice = count_lines, .context = &lines};
     const struct bpf_sampler_options options = {&platform, &access, 8 * KIB, MIB, &observer};

@@ -5,7 +5,7 @@
 
 #include "tests/support/support.h"
 
-static const struct access root = {
+static const struct host_access root = {
     .has_sys_admin = true,
     .has_perfmon = true,
     .has_bpf = true,
@@ -30,7 +30,7 @@ Test(refusal, a_kernel_without_the_feature)
 
 Test(refusal, a_filter_that_pretends_the_call_is_missing)
 {
-    struct access filtered = root;
+    struct host_access filtered = root;
     filtered.perf_call = filtered.bpf_call = CALL_FILTERED;
     assert_fails_with(refusal_of_event(&filtered, REACH_OWN_PROCESS, ENOSYS), "seccomp");
     assert_fails_with(refusal_of_bpf(&filtered, ENOSYS), "seccomp");
@@ -38,7 +38,7 @@ Test(refusal, a_filter_that_pretends_the_call_is_missing)
 
 Test(refusal, lockdown_and_locked_memory)
 {
-    struct access limited = root;
+    struct host_access limited = root;
     limited.lockable_bytes = 64 * 1024;
     assert_fails_with(refusal_of_bpf(&limited, EPERM), "64.0 KiB on locked memory");
     limited.lockdown = LOCKDOWN_CONFIDENTIALITY;
@@ -48,16 +48,16 @@ Test(refusal, lockdown_and_locked_memory)
 
 Test(refusal, root_of_a_user_namespace)
 {
-    const struct access inside = {.in_user_namespace = true, .paranoia = 2};
+    const struct host_access inside = {.in_user_namespace = true, .paranoia = 2};
     assert_fails_with(refusal_of_event(&inside, REACH_WHOLE_CPU, EACCES), "user namespace");
     assert_fails_with(refusal_of_bpf(&inside, EPERM), "user namespace");
 }
 
 Test(refusal, only_the_missing_capability_is_named)
 {
-    assert_fails_with(refusal_of_bpf(&(struct access){.has_bpf = true}, EPERM),
+    assert_fails_with(refusal_of_bpf(&(struct host_access){.has_bpf = true}, EPERM),
                       "needs CAP_PERFMON,");
-    assert_fails_with(refusal_of_bpf(&(struct access){.has_perfmon = true}, EPERM),
+    assert_fails_with(refusal_of_bpf(&(struct host_access){.has_perfmon = true}, EPERM),
                       "needs CAP_BPF,");
 }
 

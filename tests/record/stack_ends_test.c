@@ -1,4 +1,4 @@
-#include "record/events/stack_ends.h"
+#include "record/stacks/stack_ends.h"
 
 #include "tests/support/support.h"
 

@@ -46,8 +46,8 @@ static bool fails_gate(struct workload before, struct workload after, uint64_t *
     AUTO(profile_destroy) struct profile *base = simulate(before, seed);
     AUTO(profile_destroy) struct profile *new = simulate(after, seed);
     SCOPED(code_index_deinit) struct code_index code = {.matching = MATCH_ACROSS_BUILDS};
-    SCOPED(view_deinit) struct view base_view = {.profile = base, .code = &code};
-    SCOPED(view_deinit) struct view new_view = {.profile = new, .code = &code};
+    SCOPED(view_deinit) struct profile_view base_view = {.profile = base, .code = &code};
+    SCOPED(view_deinit) struct profile_view new_view = {.profile = new, .code = &code};
     assert_ok(measure_choose(base, NULL, &base_view.measure));
     assert_ok(measure_choose(new, NULL, &new_view.measure));
     assert_ok(view_build(&base_view));

@@ -2,7 +2,7 @@
 
 #include "tests/support/support.h"
 
-static char *id_of(const struct profile *profile, const struct mapping *mapping)
+static char *id_of(const struct profile *profile, const struct pprof_mapping *mapping)
 {
     SCOPED(fallback_ids_deinit) struct fallback_ids ids = fallback_ids_of(profile);
     return fallback_ids_find(&ids, mapping);
@@ -11,8 +11,9 @@ static char *id_of(const struct profile *profile, const struct mapping *mapping)
 Test(conventions, a_fallback_id_follows_its_path_and_start)
 {
     AUTO(profile_destroy) struct profile *profile = profile_create();
-    const struct mapping first = {.start = 0x1000, .file = profile_string(profile, "/my app")};
-    const struct mapping second = {.start = 0x2000, .file = first.file};
+    const struct pprof_mapping first = {.start = 0x1000,
+                                        .file = profile_string(profile, "/my app")};
+    const struct pprof_mapping second = {.start = 0x2000, .file = first.file};
     profile_set_fallback_id(profile, &first, "code:aa");
     AUTO_FREE char *id = id_of(profile, &first);
     cr_assert_str_eq(id, "code:aa");

@@ -11,7 +11,7 @@ struct cell {
     uint64_t file_offset;
 };
 
-static void assert_agrees(const struct space *space, const struct cell *model)
+static void assert_agrees(const struct address_space *space, const struct cell *model)
 {
     for (uint64_t address = 0; address < SPACE_SIZE; address++) {
         const struct region *region = space_find(space, address);
@@ -28,7 +28,7 @@ Test(space, agrees_with_a_naive_model)
 {
     char owners[8];
     struct cell model[SPACE_SIZE] = {0};
-    SCOPED(space_deinit) struct space space = {0};
+    SCOPED(space_deinit) struct address_space space = {0};
     uint64_t state = 1;
     for (int step = 0; step < 3000; step++) {
         struct region region = {.start = random_below(&state, SPACE_SIZE)};
@@ -42,7 +42,7 @@ Test(space, agrees_with_a_naive_model)
                 (struct cell){region.owner, region.file_offset + address - region.start};
         assert_agrees(&space, model);
     }
-    SCOPED(space_deinit) struct space copy = {0};
+    SCOPED(space_deinit) struct address_space copy = {0};
     space_copy(&copy, &space);
     assert_agrees(&copy, model);
     cr_assert_gt(copy.blocks.count, 2);

@@ -1,0 +1,218 @@
+#include "cmd/messages/conversion.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "lib/base/limits.h"
+#include "lib/profile/conventions.h"
+
+#define CAUSES_SHOWN 3
+/* A few stacks are always caught in start-up code or between two instructions of a prologue. */
+#define NOTABLE_SHARE 0.02
+#define LARGEST_STACK_COPY 65528
+
+/* Rounded down, so that "100.0%" means all. */
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? floor(1000 * (double)part / (double)whole) / 10 : 0;
+}
+
+static const char *ending_text(enum recording_ending ending)
+{
+    static const char *const texts[] = {
+        [ENDING_WHOLE] = "is whole",
+        [ENDING_UNFINISHED] = "is unfinished: its writer was killed, or is still running",
+        [ENDING_CUT] = "is cut short",
+        [ENDING_CUT_FEATURES] = "is cut short after its last record",
+        [ENDING_DAMAGED] = "is damaged",
+    };
+    return texts[ending];
+}
+
+static void warn_of_ending(struct console *console, const char *name,
+                           const struct recording_facts *facts, const struct conversion *conversion)
+{
+    const struct recording_status *status = &conversion->status;
+    AUTO_FREE char *of_size = status->size ? xasprintf(" of %" PRIu64, status->size) : xstrdup("");
+    console_warn(console,
+                 "%s %s; read %" PRIu64 " whole record%s with %" PRIu64
+                 " sample%s, up to byte %" PRIu64 "%s",
+                 name, ending_text(status->ending), status->record_count,
+                 text_plural(status->record_count), conversion->samples_seen,
+                 text_plural(conversion->samples_seen), status->bytes_read, of_size);
+    if (!facts->recorder && !facts->build_ids.count)
+        console_follow_up(console, "perf writes build IDs last; any that are missing can be "
+                                   "recovered only by converting on the machine that recorded");
+}
+
+static char *remedy_for_small_copy(const struct recording_facts *facts, uint32_t size)
+{
+    if (facts->recorder || size >= LARGEST_STACK_COPY)
+        return xstrdup("the stack is deeper than the largest copy that a file can hold; "
+                       "perfport record --unwind auto goes further");
+    return xasprintf("the stack copy of %" PRIu32
+                     " bytes was too small; record with --call-graph dwarf,%" PRIu32,
+                     size, MIN_OF(MAX_OF(4 * size, 8192), LARGEST_STACK_COPY));
+}
+
+static char *explain_stop(const struct stop_total *stop, const struct recording_facts *facts,
+                          const struct conversion *conversion)
+{
+    const char *binary = stop->binary ? stop->binary : "the program";
+    switch (stop->cause) {
+    case STOP_COPY_TOO_SMALL:
+        return remedy_for_small_copy(facts, conversion->stack_copy_size);
+    case STOP_NO_COPY:
+        return xstrdup("the kernel could not copy the stack, as during exec, exit or a page fault "
+                       "on the stack; no setting helps");
+    case STOP_BINARY_MISSING:
+        if (code_kind_of(binary) == CODE_VDSO)
+            return xasprintf("the code of %s is only on the device; convert there, or put perf's "
+                             "build-ID cache (~/.debug) on --binary-path",
+                             binary);
+        if (access(binary, F_OK) == 0)
+            return xasprintf("%s is missing: the file at that path here is not shown to be the "
+                             "recorded build; put a copy of that on --binary-path",
+                             binary);
+        return xasprintf("%s is missing; put a copy on --binary-path", binary);
+    case STOP_NO_TABLES:
+        if (code_kind_of(binary) == CODE_ANONYMOUS)
+            return xasprintf("generated code in %s keeps no frame pointer; turn that on in the "
+                             "runtime, as with the JVM's -XX:+PreserveFramePointer",
+                             binary);
+        return xasprintf("%s has no unwind data there; put its unstripped copy or debug file on "
+                         "--binary-path, or build it with -funwind-tables "
+                         "-fasynchronous-unwind-tables",
+                         binary);
+    case STOP_CORRUPT:
+        return xasprintf(
+            "the stack or the unwind data leads nowhere%s%s, as when code changes stacks",
+            stop->binary ? " in " : "", stop->binary ? binary : "");
+    case STOP_GO_CHANGED_STACKS:
+        return xstrdup("Go's runtime changed stacks, and a sample holds only one; perfport record "
+                       "with BPF and --unwind auto follows it, except from calls to C");
+    case STOP_TOO_DEEP:
+        return xasprintf("the stack is over %d frames deep", LIMIT_UNWIND_FRAMES);
+    case STOP_BROKEN_FRAME_CHAIN:
+        if (facts->architecture && text_starts_with(facts->architecture, "armv"))
+            return xasprintf(
+                "the frame pointer chain breaks above %s, as it does in most 32-bit Arm "
+                "code; use perfport record or --call-graph dwarf",
+                binary);
+        return xasprintf("the frame pointer chain breaks above %s; build with "
+                         "-fno-omit-frame-pointer, or use perfport record or --call-graph dwarf",
+                         binary);
+    case STOP_KERNEL_DEPTH_LIMIT:
+        return xstrdup("the kernel stopped at its depth limit; raise kernel.perf_event_max_stack, "
+                       "or use perfport record");
+    case STOP_UNKNOWN_ARCHITECTURE:
+        return xasprintf("stacks from %s cannot be unwound; record with frame pointers",
+                         facts->architecture ? facts->architecture : "this architecture");
+    case STOP_WHILE_RECORDING:
+        break;
+    }
+    return xstrdup("the recorder could not go further, and its summary said why; where unwind data "
+                   "was lacking, give it unstripped copies with --binary-path, or record with "
+                   "--unwind later");
+}
+
+static void warn_of_stops(struct console *console, const struct recording_facts *facts,
+                          const struct conversion *conversion)
+{
+    const bool is_detailed = console->verbosity == VERBOSITY_DETAILED;
+    if (!conversion->stopped_short ||
+        (!is_detailed &&
+         (double)conversion->stopped_short < NOTABLE_SHARE * (double)conversion->stacks))
+        return;
+    console_warn(console,
+                 "%" PRIu64 " of %" PRIu64
+                 " stacks stop short of their root, and end in " FRAME_TRUNCATED ":",
+                 conversion->stopped_short, conversion->stacks);
+    for (size_t i = 0; i < conversion->stops.count && (is_detailed || i < CAUSES_SHOWN); i++) {
+        const struct stop_total *stop = &conversion->stops.items[i];
+        AUTO_FREE char *explanation = explain_stop(stop, facts, conversion);
+        console_follow_up(console, "%.1f%%: %s", percent(stop->samples, conversion->stacks),
+                          explanation);
+    }
+}
+
+bool conversion_warn(struct console *console, const char *name, const struct recording_facts *facts,
+                     const struct conversion *conversion)
+{
+    const bool is_whole = conversion->status.ending == ENDING_WHOLE;
+    if (!is_whole)
+        warn_of_ending(console, name, facts, conversion);
+    if (conversion->unreadable_records)
+        console_warn(
+            console,
+            "%s is damaged: skipped %" PRIu64 " record%s that did not fit any event's layout", name,
+            conversion->unreadable_records, text_plural(conversion->unreadable_records));
+    if (conversion->status.is_out_of_order)
+        console_warn(console,
+                     "%s is too far out of time order to sort in memory, so some frames may be "
+                     "in the wrong binary; convert it from a file, not a pipe",
+                     name);
+    if (conversion->has_partial_mappings)
+        console_warn(console,
+                     "perf ran out of time listing a process's mappings, so some frames have no "
+                     "binary; record with a larger --proc-map-timeout");
+    if (conversion->lost)
+        console_warn(console,
+                     "%" PRIu64 " sample%s lost while recording, and shown as " FRAME_LOST
+                     "; record at a lower rate (-F)%s",
+                     conversion->lost, conversion->lost == 1 ? " was" : "s were",
+                     facts->recorder ? "" : ", or with larger buffers (-m)");
+    warn_of_stops(console, facts, conversion);
+    return !is_whole || conversion->unreadable_records || conversion->status.is_out_of_order;
+}
+
+static char *event_names(const struct conversion *conversion)
+{
+    byte_buffer names = {0};
+    vec_each (event, &conversion->events)
+        buffer_printf(&names, "%s%s", names.count ? ", " : "", event->name);
+    return buffer_take_text(&names);
+}
+
+struct error *conversion_empty_error(const char *name, const struct sample_filter *filter,
+                                     const struct conversion *conversion)
+{
+    AUTO_FREE char *events = event_names(conversion);
+    const enum recording_ending ending = conversion->status.ending;
+    if (conversion->is_event_unknown && *events)
+        return error_hint(error_new(ERROR_INPUT, "%s has no event '%s', so no samples are left",
+                                    name, filter->event),
+                          "its events are: %s", events);
+    if (conversion->samples_seen)
+        return error_hint(
+            error_new(ERROR_INPUT, "the filters leave no samples of the %" PRIu64 " in %s",
+                      conversion->samples_seen, name),
+            "the target may have been idle then, or its PID may be from another namespace, "
+            "such as a container's; 'perfport info' lists what was sampled, and "
+            "--allow-empty writes an empty profile");
+    if (ending != ENDING_WHOLE && ending != ENDING_CUT_FEATURES)
+        return error_hint(error_new(ERROR_INPUT, "%s %s, and has no samples before that point",
+                                    name, ending_text(ending)),
+                          "copy or record it again; --allow-empty writes an empty profile");
+    return error_hint(
+        error_new(ERROR_INPUT, "%s has no samples", name),
+        "the target may have been idle or ended at once, or its PID may be from another "
+        "namespace, such as a container's; --allow-empty writes an empty profile");
+}
+
+char *conversion_summary(const struct conversion *conversion)
+{
+    byte_buffer text = {0};
+    buffer_printf(&text, "%" PRIu64 " sample%s", conversion->samples,
+                  text_plural(conversion->samples));
+    if (conversion->lost)
+        buffer_printf(&text, ", %" PRIu64 " lost", conversion->lost);
+    if (conversion->throttles)
+        buffer_printf(&text, ", throttled %" PRIu64 " time%s", conversion->throttles,
+                      text_plural(conversion->throttles));
+    if (conversion->unwound || conversion->stopped_short)
+        buffer_printf(&text, ", %.1f%% of stacks whole",
+                      percent(conversion->stacks - conversion->stopped_short, conversion->stacks));
+    return buffer_take_text(&text);
+}

@@ -1,0 +1,220 @@
+#include "cmd/messages/record_summary.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cmd/record.h"
+#include "lib/base/clock.h"
+#include "lib/base/limits.h"
+#include "lib/base/text.h"
+
+/* A few stacks always stop short; below this share, their cause is only a detail. */
+#define NOTABLE_PERCENT 2.0
+/* Every task leaves part of a period unsampled, and a virtual CPU that is held up skips some. */
+#define NOTABLE_UNSAMPLED_PERCENT 25.0
+#define NOTABLE_UNSAMPLED_COUNT 25
+/* The largest is a little under 64 KiB, which is all that a record holds. */
+#define SECOND_LARGEST_PERF_COPY (63 * KIB)
+
+static double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static const char *remedy_for_small_copy(const struct record_options *options,
+                                         const struct record_result *result)
+{
+    if (result->backend == BACKEND_PERF)
+        return result->stack_bytes <= SECOND_LARGEST_PERF_COPY
+                   ? "raise --stack-size, to 64 at most, and --buffer-size with it; BPF copies "
+                     "128 KiB"
+                   : "perf events copy no more; BPF copies 128 KiB";
+    if (options->stack_bytes && options->stack_bytes < LARGEST_STACK_KIB * KIB)
+        return "raise --stack-size, to 128 at most";
+    return "no copy is larger; if the frames are large rather than many, build with frame "
+           "pointers and use --unwind fp, which follows 127";
+}
+
+static char *describe(enum short_cause cause, const char *binary,
+                      const struct record_result *result)
+{
+    switch (cause) {
+    case SHORT_COPY_FULL:
+        return xasprintf("where the copy of the stack ends (%s at most)",
+                         text_size(result->stack_bytes).text);
+    case SHORT_COPY_CUT:
+        return xasprintf("where the next frame could not be copied, mainly in %s", binary);
+    case SHORT_BINARY_MISSING:
+        return xasprintf("in a binary that could not be opened, mainly %s", binary);
+    case SHORT_NO_TABLES:
+        return xasprintf("in code with no unwind data, mainly %s", binary);
+    case SHORT_VDSO_WITHOUT_TABLES:
+        return xstrdup("in the vDSO, for which this kernel has no unwind data");
+    case SHORT_GO_CHANGED_STACKS:
+        return xasprintf("where Go's runtime changes stacks, mainly in %s", binary);
+    case SHORT_TOO_DEEP:
+        return xasprintf("at %d frames", LIMIT_UNWIND_FRAMES);
+    default:
+        return xasprintf("where the stack or its unwind data leads nowhere, mainly in %s", binary);
+    }
+}
+
+/* Or NULL. */
+static const char *remedy_of(enum short_cause cause, const struct record_options *options,
+                             const struct record_result *result)
+{
+    switch (cause) {
+    case SHORT_COPY_FULL:
+        return remedy_for_small_copy(options, result);
+    case SHORT_COPY_CUT:
+        return result->backend == BACKEND_PERF
+                   ? "it is on another stack, or past a page that is not in memory; BPF copies "
+                     "past such pages"
+                   : "no setting helps: it is on another stack, or past pages that are not in "
+                     "memory";
+    case SHORT_BINARY_MISSING:
+        return geteuid() ? "give a copy with --binary-path, or run as root"
+                         : "give a copy with --binary-path";
+    case SHORT_NO_TABLES:
+        return "record with --unwind later and symbolize where the unstripped files are, give "
+               "those here with --binary-path, or build with -funwind-tables";
+    case SHORT_VDSO_WITHOUT_TABLES:
+        return "no setting helps";
+    case SHORT_GO_CHANGED_STACKS:
+        return result->backend == BACKEND_PERF
+                   ? "the BPF backend follows it to the goroutine's, except from calls to C"
+                   : "no setting helps: these are in calls to C, or in the middle of the change";
+    default:
+        return NULL;
+    }
+}
+
+/* Returns how many stop short in all. */
+static uint64_t print_short_stacks(struct console *console, const struct record_options *options,
+                                   const struct record_result *result)
+{
+    uint64_t total = 0;
+    for (enum short_cause cause = 0; cause < SHORT_CAUSE_COUNT; cause++) {
+        const struct short_stacks *stacks = &result->short_stacks[cause];
+        if (!stacks->count)
+            continue;
+        total += stacks->count;
+        const double share = percent_of(stacks->count, result->sample_count);
+        AUTO_FREE char *where =
+            describe(cause, stacks->main_binary ? stacks->main_binary : "unmapped code", result);
+        AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, where);
+        const char *remedy = remedy_of(cause, options, result);
+        if (share < NOTABLE_PERCENT) {
+            console_detail(console, "%s", message);
+            continue;
+        }
+        console_warn(console, "%s", message);
+        if (remedy)
+            console_follow_up(console, "%s", remedy);
+    }
+    return total;
+}
+
+static void print_losses(struct console *console, const struct record_result *result)
+{
+    const uint64_t lost = result->lost_count;
+    if (lost) {
+        console_warn(console, "%" PRIu64 " sample%s lost (%.1f%%): the recorder fell behind", lost,
+                     text_plural(lost), percent_of(lost, lost + result->sample_count));
+        console_follow_up(console, "lower -F, raise --buffer-size, or use --unwind fp");
+    }
+    if (result->gap_count) {
+        console_warn(console, "the recorder missed some mappings and new processes, as it fell "
+                              "behind; frames in short-lived ones may have no binary");
+        console_follow_up(console, "lower -F, or raise --buffer-size");
+    }
+    if (result->throttle_count) {
+        console_warn(console, "the kernel paused the sampling %" PRIu64 " time%s for its cost",
+                     result->throttle_count, text_plural(result->throttle_count));
+        console_follow_up(console, "lower -F");
+    }
+}
+
+/* Returns whether there was any to speak of. */
+static bool print_unsampled_time(struct console *console, const struct record_options *options,
+                                 const struct record_result *result)
+{
+    if (result->was_detached) {
+        console_warn(console, "most of the command's CPU time is missing: the kernel stops "
+                              "sampling a program that is set-user-ID, gains capabilities or is "
+                              "unreadable");
+        console_follow_up(console, "record it as root, with -p once it runs, --cgroup or -a");
+        return true;
+    }
+    const uint64_t due = result->due_count;
+    const uint64_t missing = due - MIN_OF(due, result->sample_count + result->lost_count);
+    const double share = percent_of(missing, due);
+    if (missing < NOTABLE_UNSAMPLED_COUNT || share < NOTABLE_UNSAMPLED_PERCENT)
+        return false;
+    console_warn(console,
+                 "%.0f%% of the CPU time gave no samples, as happens when threads and processes "
+                 "end within a few periods of %.3g ms",
+                 share, 1000.0 / options->frequency);
+    console_follow_up(console, "raise -F, or use --cgroup or -a, whose clocks run on between them");
+    return true;
+}
+
+/* These only send a request, and so their work is not among their children's. */
+static void print_work_elsewhere(struct console *console, const struct record_target *target)
+{
+    static const char *const clients[] = {"docker", "docker-compose", "nerdctl",
+                                          "ctr",    "crictl",         "kubectl"};
+    for (size_t i = 0; target->kind == TARGET_COMMAND && i < COUNT_OF(clients); i++) {
+        if (!text_equals(path_base_name(target->command[0]), clients[i]))
+            continue;
+        console_warn(console,
+                     "a daemon runs the containers for %s, so they are not in this recording",
+                     clients[i]);
+        console_follow_up(console, "record one with -p or --cgroup, or all with -a");
+    }
+}
+
+static void print_unseen(struct console *console, const struct record_options *options,
+                         const struct record_result *result)
+{
+    if (result->outside_count) {
+        console_warn(console, "%" PRIu64 " sample%s from outside this PID namespace left out",
+                     result->outside_count, text_plural(result->outside_count));
+        console_follow_up(console,
+                          "record from the host, or share its PIDs (docker run --pid host)");
+    }
+    if (result->hidden_count) {
+        console_warn(console, "the mappings of %" PRIu64 " process%s could not be read",
+                     result->hidden_count, result->hidden_count == 1 ? "" : "es");
+        console_follow_up(console,
+                          "for other users' processes, run as root or with CAP_SYS_PTRACE");
+    }
+    if (!print_unsampled_time(console, options, result) && !result->sample_count &&
+        !result->lost_count) {
+        console_warn(console, "no samples: the target %s",
+                     options->target.kind == TARGET_COMMAND ? "ran too briefly, or only waited"
+                                                            : "used no CPU time");
+        console_follow_up(console, "record while it is busy, for longer, or with a higher -F");
+    }
+}
+
+void record_summary_print(struct console *console, const struct record_options *options,
+                          const struct record_result *result)
+{
+    const uint64_t count = result->sample_count;
+    const uint64_t short_count = print_short_stacks(console, options, result);
+    print_losses(console, result);
+    print_unseen(console, options, result);
+    print_work_elsewhere(console, &options->target);
+    AUTO_VEC byte_buffer remark = {0};
+    if (result->unwind == UNWIND_MODE_AUTO && count)
+        buffer_printf(&remark, ", %.1f%% whole stacks", percent_of(count - short_count, count));
+    else if (result->unwind == UNWIND_MODE_LATER)
+        buffer_print(&remark, ", stacks to be unwound later");
+    console_detail(console, "backend %s, unwinding %s, %u Hz", backend_name(result->backend),
+                   unwind_mode_name(result->unwind), options->frequency);
+    console_say(console, "wrote %s (%s): %" PRIu64 " sample%s in %.1f s%s",
+                text_equals(options->path, "-") ? "standard output" : options->path,
+                text_size(result->file_bytes).text, count, text_plural(count),
+                (double)result->duration / (double)NANOS_PER_SECOND, buffer_text(&remark));
+}

@@ -1,0 +1,110 @@
+#include "cmd/steps/convert_flags.h"
+
+#include "cmd/cli/flags.h"
+#include "cmd/steps/search.h"
+#include "lib/base/clock.h"
+
+#define NANO_DIGITS 9
+
+const struct flag flag_labels = {"labels", 0, "KEY,...",
+                                 "label samples with these: pid, comm, thread, container, pmu (the "
+                                 "default), tid, cpu, time; or none"};
+const struct flag flag_pid = {"pid", 0, "PID,...", "keep only these processes' samples"};
+const struct flag flag_comm = {"comm", 0, "NAME,...",
+                               "keep only the processes or threads with these names"};
+const struct flag flag_event = {"event", 0, "NAME", "keep only this event's samples"};
+const struct flag flag_time = {"time", 0, "FROM,TO",
+                               "keep only the samples in this range: seconds from the first "
+                               "sample, or timestamps as perf script prints them"};
+
+static struct error *add_label(const char *key, unsigned *labels)
+{
+    if (text_equals(key, "default"))
+        *labels |= LABELS_BY_DEFAULT;
+    if (text_equals(key, "default") || text_equals(key, "none"))
+        return NULL;
+    for (unsigned i = 0; label_keys[i]; i++) {
+        if (text_equals(key, label_keys[i])) {
+            *labels |= 1U << i;
+            return NULL;
+        }
+    }
+    return error_new(ERROR_USAGE,
+                     "--labels takes pid, comm, thread, container, pmu, tid, cpu, time, default "
+                     "or none, not '%s'",
+                     key);
+}
+
+static struct error *read_labels(const struct invocation *invocation, unsigned *labels)
+{
+    SCOPED(text_list_deinit) text_list keys = {0};
+    flag_split(invocation, &flag_labels, ',', &keys);
+    *labels = flag_given(invocation, &flag_labels) ? 0 : LABELS_BY_DEFAULT;
+    vec_each (key, &keys)
+        TRY(add_label(*key, labels));
+    return NULL;
+}
+
+/* Not through a double, which would lose the last digits of a timestamp. */
+static bool parse_seconds(const char *text, uint64_t *nanos)
+{
+    const size_t whole_length = strcspn(text, ".");
+    const char *fraction = text + whole_length + (text[whole_length] == '.');
+    if (strlen(fraction) > NANO_DIGITS || (!whole_length && !*fraction))
+        return false;
+    AUTO_FREE char *digits = xasprintf("%.*s%s%.*s", (int)whole_length, text, fraction,
+                                       NANO_DIGITS - (int)strlen(fraction), "000000000");
+    return text_parse_decimal(digits, nanos);
+}
+
+static bool parse_bound(const char *text, uint64_t *nanos, bool *is_relative)
+{
+    *is_relative |= text[0] == '+';
+    return !*text || parse_seconds(text + (text[0] == '+'), nanos);
+}
+
+static struct error *read_time(const struct invocation *invocation, struct time_range *range)
+{
+    const char *text = flag_value(invocation, &flag_time, NULL);
+    *range = ALL_TIME;
+    if (!text)
+        return NULL;
+    const char *comma = strchr(text, ',');
+    AUTO_FREE char *from = xstrndup(text, strcspn(text, ","));
+    range->is_relative = false;
+    if (!comma || !parse_bound(from, &range->from, &range->is_relative) ||
+        !parse_bound(comma + 1, &range->to, &range->is_relative))
+        return error_new(ERROR_USAGE, "--time takes FROM,TO in seconds, such as 1.5,4, not '%s'",
+                         text);
+    if (range->from > range->to)
+        return error_new(ERROR_USAGE, "--time %s ends before it starts", text);
+    return NULL;
+}
+
+struct error *convert_settings_read(const struct invocation *invocation,
+                                    struct convert_settings *settings)
+{
+    struct convert_options *options = &settings->options;
+    AUTO_VEC pid_list pids = {0};
+    TRY(flag_pids(invocation, &flag_pid, &pids));
+    vec_append(&options->filter.pids, pids.items, pids.count);
+    flag_split(invocation, &flag_comm, ',', &options->filter.names);
+    if (flag_given(invocation, &flag_comm) && !options->filter.names.count)
+        return error_new(ERROR_USAGE, "--comm needs at least one name");
+    options->filter.event = flag_value(invocation, &flag_event, NULL);
+    TRY(read_time(invocation, &options->filter.time));
+    TRY(read_labels(invocation, &options->labels));
+    search_read_path(invocation, &settings->search_path);
+    options->search_path = &settings->search_path;
+    options->uses_perf_to_profile_names = invocation->command->is_run_by_pprof;
+    options->jobs = invocation->jobs;
+    options->observer = &invocation->console->observer;
+    return NULL;
+}
+
+void convert_settings_deinit(struct convert_settings *settings)
+{
+    vec_free(&settings->options.filter.pids);
+    text_list_deinit(&settings->options.filter.names);
+    text_list_deinit(&settings->search_path);
+}

@@ -1,0 +1,208 @@
+#include "cmd/steps/input.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cmd/cli/flags.h"
+#include "cmd/messages/conversion.h"
+#include "cmd/steps/convert_flags.h"
+#include "cmd/steps/input_kind.h"
+#include "lib/base/file.h"
+#include "lib/elf/file.h"
+#include "lib/kernel/kernel_frames.h"
+#include "lib/profile/decode.h"
+#include "lib/profile/filter.h"
+
+const struct flag flag_kallsyms = {"kallsyms", 0, "FILE",
+                                   "name kernel frames from this copy of /proc/kallsyms"};
+static const struct flag flag_strict = {"strict", 0, NULL,
+                                        "exit 3 if the recording is cut short or damaged"};
+const struct flag flag_allow_empty = {"allow-empty", 0, NULL, "accept an input with no samples"};
+
+const struct flag *const input_flags[] = {&flag_kallsyms, &flag_labels,      &flag_pid,
+                                          &flag_comm,     &flag_event,       &flag_time,
+                                          &flag_strict,   &flag_allow_empty, NULL};
+
+static bool lacks_times(const struct recording_facts *facts)
+{
+    vec_each (event, &facts->events.list)
+        if ((*event)->sample_type & SAMPLE_TIME)
+            return false;
+    return facts->events.list.count;
+}
+
+static struct error *read_recording(struct invocation *invocation, const char *path,
+                                    const struct convert_options *options, bool allows_empty,
+                                    struct input *input)
+{
+    const char *name = source_name(input->source);
+    TRY(recording_open(input->source, path, &input->recording));
+    TRY(convert(input->recording, options, &input->profile, &input->conversion));
+    if (flag_given(invocation, &flag_time) && lacks_times(recording_facts(input->recording)))
+        return error_hint(error_new(ERROR_INPUT, "%s has no timestamps for --time to go by", name),
+                          "record with perf record -T");
+    if (!input->conversion.samples && !allows_empty)
+        return conversion_empty_error(name, &options->filter, &input->conversion);
+    if (conversion_warn(invocation->console, name, recording_facts(input->recording),
+                        &input->conversion) &&
+        flag_given(invocation, &flag_strict))
+        invocation->status = STATUS_GATE_NOT_MET;
+    return NULL;
+}
+
+static bool passes_filter(void *context, const struct profile *profile, struct label_set labels)
+{
+    const struct sample_filter *filter = context;
+    bool has_pid = !filter->pids.count, has_name = !filter->names.count;
+    for (const struct pprof_label *label = labels.labels;
+         label && label < labels.labels + labels.count; label++) {
+        const char *key = profile_text(profile, label->key);
+        vec_each (pid, &filter->pids)
+            has_pid |= text_equals(key, "pid") && !label->text && label->number == *pid;
+        has_name |= (text_equals(key, "comm") || text_equals(key, "thread")) &&
+                    sample_filter_has_name(filter, profile_text(profile, label->text));
+    }
+    return has_pid && has_name;
+}
+
+static struct error *read_profile(const struct invocation *invocation, struct sample_filter *filter,
+                                  bool allows_empty, struct input *input)
+{
+    static const struct flag *const recording_only[] = {&flag_labels, &flag_event, &flag_time};
+    const char *name = source_name(input->source);
+    for (size_t i = 0; i < COUNT_OF(recording_only); i++)
+        if (flag_given(invocation, recording_only[i]))
+            return error_new(ERROR_USAGE, "--%s applies to a recording, and %s is a profile",
+                             recording_only[i]->name, name);
+    TRY(profile_decode(input->source, &input->profile));
+    if (!filter->pids.count && !filter->names.count)
+        return NULL;
+    profile_keep_samples(input->profile, passes_filter, filter);
+    if (input->profile->samples.count || allows_empty)
+        return NULL;
+    return error_hint(error_new(ERROR_INPUT, "the filters leave no samples in %s", name),
+                      "they look at the labels pid, comm and thread; --allow-empty accepts this");
+}
+
+static struct error *open_source(const char *path, struct source **source)
+{
+    if (text_equals(path, "-") && isatty(STDIN_FILENO))
+        return error_new(ERROR_USAGE, "standard input is a terminal; name a file, or pipe one in");
+    AUTO_FREE char *header_path = recording_header_path(path);
+    if (!text_equals(header_path, path) && access(header_path, F_OK) != 0)
+        return error_hint(error_new(ERROR_INPUT, "%s is a directory, and not a recording", path),
+                          "a recording from perf record --threads has a file named 'data' in it");
+    return source_open(header_path, source);
+}
+
+struct error *input_read(struct invocation *invocation, const char *path, enum input_demand demand,
+                         struct finder *finder, struct input *input)
+{
+    SCOPED(convert_settings_deinit) struct convert_settings settings = {.options.finder = finder};
+    TRY(convert_settings_read(invocation, &settings));
+    AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
+    const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);
+    if (kallsyms_path)
+        TRY(kallsyms_load(kallsyms_path, &kallsyms));
+    settings.options.names_host_kernel = !kallsyms && demand != DEMAND_FACTS;
+    TRY(open_source(path, &input->source));
+    enum input_kind kind;
+    TRY(input_kind_of(input->source, &kind));
+    if (kind == INPUT_PROFILE && demand == DEMAND_RECORDING)
+        return error_hint(error_new(ERROR_INPUT,
+                                    "%s is not a recording: it looks like a pprof profile",
+                                    source_name(input->source)),
+                          "perfport symbolize and perfport report take profiles");
+    const bool allows_empty = demand == DEMAND_FACTS || flag_given(invocation, &flag_allow_empty);
+    TRY(kind == INPUT_PROFILE
+            ? read_profile(invocation, &settings.options.filter, allows_empty, input)
+            : read_recording(invocation, path, &settings.options, allows_empty, input));
+    if (kallsyms)
+        kernel_frames_name(input->profile, kallsyms, kallsyms_path, settings.options.observer);
+    return NULL;
+}
+
+char *input_summary(const struct input *input)
+{
+    if (input->recording)
+        return conversion_summary(&input->conversion);
+    const size_t count = input->profile->samples.count;
+    return xasprintf("%zu stack%s", count, text_plural(count));
+}
+
+void input_deinit(struct input *input)
+{
+    conversion_deinit(&input->conversion);
+    recording_destroy(input->recording);
+    source_destroy(input->source);
+    profile_destroy(input->profile);
+}
+
+struct error *input_load(struct invocation *invocation, const char *path, struct finder *finder,
+                         struct profile **profile)
+{
+    SCOPED(input_deinit) struct input input = {0};
+    TRY(input_read(invocation, path, DEMAND_ANY, finder, &input));
+    *profile = TAKE(input.profile);
+    return NULL;
+}
+
+const char *input_default_path(void)
+{
+    struct stat ours, perfs;
+    if (stat("perf.data", &perfs) != 0)
+        return "perfport.data";
+    return stat("perfport.data", &ours) == 0 && file_modified(&ours) >= file_modified(&perfs)
+               ? "perfport.data"
+               : "perf.data";
+}
+
+static bool holds_recording(const char *path)
+{
+    struct stat status;
+    AUTO(source_destroy) struct source *source = NULL;
+    struct cursor start = {0};
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        error_destroy(source_open(path, &source));
+    if (source)
+        error_destroy(source_peek(source, &start));
+    return recording_starts_here(start);
+}
+
+/* A slip of the hand could otherwise cost the only unstripped copy. */
+static bool holds_binary(const char *path)
+{
+    AUTO(elf_file_close) struct elf_file *file = NULL;
+    error_destroy(elf_file_open(path, &file));
+    return file;
+}
+
+/* The files of a --threads directory, other than its header, have no magic number. */
+static bool is_in_recording_directory(const char *path)
+{
+    AUTO_FREE char *directory = path_directory(path);
+    AUTO_FREE char *header_path = recording_header_path(directory);
+    uint64_t number;
+    return text_starts_with(path_base_name(path), "data.") &&
+           text_parse_decimal(path_base_name(path) + strlen("data."), &number) &&
+           holds_recording(header_path);
+}
+
+struct error *input_open_output(const struct invocation *invocation, const char *path,
+                                bool is_binary, struct output **output)
+{
+    if (text_equals(path, "-") && is_binary && isatty(STDOUT_FILENO))
+        return error_new(ERROR_USAGE,
+                         "standard output is a terminal; redirect it, or give -o FILE");
+    if (!text_equals(path, "-") && (holds_recording(path) || is_in_recording_directory(path)))
+        return error_hint(error_new(ERROR_INPUT, "will not replace the recording %s", path),
+                          "give -o another name");
+    if (!text_equals(path, "-") && holds_binary(path))
+        return error_hint(error_new(ERROR_INPUT, "will not replace the binary %s", path),
+                          "give -o another name; binaries are read from --binary-path");
+    TRY(output_open(path, output));
+    /* pprof creates the file, and reads it through the descriptor that it kept. */
+    if (invocation->command->is_run_by_pprof)
+        output_keep_inode(*output);
+    return NULL;
+}

@@ -1,0 +1,52 @@
+/* INPUT: a profile or a recording, told apart by content. A recording is converted on the way. */
+#pragma once
+
+#include "cmd/cli/command.h"
+#include "converter/convert.h"
+#include "lib/base/output.h"
+
+extern const struct flag flag_kallsyms, flag_allow_empty;
+
+/* --kallsyms, --labels, --pid and the other flags that convert gives every such command. */
+extern const struct flag *const input_flags[];
+
+/* A zeroed one is empty. */
+struct input {
+    struct source *source;
+    struct profile *profile;
+    struct recording *recording;  /* NULL if the input was a profile. */
+    struct conversion conversion; /* If there is a recording. */
+};
+
+enum input_demand {
+    DEMAND_ANY,
+    DEMAND_RECORDING,
+    DEMAND_FACTS, /* Either kind, with or without samples, and no kernel names. */
+};
+
+/*
+ * Prints the warnings that the input deserves, and names kernel frames, from --kallsyms or the
+ * running kernel. An unmet --strict sets `invocation->status`. The finder serves unwinding.
+ */
+MUST_CHECK struct error *input_read(struct invocation *invocation, const char *path,
+                                    enum input_demand demand, struct finder *finder,
+                                    struct input *input);
+
+/* Such as "402 samples, 98.0% of stacks whole", for a command's summary. The caller frees it. */
+char *input_summary(const struct input *input);
+
+void input_deinit(struct input *input);
+
+/* input_read, for a command that wants only the profile. */
+MUST_CHECK struct error *input_load(struct invocation *invocation, const char *path,
+                                    struct finder *finder, struct profile **profile);
+
+/* perfport.data or perf.data, whichever is here, or else the newer. */
+const char *input_default_path(void);
+
+/*
+ * Opens an output before the work starts, so that a bad path fails early. Refuses to replace a
+ * recording, and to send `is_binary` output to a terminal.
+ */
+MUST_CHECK struct error *input_open_output(const struct invocation *invocation, const char *path,
+                                           bool is_binary, struct output **output);

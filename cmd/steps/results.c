@@ -1,0 +1,81 @@
+#include "cmd/steps/results.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cmd/cli/flags.h"
+#include "cmd/steps/input.h"
+#include "lib/base/file.h"
+
+#define USUAL_COLUMNS 80
+
+static const struct flag flag_output = {"output", 'o', "FILE",
+                                        "write here (default: standard output)"};
+static const struct flag flag_limit = {
+    "limit", 'n', "N", "list at most N functions, or all for 0 (default: what fits the terminal)"};
+
+const struct flag *const results_flags[] = {&flag_output, &flag_limit, NULL};
+
+static size_t size_from_environment(const char *name, size_t fallback)
+{
+    const char *text = getenv(name);
+    uint64_t size;
+    return text && text_parse_decimal(text, &size) && size && size <= UINT16_MAX ? (size_t)size
+                                                                                 : fallback;
+}
+
+static struct screen screen_of_standard_output(void)
+{
+    struct winsize size = {0};
+    if (isatty(STDOUT_FILENO) && (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col))
+        size = (struct winsize){.ws_col = USUAL_COLUMNS};
+    return (struct screen){
+        .columns = size_from_environment("COLUMNS", size.ws_col),
+        .lines = size.ws_row,
+        .has_colour = console_colour_suits(STDOUT_FILENO),
+    };
+}
+
+static int format_for(const char *path, const char *const *extensions)
+{
+    for (int i = 0; extensions[i]; i++)
+        if (text_ends_with(path, extensions[i]))
+            return i;
+    return 0;
+}
+
+static bool promises_picture(const char *path)
+{
+    static const char *const extensions[] = {".svg", ".png", ".pdf", ".htm"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (text_ends_with(path, extensions[i]))
+            return true;
+    return false;
+}
+
+struct error *results_open(const struct invocation *invocation, const struct flag *format_flag,
+                           const char *const *extensions, struct result_output *results)
+{
+    const char *path = flag_value(invocation, &flag_output, "-");
+    uint64_t limit = 0;
+    TRY(flag_integer(invocation, &flag_limit, 0, UINT32_MAX, &limit));
+    results->limit = flag_given(invocation, &flag_limit) && !limit ? SIZE_MAX : (size_t)limit;
+    results->format = flag_choice(invocation, format_flag, format_for(path, extensions));
+    if (!flag_given(invocation, format_flag) && promises_picture(path))
+        console_warn(invocation->console, "%s gets a table; --format html draws a flame graph",
+                     path);
+    results->is_in_file = !text_equals(path, "-");
+    results->name = results->is_in_file ? path : "standard output";
+    if (!results->is_in_file)
+        results->screen = screen_of_standard_output();
+    vec_each (operand, &invocation->operands)
+        if (results->is_in_file && file_is_same(*operand, path))
+            return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
+                              "give -o another name");
+    return input_open_output(invocation, path, false, &results->output);
+}
+
+void results_deinit(struct result_output *results)
+{
+    output_destroy(results->output);
+}

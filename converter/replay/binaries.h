@@ -1,0 +1,79 @@
+/* The binaries that a recording mapped, each once, and their executable segments. */
+#pragma once
+
+#include "converter/convert.h"
+#include "lib/profile/conventions.h"
+#include "lib/space/space.h"
+#include "lib/unwind/unwind.h"
+
+/* Becomes one mapping of the profile. It owns the regions of every process that maps it. */
+struct code_segment {
+    struct recorded_binary *binary;
+    uint32_t number;      /* From 1. */
+    uint64_t offset, end; /* In the file; for code that has none, they are addresses. */
+    /* Address minus offset, where it was first mapped and where last. */
+    uint64_t first_bias, latest_bias;
+};
+
+/* A GNU build ID, else a fallback ID, else neither. */
+struct binary_id {
+    const char *build_id, *fallback_id;
+};
+
+struct recorded_binary {
+    string_id path_id;
+    const char *path;
+    enum code_kind kind;
+    struct file_identity identity;
+    struct binary_id recorded; /* What came with the mapping itself. */
+    bool is_deleted;           /* Whenever it was mapped. */
+    bool is_superseded;        /* Another file took its path later in the recording. */
+    bool is_low_vdso;          /* As a 32-bit process's is. */
+    bool has_runtime_names;    /* A process, and not a file, names its code. */
+    uint64_t kernel_anchor;    /* The address of the symbol in the kernel's name. */
+    VEC(struct code_segment *) segments;
+
+    /* identify.c looks at the local file once. */
+    bool has_checked_local, is_local;
+    struct binary_id local;
+
+    /* tables.c opens these on first use. */
+    bool has_opened;
+    struct unwind_module *module;
+    struct elf_file *code;
+
+    uint64_t samples_as_program;
+    uint64_t stops[STOP_CAUSE_COUNT];
+};
+
+/* A zeroed one is empty. Binaries, segments and their strings never move. */
+struct recorded_binaries {
+    VEC(struct recorded_binary *) list;
+    VEC(struct code_segment *) segments; /* Segment N is item N - 1. */
+    struct string_pool strings;
+    struct table index;
+    struct map newest_at_path;
+    struct arena arena;
+};
+
+/*
+ * The region for a mapping, owned by its segment. `noted_id` is from NOTE_BINARY_ID, or NULL. Code
+ * that no file holds gets one segment for all its mappings, and keeps its addresses.
+ */
+struct region binaries_map(struct recorded_binaries *binaries, const struct mapping_record *mapping,
+                           const char *noted_id);
+
+/* The same, for a mapping that we make up. */
+struct region binaries_map_named(struct recorded_binaries *binaries, const char *name,
+                                 uint64_t start, uint64_t end);
+
+/* Widens a region's segment to hold all of it. */
+void segment_cover(const struct region *region);
+
+static inline struct code_segment *segment_of(const struct region *region)
+{
+    return region->owner;
+}
+
+const char *binaries_keep_text(struct recorded_binaries *binaries, const char *text);
+void binaries_deinit(struct recorded_binaries *binaries);

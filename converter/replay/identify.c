@@ -1,0 +1,120 @@
+#include "converter/replay/identify.h"
+
+#include "converter/replay/local_file.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/kernel/kallsyms.h"
+
+/* Allowed between the last sample and the last write, while perf gathers build IDs. */
+#define PERF_FINISHING_TIME (10 * NANOS_PER_SECOND)
+
+struct listing {
+    const char *build_id;
+    bool is_ambiguous;
+};
+
+/* A module is mapped under its file's path or under "[name]", and listed under either. */
+static string_id listing_key(struct id_resolver *resolver, const char *path)
+{
+    AUTO_FREE char *module =
+        code_kind_of(path) == CODE_KERNEL_MODULE ? kernel_module_name(path) : NULL;
+    return pool_intern(&resolver->binaries->strings, module ? module : path);
+}
+
+static void add_listing(struct id_resolver *resolver, const struct listed_build_id *entry)
+{
+    const char *path = pool_text(&resolver->facts->paths, entry->path);
+    const char *id = binaries_keep_text(resolver->binaries, entry->id.hex);
+    const enum code_kind kind = code_kind_of(path);
+    if (entry->mode == MODE_GUEST_KERNEL || entry->mode == MODE_GUEST_USER)
+        return;
+    /* If perf found a vmlinux, it lists the kernel under that file's path. */
+    if (kind == CODE_KERNEL ||
+        (entry->mode == MODE_KERNEL && strstr(path_base_name(path), "vmlinu") && kind == CODE_FILE))
+        resolver->listed_kernel = id;
+    const string_id key = listing_key(resolver, path);
+    struct listing *listing = map_get(&resolver->listed_by_path, key);
+    if (!listing) {
+        listing = arena_zeroed(&resolver->binaries->arena, sizeof *listing);
+        listing->build_id = id;
+        map_put(&resolver->listed_by_path, key, listing);
+    }
+    listing->is_ambiguous |= listing->build_id != id;
+}
+
+static void catch_up(struct id_resolver *resolver)
+{
+    while (resolver->listed_count < resolver->facts->build_ids.count)
+        add_listing(resolver, &resolver->facts->build_ids.items[resolver->listed_count++]);
+}
+
+const char *identify_kernel(struct id_resolver *resolver)
+{
+    catch_up(resolver);
+    return resolver->listed_kernel;
+}
+
+static const struct listing *find_listing(struct id_resolver *resolver, const char *path)
+{
+    catch_up(resolver);
+    return map_get(&resolver->listed_by_path, listing_key(resolver, path));
+}
+
+static const struct listing *listing_of(struct id_resolver *resolver,
+                                        const struct recorded_binary *binary)
+{
+    AUTO_FREE char *deleted =
+        binary->is_deleted ? xasprintf("%s" DELETED_SUFFIX, binary->path) : NULL;
+    const struct listing *narrow = binary->is_low_vdso ? find_listing(resolver, "[vdso32]") : NULL;
+    return narrow ? narrow : find_listing(resolver, deleted ? deleted : binary->path);
+}
+
+bool identify_is_local(struct id_resolver *resolver, struct recorded_binary *binary)
+{
+    if (binary->has_checked_local || binary->kind != CODE_FILE)
+        return binary->is_local;
+    binary->has_checked_local = true;
+    AUTO_CLOSE int fd = local_file_open(binary->path, &binary->identity, resolver->written);
+    AUTO(elf_file_close) struct elf_file *file = NULL;
+    if (fd >= 0)
+        error_destroy(elf_file_open_fd(fd, binary->path, &file));
+    if (!file)
+        return false;
+    binary->local.build_id = binaries_keep_text(resolver->binaries, elf_file_build_id(file));
+    if (!binary->local.build_id)
+        binary->local.fallback_id =
+            binaries_keep_text(resolver->binaries, elf_file_fallback_id(file));
+    return binary->is_local = true;
+}
+
+/* Whether perf, reading the path at the end, may have read another file. */
+static bool listing_may_be_another_files(const struct id_resolver *resolver,
+                                         const struct recorded_binary *binary)
+{
+    const uint64_t span = resolver->duration + PERF_FINISHING_TIME;
+    const uint64_t began = resolver->written - MIN_OF(span, resolver->written);
+    return binary->is_superseded ||
+           local_file_was_replaced(binary->path, &binary->identity, began, resolver->written);
+}
+
+struct binary_id identify(struct id_resolver *resolver, struct recorded_binary *binary)
+{
+    if (binary->recorded.build_id || binary->recorded.fallback_id)
+        return binary->recorded;
+    if (binary->kind == CODE_KERNEL)
+        return (struct binary_id){.build_id = identify_kernel(resolver)};
+    const struct listing *listing = listing_of(resolver, binary);
+    const bool is_doubtful =
+        (listing && listing->is_ambiguous) || listing_may_be_another_files(resolver, binary);
+    if (listing && !is_doubtful)
+        return (struct binary_id){.build_id = listing->build_id};
+    if (identify_is_local(resolver, binary))
+        return binary->local;
+    /* With no ID at all it would be matched by name, to the build that took its place. */
+    return (struct binary_id){.fallback_id = is_doubtful ? FALLBACK_ID_CONFLICT : NULL};
+}
+
+void id_resolver_deinit(struct id_resolver *resolver)
+{
+    map_deinit(&resolver->listed_by_path);
+}

@@ -1,0 +1,142 @@
+#include "converter/stacks/frame_chain.h"
+
+#include "converter/stacks/stack_frames.h"
+#include "converter/stacks/unwind_data.h"
+#include "lib/unwind/module.h"
+
+static const struct region *locate_return(struct stack_builder *builder, uint64_t *address)
+{
+    const uint64_t signed_address = *address;
+    for (unsigned attempt = 0;; attempt++) {
+        const struct region *region =
+            stack_user_region(builder, arch_code_address(builder->arch, *address) - 1);
+        if (region || !arch_strip_signature(builder->arch, signed_address, attempt, address))
+            return region;
+    }
+}
+
+static enum return_kind check_return(struct stack_builder *builder, const struct region *region,
+                                     uint64_t address)
+{
+    struct unwind_module *module =
+        unwind_data_of(builder->system, segment_of(region), PURPOSE_CODE);
+    if (!module)
+        return RETURN_UNKNOWN;
+    const bool is_thumb = address & 1 && builder->has_thumb_bit;
+    return module_return_kind(module, offset_in(region, address - is_thumb), is_thumb);
+}
+
+static bool was_injected(struct stack_builder *builder, uint64_t callee)
+{
+    const struct region *region = stack_user_region(builder, callee);
+    struct unwind_module *module =
+        region ? unwind_data_of(builder->system, segment_of(region), PURPOSE_CODE) : NULL;
+    return module && module_is_injected_call(module, offset_in(region, callee));
+}
+
+/* False if nothing can have returned to the address. `*callee` follows the last frame pushed. */
+static bool push_caller(struct stack_builder *builder, uint64_t address, uint64_t *callee)
+{
+    const struct region *region = locate_return(builder, &address);
+    /* Where every mapping was lost, there is nothing to judge by. */
+    if (!region && builder->process->space.region_count)
+        return false;
+    const uint64_t after_call = builder->has_thumb_bit ? address & ~UINT64_C(1) : address;
+    const frame_id id = stack_frame_in(builder, region, after_call - 1);
+    struct frame_table *frames = &builder->system->store.frames;
+    struct stack_frame *frame = frames_get(frames, id);
+    if (!frame->return_kind)
+        frame->return_kind =
+            (uint8_t)(1 + (region ? check_return(builder, region, address) : RETURN_UNKNOWN));
+    const enum return_kind kind = frame->return_kind - 1;
+    if (kind == RETURN_IMPOSSIBLE && !was_injected(builder, *callee))
+        return false;
+    *callee = after_call - 1;
+    if (kind == RETURN_IMPOSSIBLE || kind == RETURN_TRAMPOLINE) {
+        stack_push_user(builder, after_call);
+        return true;
+    }
+    if (region && !frame->key.variant)
+        *recent_frame_slot(frames->recent_callers, frame->key) =
+            (struct recent_frame){frame->key.offset, frame->key.segment, id};
+    vec_push(&builder->stack, id);
+    return true;
+}
+
+/* What push_caller would do, if the address is in the last frame's region and was checked lately.
+ */
+static inline bool push_recent_caller(struct stack_builder *builder, uint64_t address,
+                                      uint64_t *callee)
+{
+    const struct region *region = &builder->recent;
+    const uint64_t call = (address & ~(uint64_t)builder->has_thumb_bit) - 1;
+    if (call - region->start >= region->end - region->start)
+        return false;
+    const struct frame_key key = {offset_in(region, call), segment_of(region)->number};
+    const struct recent_frame *slot =
+        recent_frame_slot(builder->system->store.frames.recent_callers, key);
+    if (!recent_frame_is(slot, key))
+        return false;
+    vec_push(&builder->stack, slot->id);
+    *callee = call;
+    return true;
+}
+
+static bool read_link_register(const struct stack_builder *builder,
+                               const struct recorded_event *event, const struct perf_sample *sample,
+                               uint64_t *link)
+{
+    const uint64_t link_bit = UINT64_C(1) << arch_arm64.link;
+    if (builder->arch != &arch_arm64 || sample->register_abi != REGISTER_ABI_64 ||
+        !(event->user_register_mask & link_bit))
+        return false;
+    const int earlier = __builtin_popcountll(event->user_register_mask & (link_bit - 1));
+    struct cursor value = cursor_at(sample->registers, (uint64_t)earlier * sizeof(uint64_t));
+    *link = cursor_u64(&value);
+    return true;
+}
+
+/*
+ * The link register is the caller until the leaf saves it. After that it is the first entry of the
+ * chain, or else what a call made by the leaf left there, which points back into the leaf.
+ */
+static bool link_is_missing_caller(struct stack_builder *builder, uint64_t leaf, uint64_t link,
+                                   uint64_t first_in_chain)
+{
+    const struct region *link_region = locate_return(builder, &link);
+    const struct code_segment *link_segment = link_region ? segment_of(link_region) : NULL;
+    locate_return(builder, &first_in_chain);
+    const struct region *region = stack_user_region(builder, leaf);
+    if (!region || !link_segment || link == first_in_chain)
+        return false;
+    struct unwind_module *module =
+        unwind_data_of(builder->system, segment_of(region), PURPOSE_CODE);
+    const struct unwind_rule *rule = module && module_arch(module) == builder->arch
+                                         ? module_rule(module, offset_in(region, leaf), true)
+                                         : NULL;
+    if (rule && rule->kind == RULE_STEP && !rule->return_address.loads)
+        return rule->return_address.base == builder->arch->link;
+    return link_segment->binary != segment_of(region)->binary;
+}
+
+bool frame_chain_follow(struct stack_builder *builder, const struct recorded_event *event,
+                        const struct perf_sample *sample, uint64_t leaf, struct cursor *chain)
+{
+    uint64_t callee = leaf, link;
+    struct cursor ahead = *chain;
+    if (read_link_register(builder, event, sample, &link) &&
+        link_is_missing_caller(builder, leaf, link, cursor_u64(&ahead)))
+        push_caller(builder, link, &callee);
+    for (ahead = *chain; ahead.left; *chain = ahead) {
+        const uint64_t address = cursor_u64(&ahead);
+        if (address >= CONTEXT_LOWEST)
+            break;
+        if (push_recent_caller(builder, address, &callee) || push_caller(builder, address, &callee))
+            continue;
+        /* A thread's first frame record has a return address of zero. */
+        if (address)
+            stack_stop_short(builder, STOP_BROKEN_FRAME_CHAIN, callee);
+        return false;
+    }
+    return true;
+}

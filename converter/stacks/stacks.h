@@ -1,0 +1,33 @@
+/* A sample's stack as frames: from its call chain, its branches, or its registers and stack. */
+#pragma once
+
+#include "converter/replay/system.h"
+#include "lib/perfdata/sample.h"
+
+/* Zeroed but for `machine`, it is ready. */
+struct stack_builder {
+    struct recorded_system *system;
+    VEC(frame_id) stack; /* The last one built, leaf first. */
+    uint64_t built, unwound, stopped_short;
+    uint64_t stops[STOP_CAUSE_COUNT]; /* Those for which no binary is to blame. */
+
+    /* The sample at hand. */
+    struct process *process;
+    uint64_t time;
+    struct region recent; /* A copy, since neighbouring frames are mostly in one binary. */
+
+    const char *machine_name;
+    const struct arch *arch; /* The kernel's; NULL until known, and if we cannot unwind it. */
+    bool has_thumb_bit;
+    frame_id truncated;
+    struct unwind_result *unwound_stack;
+    struct region elsewhere[MODE_GUEST_USER + 1];
+};
+
+void stack_build(struct stack_builder *builder, struct process *process,
+                 const struct recorded_event *event, const struct perf_sample *sample);
+
+/* The frame of FRAME_LOST or FRAME_TRUNCATED. */
+frame_id stack_marker(struct stack_builder *builder, const char *name);
+
+void stack_builder_deinit(struct stack_builder *builder);

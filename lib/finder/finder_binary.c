@@ -1,0 +1,364 @@
+/* The search for one build: the usual places, the debug link, a scan, and last the network. */
+#include <ctype.h>
+#include <unistd.h>
+
+#include "lib/base/directory.h"
+#include "lib/base/pool.h"
+#include "lib/elf/contents.h"
+#include "lib/elf/identity.h"
+#include "lib/finder/finder_private.h"
+#include "lib/finder/merit.h"
+#include "lib/finder/places.h"
+#include "lib/net/fetcher.h"
+
+#define LONGEST_PATH 4096
+
+struct search {
+    struct finder *finder;
+    struct binary_query query; /* With the path and IDs below. */
+    char *path, *build_id, *fallback_id;
+    text_list keys;
+    struct string_pool tried;
+
+    struct binary_files found;
+    unsigned code_merit, debug_merit;
+    bool has_dwarf;
+    bool follows_link; /* A file with the link's checksum is now accepted, even with no ID. */
+    uint32_t link_checksum;
+};
+
+static void search_deinit(struct search *search)
+{
+    free(search->path);
+    free(search->build_id);
+    free(search->fallback_id);
+    text_list_deinit(&search->keys);
+    pool_deinit(&search->tried);
+    binary_files_deinit(&search->found);
+}
+
+/* Zeros at the end may be perf's padding of an ID of 8 or 16 bytes. */
+static void set_build_id(struct search *search, const char *id)
+{
+    static const size_t unpadded_lengths[] = {16, 32};
+    search->build_id = xstrdup(id);
+    for (char *digit = search->build_id; *digit; digit++)
+        *digit = (char)tolower((unsigned char)*digit);
+    const size_t length = strlen(id);
+    for (size_t i = 0; i < COUNT_OF(unpadded_lengths); i++) {
+        const size_t unpadded = unpadded_lengths[i];
+        if (length > unpadded && strspn(id + unpadded, "0") == length - unpadded) {
+            vec_push(&search->keys, xstrndup(search->build_id, unpadded));
+            break;
+        }
+    }
+    vec_push(&search->keys, identity_key(search->build_id));
+}
+
+static void set_identity(struct search *search, const char *build_id, const char *fallback_id)
+{
+    const bool has_build_id = build_id && build_id[strspn(build_id, "0")];
+    if (has_build_id && build_id_is_valid(build_id)) {
+        set_build_id(search, build_id);
+        return;
+    }
+    /* Some writers put Go's own ID where the GNU one belongs. */
+    if (has_build_id)
+        search->fallback_id = xasprintf(FALLBACK_ID_GO "%s", build_id);
+    else if (fallback_id && *fallback_id)
+        search->fallback_id = xstrdup(fallback_id);
+    if (search->fallback_id)
+        vec_push(&search->keys, identity_key(search->fallback_id));
+}
+
+static bool is_satisfied(const struct search *search)
+{
+    if (search->query.purpose == PURPOSE_SUPPLEMENT)
+        return search->found.debug;
+    return search->found.code && (search->has_dwarf || search->query.purpose == PURPOSE_CODE);
+}
+
+static void keep_if_better(struct elf_file **best, unsigned *best_merit, struct elf_file *file,
+                           unsigned merit)
+{
+    if (merit <= *best_merit)
+        return;
+    elf_file_close(*best);
+    *best = elf_file_retain(file);
+    *best_merit = merit;
+}
+
+static void accept(struct search *search, struct elf_file *file, const char *how)
+{
+    const char *name = elf_file_name(file), *damage = elf_file_damage(file);
+    const enum name_source source = elf_file_name_source(file);
+    if (search->query.damaged && text_list_contains(search->query.damaged, name))
+        damage = "it is damaged";
+    const unsigned merit = damage ? 1 : 1 + elf_file_merit(file);
+    search->has_dwarf |= source == NAMES_DWARF && !damage;
+    if (elf_file_has_code(file))
+        keep_if_better(&search->found.code, &search->code_merit, file, merit);
+    keep_if_better(&search->found.debug, &search->debug_merit, file, merit);
+    search_log_add(search->query.log, name, VERDICT_MATCH, "%s, with %s%s%s", how,
+                   name_source_text(source), damage ? ", but " : "", damage ? damage : "");
+}
+
+static void reject(const struct search *search, struct elf_file *file)
+{
+    struct search_log *log = search->query.log;
+    const char *name = elf_file_name(file);
+    const char *id = search->build_id ? elf_file_build_id(file) : elf_file_fallback_id(file);
+    if (!id && elf_file_damage(file))
+        search_log_add(log, name, VERDICT_UNREADABLE, "%s", elf_file_damage(file));
+    else if (id)
+        search_log_add(log, name, VERDICT_MISMATCH, "its %s is %s",
+                       search->build_id ? "build ID" : "ID", id);
+    else if (search->follows_link)
+        search_log_add(log, name, VERDICT_MISMATCH, "its CRC is not the debug link's");
+    else if (search->build_id)
+        search_log_add(log, name, VERDICT_MISMATCH, "it has no build ID");
+    else
+        search_log_add(log, name, VERDICT_UNFIT, "only its binary's debug link can vouch for it");
+}
+
+static bool accept_if_matching(struct search *search, struct elf_file *file)
+{
+    const char *build_id = elf_file_build_id(file);
+    const char *fallback_id = search->fallback_id ? elf_file_fallback_id(file) : NULL;
+    if (build_id_matches(search->build_id, build_id))
+        accept(search, file, "the build ID matches");
+    else if (fallback_id && text_equals(fallback_id, search->fallback_id))
+        accept(search, file, "the ID matches");
+    else if (search->follows_link && !(search->build_id && build_id) &&
+             elf_file_checksum(file) == search->link_checksum)
+        accept(search, file, "the debug link's CRC matches");
+    else
+        return false;
+    return true;
+}
+
+/* Whether the file is of the build. */
+static bool judge(struct search *search, struct elf_file *file)
+{
+    const bool matches = accept_if_matching(search, file);
+    if (!matches)
+        reject(search, file);
+    return matches;
+}
+
+static bool is_new(struct search *search, const char *path)
+{
+    const size_t count = pool_count(&search->tried);
+    return pool_intern(&search->tried, path) == count;
+}
+
+static void try_entry(struct search *search, const struct catalog *catalog,
+                      const struct catalog_entry *entry)
+{
+    if (is_satisfied(search) || !is_new(search, entry->path))
+        return;
+    AUTO(elf_file_close) struct elf_file *file = candidate_open(catalog, entry, search->query.log);
+    if (file)
+        judge(search, file);
+}
+
+/* Empties the list. */
+static void try_places(struct search *search, text_list *places)
+{
+    vec_each (place, places)
+        try_entry(search, NULL, &(struct catalog_entry){*place});
+    text_list_deinit(places);
+    *places = (text_list){0};
+}
+
+static void try_catalog(struct search *search, struct catalog *catalog)
+{
+    AUTO_VEC catalog_matches matches = {0};
+    if (search->build_id) {
+        catalog_find_build_id(catalog, search->build_id, &matches);
+    } else if (search->fallback_id) {
+        pthread_mutex_lock(&search->finder->lock);
+        catalog_find_fallback_id(catalog, search->fallback_id, &matches);
+        pthread_mutex_unlock(&search->finder->lock);
+    }
+    /* A namesake is most likely the wrong build, which is worth telling. */
+    catalog_find_name(catalog, search->path, &matches);
+    vec_each (match, &matches)
+        try_entry(search, catalog, *match);
+}
+
+static void try_usual_places(struct search *search)
+{
+    const struct sought_file sought = {search->path, &search->keys, search->query.kernel_release};
+    text_list places = {0};
+    try_catalog(search, &search->finder->listed);
+    vec_each (directory, &search->finder->directories) {
+        places_in_directory(*directory, &sought, &places);
+        try_places(search, &places);
+    }
+    places_in_system(search->finder->home, &sought, &places);
+    try_places(search, &places);
+}
+
+static void try_linked_in_catalog(struct search *search, const struct catalog *catalog,
+                                  const char *name)
+{
+    AUTO_VEC catalog_matches matches = {0};
+    catalog_find_name(catalog, name, &matches);
+    if (!search->build_id)
+        catalog_find_kind(catalog, CATALOG_DEBUG, &matches);
+    vec_each (match, &matches)
+        try_entry(search, catalog, *match);
+}
+
+/* `scanned` is NULL until the scan is due. */
+static void follow_debug_link(struct search *search, const struct catalog *scanned)
+{
+    AUTO(elf_file_close) struct elf_file *owner = elf_file_retain(search->found.code);
+    struct debug_link link;
+    if (is_satisfied(search) || !owner || !elf_file_debug_link(owner, &link))
+        return;
+    if (!search->follows_link) {
+        /* A debug file with no ID that was passed over may now be accepted. */
+        if (!search->build_id) {
+            pool_deinit(&search->tried);
+            search->tried = (struct string_pool){0};
+            is_new(search, elf_file_name(owner));
+        }
+        search->follows_link = true;
+        search->link_checksum = link.checksum;
+        text_list places = {0};
+        places_of_debug_link(elf_file_name(owner), link.name, &search->finder->directories,
+                             search->path, &places);
+        try_places(search, &places);
+        try_linked_in_catalog(search, &search->finder->listed, link.name);
+    }
+    if (scanned)
+        try_linked_in_catalog(search, scanned, link.name);
+}
+
+static void fetch(struct search *search, const char *kind)
+{
+    struct finder *finder = search->finder;
+    const char *label = *search->path ? path_base_name(search->path) : search->keys.items[0];
+    const char *own_id = search->found.debug ? elf_file_build_id(search->found.debug) : NULL;
+    AUTO_FREE char *key = identity_key(own_id && search->build_id ? own_id : search->keys.items[0]);
+    AUTO_FREE char *path = NULL;
+    pthread_mutex_lock(&finder->lock);
+    AUTO(error_destroy) struct error *error = fetcher_get(finder->fetcher, key, kind, label, &path);
+    pthread_mutex_unlock(&finder->lock);
+    if (error) {
+        AUTO_FREE char *place = xasprintf("$DEBUGINFOD_URLS/buildid/%s/%s", key, kind);
+        search_log_add(search->query.log, place, VERDICT_ABSENT, "%s", error->message);
+        return;
+    }
+    AUTO(elf_file_close)
+    struct elf_file *file = candidate_open(NULL, &(struct catalog_entry){path}, search->query.log);
+    if (file && judge(search, file) && !elf_file_damage(file))
+        return;
+    /* Left in the cache, it would hide the right file for good. */
+    unlink(path);
+    observer_tell(finder->observer, NOTICE_WARNING,
+                  "the debuginfod server sent a wrong or damaged file for %s (%s/%s)", label, key,
+                  kind);
+}
+
+static bool can_unwind(const struct search *search)
+{
+    struct elf_file *code = search->found.code;
+    return code && (elf_file_has_section(search->found.debug, ".debug_frame") ||
+                    elf_file_name_source(code) == NAMES_GO_TABLES ||
+                    (elf_file_header(code)->e_machine != EM_ARM &&
+                     elf_file_has_section(code, ".eh_frame_hdr")));
+}
+
+static void fetch_what_is_missing(struct search *search)
+{
+    const enum binary_purpose purpose = search->query.purpose;
+    /* Without a build ID, only the code's debug link can vouch for a debug file. */
+    const bool wants_code_first = purpose == PURPOSE_UNWIND || !search->build_id;
+    if (wants_code_first && !search->found.code) {
+        fetch(search, SERVED_EXECUTABLE);
+        follow_debug_link(search, NULL);
+    }
+    const bool had_dwarf = search->has_dwarf;
+    if (!had_dwarf && !is_satisfied(search) && !(purpose == PURPOSE_UNWIND && can_unwind(search)))
+        fetch(search, SERVED_DEBUGINFO);
+    if (!wants_code_first && !had_dwarf && purpose == PURPOSE_NAMES && !search->found.code)
+        fetch(search, SERVED_EXECUTABLE);
+}
+
+static void run(struct search *search)
+{
+    if (search->keys.count)
+        try_usual_places(search);
+    follow_debug_link(search, NULL);
+    if (!is_satisfied(search) && search->keys.count) {
+        struct catalog *scanned = finder_scan(search->finder);
+        try_catalog(search, scanned);
+        follow_debug_link(search, scanned);
+    }
+    if (!is_satisfied(search) && search->keys.count && search->finder->fetcher &&
+        search->query.purpose != PURPOSE_CODE)
+        fetch_what_is_missing(search);
+}
+
+/* A debug file alone would match by name, so a stripped binary with no link must not hide it. */
+static void match_debug_file_by_name(struct search *search)
+{
+    if (is_satisfied(search) || !search->found.code || search->build_id || search->follows_link)
+        return;
+    struct binary_query query = search->query;
+    query.stripped = search->found.code;
+    query.log = NULL;
+    AUTO(elf_file_close) struct elf_file *file = finder_match_by_name(search->finder, &query);
+    if (file)
+        accept(search, file, "the name matches and the code's size is the binary's");
+}
+
+struct binary_files finder_find(struct finder *finder, const struct binary_query *query)
+{
+    finder_read_path(finder);
+    SCOPED(search_deinit) struct search search = {.finder = finder, .query = *query};
+    search.query.path = search.path = xstrndup(query->path ? query->path : "", LONGEST_PATH);
+    if (text_ends_with(search.path, DELETED_SUFFIX))
+        search.path[strlen(search.path) - strlen(DELETED_SUFFIX)] = '\0';
+    set_identity(&search, query->build_id, query->fallback_id);
+    const bool has_identity = search.keys.count > 0;
+    if (!has_identity) {
+        AUTO(elf_file_close) struct elf_file *named = finder_match_by_name(finder, &search.query);
+        if (!named)
+            return (struct binary_files){0};
+        /* Its own ID then leads to its debug files. */
+        const char *build_id = elf_file_build_id(named);
+        set_identity(&search, build_id, build_id ? NULL : elf_file_fallback_id(named));
+        is_new(&search, elf_file_name(named));
+        accept(&search, named, "the name matches and the segments fit");
+    }
+    if (query->held)
+        judge(&search, query->held);
+    run(&search);
+    if (!has_identity)
+        match_debug_file_by_name(&search);
+    /* Callers take the two files to have the same addresses, and the debug file names more. */
+    if (query->purpose == PURPOSE_NAMES && search.found.code &&
+        elf_file_prelink_shift(search.found.code, search.found.debug))
+        elf_file_close(TAKE(search.found.code));
+    return (struct binary_files){TAKE(search.found.code), TAKE(search.found.debug),
+                                 has_identity && search.debug_merit};
+}
+
+struct elf_file *finder_find_supplement(struct finder *finder, struct elf_file *debug,
+                                        struct search_log *log)
+{
+    const char *link = "";
+    AUTO_FREE char *id = elf_file_supplement(debug, &link);
+    if (!id)
+        return NULL;
+    AUTO_FREE char *real = realpath(elf_file_name(debug), NULL);
+    AUTO_FREE char *beside = path_directory(real ? real : elf_file_name(debug));
+    AUTO_FREE char *path = link[0] == '/' ? xstrdup(link) : path_join(beside, link);
+    const struct binary_query query = {PURPOSE_SUPPLEMENT, path, id, .log = log};
+    SCOPED(binary_files_deinit) struct binary_files files = finder_find(finder, &query);
+    return files.verified ? TAKE(files.debug) : NULL;
+}

@@ -1,0 +1,20 @@
+/* Naming a profile's kernel and module frames from kallsyms. Named frames are left alone. */
+#pragma once
+
+#include "lib/base/observer.h"
+#include "lib/kernel/host_kallsyms.h"
+#include "lib/profile/profile.h"
+
+/*
+ * The list may come from a later boot: KASLR is undone for the kernel, and a module is named only
+ * if it is where it was. A list that is plainly another kernel's names nothing, with a warning.
+ */
+void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms,
+                        const char *list_name, const struct observer *observer);
+
+/*
+ * The same from the running kernel, if its build ID is the profile's. Where there is no ID, the
+ * profile must be from this machine, and the kernel must still be where it was.
+ */
+void kernel_frames_name_from_host(struct profile *profile, struct host_kallsyms *host,
+                                  bool is_from_this_machine, const struct observer *observer);

@@ -1,0 +1,279 @@
+#include "record/stacks/stacks.h"
+
+#include "lib/base/clock.h"
+#include "record/tasks/snapshot.h"
+
+/* Other unwinders read a little further than ours. */
+#define STORED_MARGIN_BYTES 32
+/* What the kernel may take from a copy, to fit a record's other fields into 64 KiB. */
+#define OTHER_FIELDS_BYTES (2 * KIB)
+
+void stacks_init(struct live_unwinder *stacks, const struct record_options *options,
+                 const struct host_platform *platform, struct tracker *tracker,
+                 struct kernel_names *kernel_names, size_t event_copy_bytes)
+{
+    const char *name = platform->names.machine;
+    *stacks = (struct live_unwinder){
+        .mode = options->unwind,
+        .form.period = NANOS_PER_SECOND / options->frequency,
+        .platform = platform,
+        .archs = {arch_find(name, false), arch_find(name, true)},
+        .tracker = tracker,
+        .kernel_names = kernel_names,
+        .event_copy_bytes = event_copy_bytes,
+        .result = NEW(struct unwind_result),
+    };
+    if (options->unwind == UNWIND_MODE_LATER)
+        stacks->form.register_count = (size_t)__builtin_popcountll(platform->register_mask);
+}
+
+void stacks_deinit(struct live_unwinder *stacks)
+{
+    free(stacks->result);
+    vec_free(&stacks->chain);
+    vec_free(&stacks->shortfalls);
+}
+
+static void note_vdso_function(struct live_unwinder *stacks, const struct region *region,
+                               uint64_t address)
+{
+    struct tracker *tracker = stacks->tracker;
+    const struct live_binary *vdso = region->owner;
+    uint64_t linked;
+    if (!elf_file_address_of_offset(vdso->file.elf, address - region->start, &linked))
+        return;
+    const struct elf_symbol *symbol = elf_symbols_find(vdso->symbols, linked);
+    struct tracked_process *tracked = stacks->process->data;
+    if (!symbol || map_put(&tracked->noted_vdso_functions, symbol->start, tracked))
+        return;
+    emit_note(tracker->out, (struct recorder_note){NOTE_SYMBOL, stacks->process->pid, tracker->time,
+                                                   address - (linked - symbol->start),
+                                                   symbol->end - symbol->start, symbol->name});
+}
+
+static void note_frame(struct live_unwinder *stacks, struct unwind_frame frame)
+{
+    struct tracker *tracker = stacks->tracker;
+    const uint64_t address = frame.address - !frame.is_interrupted;
+    if (stacks->noted && region_holds(stacks->noted, address))
+        return;
+    const struct region *region = space_find(&stacks->process->space, address);
+    if (!region)
+        return;
+    struct live_binary *binary = region->owner;
+    binary_set_mark_sampled(tracker->binaries, binary);
+    if (binary->symbols)
+        note_vdso_function(stacks, region, address);
+    else if (binary->kind == BINARY_GENERATED)
+        jit_names_note(tracker_jit_names(tracker, stacks->process), address, tracker->time,
+                       tracker->binaries->round_number);
+    else
+        stacks->noted = region;
+}
+
+static bool locate(void *context, uint64_t address, struct unwind_place *place)
+{
+    struct live_unwinder *stacks = context;
+    if (!stacks->located || !region_holds(stacks->located, address)) {
+        stacks->located = space_find(&stacks->process->space, address);
+        if (!stacks->located)
+            return false;
+        stacks->module = binary_set_module(stacks->tracker->binaries, stacks->located->owner);
+    }
+    const struct region *region = stacks->located;
+    *place = (struct unwind_place){stacks->module, address - region->start + region->file_offset};
+    return true;
+}
+
+static uint64_t register_of(const struct live_unwinder *stacks, const struct live_sample *sample,
+                            const uint8_t numbers[2])
+{
+    const bool is_32_bit = sample->abi == REGISTER_ABI_32;
+    const uint64_t value =
+        sample_register(sample, stacks->platform->register_mask, numbers[is_32_bit]);
+    return is_32_bit ? (uint32_t)value : value;
+}
+
+/* In exit and exec, the registers outlive the memory that they point to. */
+static bool has_user_stack(const struct live_unwinder *stacks, const struct live_sample *sample)
+{
+    if (sample->abi == REGISTER_ABI_NONE)
+        return false;
+    if (!sample->in_kernel)
+        return true;
+    const uint64_t pc = register_of(stacks, sample, stacks->platform->registers->pc);
+    if (sample->stack.left && space_find(&stacks->process->space, pc))
+        return true;
+    return pc && !kernel_names_show_teardown(stacks->kernel_names, sample->kernel_chain);
+}
+
+/* Where the last stack stops, or NULL. */
+static struct live_binary *last_binary(const struct live_unwinder *stacks)
+{
+    const struct unwind_result *result = stacks->result;
+    if (!result->count)
+        return NULL;
+    const struct unwind_frame last = result->frames[result->count - 1];
+    const struct region *region =
+        space_find(&stacks->process->space, last.address - !last.is_interrupted);
+    return region ? region->owner : NULL;
+}
+
+static bool has_found_more_tables(const struct live_unwinder *stacks)
+{
+    const enum unwind_end end = stacks->result->end;
+    if (end != UNWIND_NO_TABLES && end != UNWIND_BINARY_MISSING && end != UNWIND_CORRUPT)
+        return false;
+    struct live_binary *binary = last_binary(stacks);
+    return binary && binary_set_seek_unwind_data(stacks->tracker->binaries, binary);
+}
+
+static void unwind(struct live_unwinder *stacks, const struct live_sample *sample)
+{
+    const uint64_t mask = stacks->platform->register_mask;
+    const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->registers;
+    const struct unwind_sample state = {
+        .arch = stacks->archs[sample->abi == REGISTER_ABI_32],
+        .register_mask = mask,
+        .registers = cursor_over(sample->registers, size, HOST_IS_BIG_ENDIAN),
+        .stack = sample->stack,
+        .locate = locate,
+        .context = stacks,
+        .goroutine = sample->goroutine,
+    };
+    do {
+        stacks->located = NULL;
+        unwind_stack(&state, stacks->result);
+    } while (has_found_more_tables(stacks));
+    for (size_t i = 0; i < stacks->result->count; i++)
+        note_frame(stacks, stacks->result->frames[i]);
+}
+
+static bool is_copy_full(const struct live_unwinder *stacks, const struct live_sample *sample)
+{
+    const size_t copied = sample->stack.left + sample->goroutine.bytes.left;
+    return copied >= MIN_OF(stacks->event_copy_bytes, RECORD_LARGEST_SIZE - OTHER_FIELDS_BYTES);
+}
+
+static enum short_cause cause_of(const struct live_unwinder *stacks,
+                                 const struct live_sample *sample, const struct live_binary *last)
+{
+    switch (stacks->result->end) {
+    case UNWIND_COPY_TOO_SMALL:
+        return is_copy_full(stacks, sample) ? SHORT_COPY_FULL : SHORT_COPY_CUT;
+    case UNWIND_BINARY_MISSING:
+        return SHORT_BINARY_MISSING;
+    case UNWIND_NO_TABLES:
+        return last && last->kind == BINARY_VDSO ? SHORT_VDSO_WITHOUT_TABLES : SHORT_NO_TABLES;
+    case UNWIND_OTHER_STACK:
+        return SHORT_GO_CHANGED_STACKS;
+    case UNWIND_TOO_DEEP:
+        return SHORT_TOO_DEEP;
+    default:
+        return SHORT_CORRUPT;
+    }
+}
+
+static void count_shortfall(struct live_unwinder *stacks, const struct live_sample *sample)
+{
+    const struct live_binary *binary = last_binary(stacks);
+    const enum short_cause cause = cause_of(stacks, sample, binary);
+    const char *path = binary ? binary->path : "";
+    vec_each (shortfall, &stacks->shortfalls) {
+        if (shortfall->cause == cause && text_equals(shortfall->path, path)) {
+            shortfall->count++;
+            return;
+        }
+    }
+    vec_push(&stacks->shortfalls, (struct shortfall){cause, path, 1});
+}
+
+/* With the markers that notes.h describes. */
+static struct call_chain chain_of_result(struct live_unwinder *stacks)
+{
+    const struct unwind_result *result = stacks->result;
+    stacks->chain.count = 0;
+    for (size_t i = 0; i < result->count; i++) {
+        if (i > 0 && result->frames[i].is_interrupted)
+            vec_push(&stacks->chain, CONTEXT_USER);
+        vec_push(&stacks->chain, result->frames[i].address);
+    }
+    if (result->end != UNWIND_ROOT)
+        vec_push(&stacks->chain, CONTEXT_USER);
+    return (struct call_chain){stacks->chain.items, stacks->chain.count};
+}
+
+/* The thread's cache holds the bounds of the stack that it was last on. */
+static uint64_t live_bytes(const struct live_unwinder *stacks, struct thread *thread, uint64_t sp)
+{
+    if ((sp < thread->cache[0] || sp >= thread->cache[1]) && stacks->tracker->has_proc) {
+        const struct address_range range = snapshot_stack(thread->process->pid, thread->tid, sp);
+        if (range.end) {
+            thread->cache[0] = range.start;
+            thread->cache[1] = range.end;
+        }
+    }
+    return sp >= thread->cache[0] && sp < thread->cache[1] ? thread->cache[1] - sp : UINT64_MAX;
+}
+
+/* A copy runs on past the frames, into the environment or whatever is mapped above them. */
+static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread, uint64_t sp,
+                             struct live_sample *sample)
+{
+    const uint64_t needed = stacks->result->end == UNWIND_ROOT
+                                ? stacks->result->used_bytes + STORED_MARGIN_BYTES
+                                : live_bytes(stacks, thread, sp);
+    sample->stack.left = (size_t)MIN_OF(sample->stack.left, needed);
+    /* Where the stack leads may not be known yet, so any of the binaries may be needed. */
+    space_each (region, &stacks->process->space)
+        binary_set_mark_sampled(stacks->tracker->binaries, region->owner);
+}
+
+/* A stack that is to be stored is unwound too, for the names that cannot wait. */
+static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct thread *thread,
+                                            struct live_sample *sample)
+{
+    unwind(stacks, sample);
+    const struct stack_reading reading = {
+        .tid = thread->tid,
+        .sp = register_of(stacks, sample, stacks->platform->registers->sp),
+        .copied_bytes = sample->stack.left,
+        .used_bytes = stacks->result->used_bytes,
+        .end = stacks->result->end,
+    };
+    if (stacks->mode == UNWIND_MODE_LATER) {
+        prepare_to_store(stacks, thread, reading.sp, sample);
+        return reading;
+    }
+    sample->user_chain = chain_of_result(stacks);
+    if (reading.end != UNWIND_ROOT)
+        count_shortfall(stacks, sample);
+    return reading;
+}
+
+bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
+                  struct stack_reading *reading)
+{
+    struct tracker *tracker = stacks->tracker;
+    struct live_sample sample = *taken;
+    struct thread *thread = tracker_sampled_thread(tracker, sample.origin);
+    stacks->process = thread->process;
+    stacks->noted = NULL;
+    /* Samples from different CPUs can cross by a moment, and no note may be later than its own. */
+    sample.origin.time = tracker->time;
+    if (sample.in_kernel && !sample.kernel_chain.count)
+        sample.kernel_chain = (struct call_chain){&taken->address, 1};
+    kernel_names_note(stacks->kernel_names, sample.kernel_chain, tracker->time);
+    for (size_t i = 0; i < sample.user_chain.count; i++)
+        note_frame(stacks, (struct unwind_frame){sample.user_chain.addresses[i], i == 0});
+
+    const bool is_unwound = has_user_stack(stacks, &sample);
+    if (is_unwound) {
+        *reading = take_user_stack(stacks, thread, &sample);
+    } else {
+        sample.abi = REGISTER_ABI_NONE;
+        sample.stack.left = 0;
+    }
+    emit_sample(tracker->out, stacks->form, &sample);
+    return is_unwound && !sample.knows_stack_end && !stacks->result->reached_goroutine;
+}

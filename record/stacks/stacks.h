@@ -1,0 +1,44 @@
+/* From a sample as the kernel took it to its record, and the notes that its frames need. */
+#pragma once
+
+#include "record/file/emit.h"
+#include "record/shortfall.h"
+#include "record/stacks/stack_ends.h"
+#include "record/tasks/kernel_names.h"
+#include "record/tasks/tracker.h"
+
+/* The stacks that stop short for one reason in one binary. */
+struct shortfall {
+    enum short_cause cause;
+    const char *path; /* Lasts as long as the set; "" outside any. */
+    uint64_t count;
+};
+
+struct live_unwinder {
+    enum unwind_mode mode;
+    struct sample_form form;
+    const struct host_platform *platform;
+    const struct arch *archs[2]; /* Of a 64-bit process and of a 32-bit one. */
+    struct tracker *tracker;
+    struct kernel_names *kernel_names;
+    size_t event_copy_bytes; /* The most that a perf event copies. BPF copies no less. */
+
+    /* These are of the sample in hand. A frame is usually in the same region as the last. */
+    struct process *process;
+    const struct region *noted;   /* Its frames need no more notes. */
+    const struct region *located; /* `module` is its binary's. */
+    struct unwind_module *module;
+
+    struct unwind_result *result;
+    VEC(uint64_t) chain;
+    VEC(struct shortfall) shortfalls;
+};
+
+void stacks_init(struct live_unwinder *stacks, const struct record_options *options,
+                 const struct host_platform *platform, struct tracker *tracker,
+                 struct kernel_names *kernel_names, size_t event_copy_bytes);
+void stacks_deinit(struct live_unwinder *stacks);
+
+/* Returns whether `reading` has something to tell of where the thread's stack ends. */
+bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
+                  struct stack_reading *reading);
