@@ -6,21 +6,10 @@
 #include "cmd/steps/results.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
-#include "converter/diff/formats.h"
 
 #define GATE_NAMED_PERCENT 50
 #define MOST_FAILURES_TOLD 5
 
-enum format {
-    FORMAT_TOP,
-    FORMAT_JSON,
-    FORMAT_MARKDOWN,
-    FORMAT_HTML
-};
-static const char *const extensions[] = {".txt", ".json", ".md", ".html", NULL};
-
-static const struct flag flag_format = {"format", 0, "top|json|markdown|html",
-                                        "what to write (default: by -o's extension, else top)"};
 static const struct flag flag_fail_above = {
     "fail-above", 0, "POINTS",
     "exit 3 if a function's self share grew by more percentage points, and not by noise"};
@@ -74,25 +63,6 @@ static struct error *side_name(const struct invocation *invocation, struct finde
                       "--require");
 }
 
-static void write_comparison(const struct comparison *comparison,
-                             const struct result_output *results)
-{
-    switch ((enum format)results->format) {
-    case FORMAT_TOP:
-        diff_write_table(comparison, results->limit, &results->screen, results->output);
-        break;
-    case FORMAT_JSON:
-        diff_write_json(comparison, results->limit, results->output);
-        break;
-    case FORMAT_MARKDOWN:
-        diff_write_markdown(comparison, results->limit, results->output);
-        break;
-    case FORMAT_HTML:
-        diff_write_page(comparison, results->output);
-        break;
-    }
-}
-
 /* For when the results are not a table in front of the user, which says all this. */
 static void tell_findings(struct console *console, const struct comparison *comparison,
                           const char *output_name)
@@ -131,7 +101,7 @@ static struct error *run(struct invocation *invocation)
     TRY(selection_check_operands(invocation));
     AUTO(finder_destroy) struct finder *finder = NULL;
     SCOPED(results_deinit) struct result_output results = {0};
-    TRY(results_open(invocation, &flag_format, extensions, &results));
+    TRY(results_open(invocation, USE_FOR_DIFF, &results));
     TRY(search_open(invocation, SEARCH_NETWORK, &finder));
 
     SCOPED(code_index_deinit) struct code_index code = {.matching = MATCH_ACROSS_BUILDS};
@@ -146,9 +116,9 @@ static struct error *run(struct invocation *invocation)
     TRY(comparison_build(&comparison));
 
     console_end_progress(invocation->console);
-    write_comparison(&comparison, &results);
+    TRY(results.format->write_diff(&comparison, &results.options, results.output));
     TRY(output_commit(results.output));
-    if (results.is_in_file || results.format != FORMAT_TOP)
+    if (!results_are_on_screen(&results))
         tell_findings(invocation->console, &comparison, results.name);
     if (comparison.failure_count) {
         tell_failures(invocation->console, &comparison);
@@ -169,7 +139,7 @@ const struct command command_diff = {
                    "  perfport diff main.pb.gz branch.pb.gz --fail-above 2 --format markdown\n",
     .least_operands = 2,
     .most_operands = 2,
-    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_format), results_flags,
+    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_diff_format), results_flags,
                              FLAG_LIST(&flag_fail_above, &flag_require), selection_flags,
                              search_flags, naming_flags, input_flags, FLAG_LIST(&flag_jobs)),
     .run = run,

@@ -21,6 +21,8 @@ struct flag {
      */
     const char *value;
     const char *help; /* A phrase, with the default if there is one. */
+    /* For choices that come from a table: the one at a position, or NULL past the last. */
+    const char *(*choice_at)(size_t position);
 };
 
 struct given_flag {

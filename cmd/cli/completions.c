@@ -11,7 +11,8 @@ static bool takes_path(const struct flag *flag)
 /* The flag's choices with spaces between, or "". The caller frees it. */
 static char *choices_of(const struct flag *flag)
 {
-    char *choices = xstrdup(strchr(flag->value, '|') ? flag->value : "");
+    AUTO_FREE char *value = flag_describe_value(flag);
+    char *choices = xstrdup(strchr(value, '|') ? value : "");
     for (char *bar = choices; (bar = strchr(bar, '|'));)
         *bar = ' ';
     return choices;

@@ -54,10 +54,21 @@ void suggestion_offer(struct suggestion *suggestion, const char *name)
     }
 }
 
+char *flag_describe_value(const struct flag *flag)
+{
+    if (!flag->choice_at)
+        return xstrdup(flag->value ? flag->value : "");
+    byte_buffer choices = {0};
+    for (size_t i = 0; flag->choice_at(i); i++)
+        buffer_printf(&choices, "%s%s", i ? "|" : "", flag->choice_at(i));
+    return buffer_take_text(&choices);
+}
+
 static int choice_position(const struct flag *flag, const char *value)
 {
     SCOPED(text_list_deinit) text_list choices = {0};
-    text_list_split(&choices, flag->value, '|');
+    AUTO_FREE char *described = flag_describe_value(flag);
+    text_list_split(&choices, described, '|');
     for (size_t i = 0; i < choices.count; i++)
         if (text_equals(choices.items[i], value))
             return (int)i;
@@ -68,15 +79,16 @@ static int choice_position(const struct flag *flag, const char *value)
 static struct error *accept_flag(struct invocation *invocation, const struct flag *flag,
                                  const char *attached, char ***words)
 {
+    AUTO_FREE char *described = flag_describe_value(flag);
     const char *value = attached;
     if (flag->value && !value && **words)
         value = *(*words)++;
     if (flag->value && !value)
-        return error_new(ERROR_USAGE, "--%s needs a value: %s", flag->name, flag->value);
+        return error_new(ERROR_USAGE, "--%s needs a value: %s", flag->name, described);
     if (!flag->value && value)
         return error_new(ERROR_USAGE, "--%s takes no value", flag->name);
-    if (flag->value && strchr(flag->value, '|') && choice_position(flag, value) < 0)
-        return error_new(ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, flag->value, value);
+    if (value && strchr(described, '|') && choice_position(flag, value) < 0)
+        return error_new(ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, described, value);
     vec_push(&invocation->flags, (struct given_flag){flag, value});
     return NULL;
 }

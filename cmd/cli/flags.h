@@ -13,6 +13,9 @@ typedef VEC(const struct flag *) flag_list;
 /* The command's flags and then the common ones. Declare the result AUTO_VEC. */
 flag_list flags_of(const struct command *command);
 
+/* What the flag takes, such as "FILE" or "a|b|c"; "" for a switch. The caller frees it. */
+char *flag_describe_value(const struct flag *flag);
+
 /* Fills in an invocation whose command and console are set. `words` follow the command's name. */
 MUST_CHECK struct error *flags_parse(struct invocation *invocation, char **words);
 void invocation_deinit(struct invocation *invocation);

@@ -41,8 +41,9 @@ static void print_wrapped(byte_buffer *text, const char *phrase)
 static void print_flag(byte_buffer *text, const struct flag *flag)
 {
     const char letter[] = {'-', flag->letter, ',', '\0'};
+    AUTO_FREE char *value = flag_describe_value(flag);
     AUTO_FREE char *usage = xasprintf("  %3s --%s%s%s", flag->letter ? letter : "", flag->name,
-                                      flag->value ? " " : "", flag->value ? flag->value : "");
+                                      flag->value ? " " : "", value);
     if (strlen(usage) < HELP_COLUMN)
         buffer_printf(text, "%-*s", HELP_COLUMN, usage);
     else

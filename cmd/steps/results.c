@@ -9,6 +9,25 @@
 
 #define USUAL_COLUMNS 80
 
+static const char *name_of(const struct format *format)
+{
+    return format ? format->name : NULL;
+}
+
+static const char *report_format_at(size_t position)
+{
+    return name_of(format_at(USE_FOR_REPORT, position));
+}
+
+static const char *diff_format_at(size_t position)
+{
+    return name_of(format_at(USE_FOR_DIFF, position));
+}
+
+#define FORMAT_HELP "what to write (default: by -o's extension, else top)"
+
+const struct flag flag_report_format = {"format", 0, "FORMAT", FORMAT_HELP, report_format_at};
+const struct flag flag_diff_format = {"format", 0, "FORMAT", FORMAT_HELP, diff_format_at};
 static const struct flag flag_output = {"output", 'o', "FILE",
                                         "write here (default: standard output)"};
 static const struct flag flag_limit = {
@@ -36,14 +55,6 @@ static struct screen screen_of_standard_output(void)
     };
 }
 
-static int format_for(const char *path, const char *const *extensions)
-{
-    for (int i = 0; extensions[i]; i++)
-        if (text_ends_with(path, extensions[i]))
-            return i;
-    return 0;
-}
-
 static bool promises_picture(const char *path)
 {
     static const char *const extensions[] = {".svg", ".png", ".pdf", ".htm"};
@@ -53,26 +64,34 @@ static bool promises_picture(const char *path)
     return false;
 }
 
-struct error *results_open(const struct invocation *invocation, const struct flag *format_flag,
-                           const char *const *extensions, struct result_output *results)
+struct error *results_open(const struct invocation *invocation, enum format_use use,
+                           struct result_output *results)
 {
     const char *path = flag_value(invocation, &flag_output, "-");
     uint64_t limit = 0;
     TRY(flag_integer(invocation, &flag_limit, 0, UINT32_MAX, &limit));
-    results->limit = flag_given(invocation, &flag_limit) && !limit ? SIZE_MAX : (size_t)limit;
-    results->format = flag_choice(invocation, format_flag, format_for(path, extensions));
-    if (!flag_given(invocation, format_flag) && promises_picture(path))
+    results->options.limit =
+        flag_given(invocation, &flag_limit) && !limit ? SIZE_MAX : (size_t)limit;
+    const int chosen = flag_choice(
+        invocation, use == USE_FOR_REPORT ? &flag_report_format : &flag_diff_format, -1);
+    results->format = chosen < 0 ? format_for_path(use, path) : format_at(use, (size_t)chosen);
+    if (chosen < 0 && promises_picture(path))
         console_warn(invocation->console, "%s gets a table; --format html draws a flame graph",
                      path);
     results->is_in_file = !text_equals(path, "-");
     results->name = results->is_in_file ? path : "standard output";
     if (!results->is_in_file)
-        results->screen = screen_of_standard_output();
+        results->options.screen = screen_of_standard_output();
     vec_each (operand, &invocation->operands)
         if (results->is_in_file && file_is_same(*operand, path))
             return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
                               "give -o another name");
     return input_open_output(invocation, path, false, &results->output);
+}
+
+bool results_are_on_screen(const struct result_output *results)
+{
+    return !results->is_in_file && results->format->is_table;
 }
 
 void results_deinit(struct result_output *results)

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "cmd/cli/command.h"
-#include "converter/report/screen.h"
+#include "converter/formats/formats.h"
 
+/* --format, with the choices for each use. */
+extern const struct flag flag_report_format, flag_diff_format;
 /* -o and --limit. */
 extern const struct flag *const results_flags[];
 
@@ -12,16 +14,13 @@ struct result_output {
     struct output *output;
     const char *name; /* For messages. */
     bool is_in_file;
-    int format;   /* The position among the choices of --format. */
-    size_t limit; /* Of rows. 0: the format's own; SIZE_MAX: none. */
-    struct screen screen;
+    const struct format *format;
+    struct table_options options;
 };
 
-/*
- * Without --format, the output's extension chooses: `extensions` has one for each choice, and then
- * NULL. Failing that, the format is the first.
- */
-MUST_CHECK struct error *results_open(const struct invocation *invocation,
-                                      const struct flag *format_flag, const char *const *extensions,
+/* Without --format, the output's extension chooses. */
+MUST_CHECK struct error *results_open(const struct invocation *invocation, enum format_use use,
                                       struct result_output *results);
+/* Whether the user has a table in front of them, which says what a summary would. */
+bool results_are_on_screen(const struct result_output *results);
 void results_deinit(struct result_output *results);

@@ -1,5 +1,5 @@
 /* The comparison for scripts. perfport-diff(1) lists the fields. */
-#include "converter/diff/formats.h"
+#include "converter/diff/writers.h"
 
 #include <float.h>
 
@@ -48,7 +48,8 @@ static json_t *json_of_gate(const struct comparison *comparison)
                      comparison->failure_count == 0);
 }
 
-void diff_write_json(const struct comparison *comparison, size_t limit, struct output *output)
+struct error *diff_write_json(const struct comparison *comparison,
+                              const struct table_options *options, struct output *output)
 {
     const double base = (double)comparison->base->all.weight;
     const double new = (double)comparison->new->all.weight;
@@ -64,6 +65,7 @@ void diff_write_json(const struct comparison *comparison, size_t limit, struct o
     json_object_set_new(diff, "resolution_points",
                         has_resolution ? json_points(comparison->resolution) : json_null());
     json_object_set_new(diff, "gate", json_of_gate(comparison));
-    json_object_set_new(diff, "functions", json_of_changes(comparison, limit));
+    json_object_set_new(diff, "functions", json_of_changes(comparison, options->limit));
     json_write(output, diff);
+    return NULL;
 }

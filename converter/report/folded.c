@@ -76,8 +76,10 @@ static void collect(const struct profile_view *view, const uint32_t *word_of_fra
     path_set_sort(stacks);
 }
 
-struct error *folded_write(const struct profile_view *view, struct output *output)
+struct error *folded_write(const struct profile_view *view, const struct table_options *options,
+                           struct output *output)
 {
+    (void)options;
     TRY(view_require_positive(view, "folded stacks"));
     SCOPED(vocabulary_deinit) struct vocabulary vocabulary = {0};
     SCOPED(path_set_deinit) struct path_set stacks = {0};

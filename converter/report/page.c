@@ -218,8 +218,10 @@ void page_write(const struct html_page *page, struct output *output)
     output_printf(output, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", page_script);
 }
 
-struct error *page_write_report(const struct profile_view *view, struct output *output)
+struct error *page_write_report(const struct profile_view *view,
+                                const struct table_options *options, struct output *output)
 {
+    (void)options;
     TRY(view_require_positive(view, "a flame graph"));
     AUTO_FREE char *total = view_describe_total(view);
     AUTO_FREE char *quality = view_describe_quality(view);

@@ -1,6 +1,7 @@
 /* A flame graph in one HTML file. The files in page/ are its markup, style and script. */
 #pragma once
 
+#include "converter/report/top.h"
 #include "converter/report/view.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
@@ -19,4 +20,6 @@ struct html_page {
 void page_write(const struct html_page *page, struct output *output);
 
 /* The page for one profile. */
-MUST_CHECK struct error *page_write_report(const struct profile_view *view, struct output *output);
+MUST_CHECK struct error *page_write_report(const struct profile_view *view,
+                                           const struct table_options *options,
+                                           struct output *output);

@@ -109,8 +109,8 @@ static void write_row(const struct profile_view *view, const struct screen *scre
                buffer_text(&line), name);
 }
 
-void top_write_table(const struct profile_view *view, const struct top_options *options,
-                     struct output *output)
+struct error *top_write_table(const struct profile_view *view, const struct table_options *options,
+                              struct output *output)
 {
     const struct screen *screen = &options->screen;
     AUTO_FREE char *total = view_describe_total(view);
@@ -130,6 +130,7 @@ void top_write_table(const struct profile_view *view, const struct top_options *
     if (left_out)
         screen_paragraph(screen, output, "and %zu more function%s; --limit 0 shows all", left_out,
                          text_plural(left_out));
+    return NULL;
 }
 
 static json_t *json_count(const struct profile_view *view, struct weight_sum sum)
@@ -188,8 +189,8 @@ static json_t *json_of_row(const struct profile_view *view, const struct row *ro
     return object;
 }
 
-void top_write_json(const struct profile_view *view, const struct top_options *options,
-                    struct output *output)
+struct error *top_write_json(const struct profile_view *view, const struct table_options *options,
+                             struct output *output)
 {
     AUTO_VEC row_list rows = sorted_rows(view, options->order);
     if (options->limit)
@@ -200,4 +201,5 @@ void top_write_json(const struct profile_view *view, const struct top_options *o
         json_array_append_new(functions, json_of_row(view, row));
     json_object_set_new(report, "functions", functions);
     json_write(output, report);
+    return NULL;
 }

@@ -10,16 +10,18 @@ enum top_order {
     TOP_BY_TOTAL,
 };
 
-struct top_options {
+/* What the formats that list functions are asked for. The others pay it no heed. */
+struct table_options {
     enum top_order order;
-    size_t limit; /* Of rows. 0: as many as fit the screen. */
+    size_t limit; /* Of rows. 0: the format's own, such as what fits the screen. */
     struct screen screen;
 };
 
-void top_write_table(const struct profile_view *view, const struct top_options *options,
-                     struct output *output);
-void top_write_json(const struct profile_view *view, const struct top_options *options,
-                    struct output *output);
+MUST_CHECK struct error *top_write_table(const struct profile_view *view,
+                                         const struct table_options *options,
+                                         struct output *output);
+MUST_CHECK struct error *top_write_json(const struct profile_view *view,
+                                        const struct table_options *options, struct output *output);
 
 /* The objects that say what a view adds up to and what a function is, for other JSON to extend. */
 json_t *top_json_of_view(const struct profile_view *view);

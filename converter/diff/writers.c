@@ -1,5 +1,5 @@
 /* The comparison for people: in a terminal, in a pull request and as a flame graph. */
-#include "converter/diff/formats.h"
+#include "converter/diff/writers.h"
 
 #include "converter/report/page.h"
 
@@ -82,9 +82,11 @@ static void write_table_row(const struct comparison *comparison,
     screen_row(screen, output, tone, buffer_text(&line), change_name(change));
 }
 
-void diff_write_table(const struct comparison *comparison, size_t limit,
-                      const struct screen *screen, struct output *output)
+struct error *diff_write_table(const struct comparison *comparison,
+                               const struct table_options *options, struct output *output)
 {
+    const struct screen *screen = &options->screen;
+    size_t limit = options->limit;
     SCOPED(text_list_deinit) text_list lines = {0};
     vec_push(&lines, describe_view(comparison->base->name, comparison->base));
     vec_push(&lines, describe_view(comparison->new->name, comparison->new));
@@ -113,6 +115,7 @@ void diff_write_table(const struct comparison *comparison, size_t limit,
                          text_plural(left_out));
     screen_paragraph(screen, output, "Changes are in percentage points%s.",
                      comparison->knows_noise ? "; ~ marks one within noise" : "");
+    return NULL;
 }
 
 /*
@@ -169,7 +172,8 @@ static void add_notes(const struct comparison *comparison, text_list *notes)
     vec_push(notes, describe_view("New", comparison->new));
 }
 
-void diff_write_markdown(const struct comparison *comparison, size_t limit, struct output *output)
+struct error *diff_write_markdown(const struct comparison *comparison,
+                                  const struct table_options *options, struct output *output)
 {
     output_print(output, "### Profile: ");
     write_code_span(output, comparison->base->name);
@@ -184,7 +188,7 @@ void diff_write_markdown(const struct comparison *comparison, size_t limit, stru
                          "|:--|--:|--:|--:|--:|:--|\n");
     size_t left_out = 0;
     vec_each (change, &comparison->changes) {
-        if (is_shown(comparison, change, limit ? limit : MARKDOWN_ROWS))
+        if (is_shown(comparison, change, options->limit ? options->limit : MARKDOWN_ROWS))
             write_markdown_row(comparison, change, output);
         else
             left_out++;
@@ -194,10 +198,13 @@ void diff_write_markdown(const struct comparison *comparison, size_t limit, stru
     if (left_out)
         output_printf(output, " Not shown: %zu more function%s.", left_out, text_plural(left_out));
     output_print(output, "\n");
+    return NULL;
 }
 
-void diff_write_page(const struct comparison *comparison, struct output *output)
+struct error *diff_write_page(const struct comparison *comparison,
+                              const struct table_options *options, struct output *output)
 {
+    (void)options;
     AUTO_FREE bool *has_changed = xcalloc(comparison->new->code->functions.count, sizeof(bool));
     vec_each (change, &comparison->changes)
         has_changed[change->function] = change_is_significant(change);
@@ -212,4 +219,5 @@ void diff_write_page(const struct comparison *comparison, struct output *output)
         .has_changed = comparison->knows_noise ? has_changed : NULL,
     };
     page_write(&page, output);
+    return NULL;
 }

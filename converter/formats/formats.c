@@ -1,0 +1,36 @@
+#include "converter/formats/formats.h"
+
+#include "converter/diff/writers.h"
+#include "converter/report/folded.h"
+#include "converter/report/page.h"
+#include "lib/base/text.h"
+
+static const struct format formats[] = {
+    {"top", ".txt", .is_table = true, top_write_table, diff_write_table},
+    {"folded", ".folded", .write_report = folded_write},
+    {"json", ".json", .write_report = top_write_json, .write_diff = diff_write_json},
+    {"markdown", ".md", .write_diff = diff_write_markdown},
+    {"html", ".html", .write_report = page_write_report, .write_diff = diff_write_page},
+};
+
+static bool serves(const struct format *format, enum format_use use)
+{
+    return use == USE_FOR_REPORT ? format->write_report != NULL : format->write_diff != NULL;
+}
+
+const struct format *format_at(enum format_use use, size_t position)
+{
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
+        if (serves(format, use) && position-- == 0)
+            return format;
+    return NULL;
+}
+
+const struct format *format_for_path(enum format_use use, const char *path)
+{
+    const struct format *format;
+    for (size_t i = 0; (format = format_at(use, i)); i++)
+        if (text_ends_with(path, format->extension))
+            return format;
+    return format_at(use, 0);
+}

@@ -1,0 +1,30 @@
+/*
+ * The one table of output formats. A command offers the formats whose rows have its writer, and
+ * its --format flag, help, completions and choice by extension all follow from that. To add a
+ * format, write its file and add a row in formats.c.
+ */
+#pragma once
+
+#include "converter/diff/comparison.h"
+#include "converter/report/top.h"
+
+enum format_use {
+    USE_FOR_REPORT,
+    USE_FOR_DIFF,
+};
+
+struct format {
+    const char *name;
+    const char *extension; /* With its dot. */
+    bool is_table;         /* For people at a terminal. It starts with the summary's facts. */
+    /* NULL where the format does not serve that command. */
+    struct error *(*write_report)(const struct profile_view *view,
+                                  const struct table_options *options, struct output *output);
+    struct error *(*write_diff)(const struct comparison *comparison,
+                                const struct table_options *options, struct output *output);
+};
+
+/* The formats for one use, of which the first is the default. NULL past the last. */
+const struct format *format_at(enum format_use use, size_t position);
+/* The format that a file's extension stands for, or else the default. */
+const struct format *format_for_path(enum format_use use, const char *path);
