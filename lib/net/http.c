@@ -2,6 +2,7 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
+#include <strings.h>
 #include <time.h>
 
 #include "lib/base/clock.h"
@@ -27,6 +28,11 @@ struct curl_calls {
     LIBRARY_POINTER(curl_easy_getinfo);
     LIBRARY_POINTER(curl_easy_strerror);
     LIBRARY_POINTER(curl_easy_cleanup);
+    LIBRARY_POINTER(curl_url);
+    LIBRARY_POINTER(curl_url_set);
+    LIBRARY_POINTER(curl_url_get);
+    LIBRARY_POINTER(curl_url_cleanup);
+    LIBRARY_POINTER(curl_free);
 };
 
 struct http_client {
@@ -51,6 +57,11 @@ struct error *http_client_create(const struct http_options *options, struct http
         LIBRARY_FUNCTION(struct curl_calls, curl_easy_getinfo),
         LIBRARY_FUNCTION(struct curl_calls, curl_easy_strerror),
         LIBRARY_FUNCTION(struct curl_calls, curl_easy_cleanup),
+        LIBRARY_FUNCTION(struct curl_calls, curl_url),
+        LIBRARY_FUNCTION(struct curl_calls, curl_url_set),
+        LIBRARY_FUNCTION(struct curl_calls, curl_url_get),
+        LIBRARY_FUNCTION(struct curl_calls, curl_url_cleanup),
+        LIBRARY_FUNCTION(struct curl_calls, curl_free),
     };
     static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib",
                                         NULL};
@@ -70,6 +81,30 @@ void http_client_destroy(struct http_client *client)
     if (client)
         client->calls.curl_easy_cleanup(client->handle);
     free(client);
+}
+
+/* The scheme, host and port that libcurl would connect to, or NULL. The caller frees it. */
+static char *origin_of(const struct curl_calls *calls, const char *url)
+{
+    static const CURLUPart parts[] = {CURLUPART_SCHEME, CURLUPART_HOST, CURLUPART_PORT};
+    AUTO_VEC byte_buffer origin = {0};
+    CURLU *parsed = calls->curl_url();
+    bool is_valid = parsed && calls->curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
+    for (size_t i = 0; is_valid && i < COUNT_OF(parts); i++) {
+        char *part = NULL;
+        is_valid = calls->curl_url_get(parsed, parts[i], &part, CURLU_DEFAULT_PORT) == CURLUE_OK;
+        buffer_printf(&origin, "%s ", is_valid ? part : "");
+        calls->curl_free(part);
+    }
+    calls->curl_url_cleanup(parsed);
+    return is_valid ? buffer_take_text(&origin) : NULL;
+}
+
+bool http_is_own_origin(const struct http_client *client, const char *url)
+{
+    AUTO_FREE char *own = origin_of(&client->calls, client->options.origin);
+    AUTO_FREE char *other = origin_of(&client->calls, url);
+    return own && other && strcasecmp(own, other) == 0;
 }
 
 static size_t supply_body(char *buffer, size_t size, size_t count, void *context)
@@ -112,7 +147,7 @@ static CURLcode perform(struct http_client *client, const struct http_request *r
     set(handle, CURLOPT_LOW_SPEED_TIME, (long)options->timeout_seconds);
     set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     set(handle, CURLOPT_WRITEFUNCTION, discard_reply);
-    if (options->token && url_has_same_origin(url, options->origin)) {
+    if (options->token && http_is_own_origin(client, url)) {
         set(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         set(handle, CURLOPT_XOAUTH2_BEARER, options->token);
     }

@@ -18,6 +18,10 @@ struct http_client;
 MUST_CHECK struct error *http_client_create(const struct http_options *options,
                                             struct http_client **client);
 void http_client_destroy(struct http_client *client);
+DEFINE_AUTO(struct http_client *, http_client_destroy)
+
+/* Whether a request for the URL would go to the scheme, host and port of the options' origin. */
+bool http_is_own_origin(const struct http_client *client, const char *url);
 
 enum http_method {
     HTTP_HEAD,

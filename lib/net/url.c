@@ -4,27 +4,15 @@
 
 #include "lib/base/buffer.h"
 
-/* The length of the scheme and the authority; 0 unless the scheme is HTTP's. */
-static size_t origin_length(const char *url)
+bool url_is_http(const char *url)
 {
     static const char *const schemes[] = {"http://", "https://"};
     for (size_t i = 0; i < COUNT_OF(schemes); i++) {
         const size_t length = strlen(schemes[i]);
         if (strncasecmp(url, schemes[i], length) == 0 && strcspn(url + length, "/?#"))
-            return length + strcspn(url + length, "/?#");
+            return true;
     }
-    return 0;
-}
-
-bool url_is_http(const char *url)
-{
-    return origin_length(url) > 0;
-}
-
-bool url_has_same_origin(const char *url, const char *other)
-{
-    const size_t length = origin_length(url);
-    return length && length == origin_length(other) && strncasecmp(url, other, length) == 0;
+    return false;
 }
 
 char *url_join(const char *base, const char *path)

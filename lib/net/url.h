@@ -6,9 +6,6 @@
 /* Whether it starts with http:// or https:// and a host. */
 bool url_is_http(const char *url);
 
-/* Whether scheme, host and port are written the same in both. */
-bool url_has_same_origin(const char *url, const char *other);
-
 /* Adds to the path, before any query. The caller frees it. */
 char *url_join(const char *base, const char *path);
 

@@ -1,5 +1,6 @@
 #include "lib/net/url.h"
 
+#include "lib/net/http.h"
 #include "tests/support/support.h"
 
 Test(url, secrets_are_left_out)
@@ -8,13 +9,22 @@ Test(url, secrets_are_left_out)
     cr_assert_str_eq(shown, "https://one/a@b http://two:80");
 }
 
+static bool is_same_origin(const char *url, const char *origin)
+{
+    AUTO(http_client_destroy) struct http_client *client = NULL;
+    assert_ok(http_client_create(&(struct http_options){origin}, &client));
+    return http_is_own_origin(client, url);
+}
+
 Test(url, an_origin_is_scheme_host_and_port)
 {
-    cr_assert(url_has_same_origin("https://HOST:1/a", "https://host:1"));
-    cr_assert_not(url_has_same_origin("http://host/a", "https://host/a"));
-    cr_assert_not(url_has_same_origin("https://host:2/", "https://host:1/"));
-    cr_assert_not(url_has_same_origin("https://host.other/", "https://host/"));
-    cr_assert_not(url_has_same_origin("https://host@other/", "https://host/"));
+    cr_assert(is_same_origin("https://HOST:1/a", "https://host:1"));
+    cr_assert(is_same_origin("https://host:443/a", "https://me:secret@host/"));
+    cr_assert_not(is_same_origin("http://host/a", "https://host/a"));
+    cr_assert_not(is_same_origin("https://host:2/", "https://host:1/"));
+    cr_assert_not(is_same_origin("https://host.other/", "https://host/"));
+    cr_assert_not(is_same_origin("https://host@other/", "https://host/"));
+    cr_assert_not(is_same_origin("https://host:x/", "https://host:x/"));
     cr_assert_not(url_is_http("file:///tmp"));
 }
 
