@@ -158,7 +158,7 @@ static void tell_absence(struct console *console, const struct found_binary *fou
 {
     const struct profile_binary *binary = found->binary;
     SCOPED(advice_deinit) struct advice advice = advice_for_search(binary, &found->log);
-    if (!binary->build_id && !binary->fallback_id)
+    if (!binary_id_text(binary->id))
         console_follow_up(console, "not packed: %s has no recorded ID, and a name proves nothing",
                           binary->path);
     else if (binary->kind != CODE_FILE)
@@ -168,8 +168,7 @@ static void tell_absence(struct console *console, const struct found_binary *fou
     else if (search_log_first_refusal(&found->log))
         console_follow_up(console, "not found: %s: %s", binary->path, advice.reason);
     else
-        console_follow_up(console, "not found: %s (%s)", binary->path,
-                          binary->build_id ? binary->build_id : binary->fallback_id);
+        console_follow_up(console, "not found: %s (%s)", binary->path, binary_id_text(binary->id));
 }
 
 static void tell_binaries(const struct packer *packer)

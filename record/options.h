@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/observer.h"
+#include "lib/elf/identity.h"
 #include "lib/finder/finder.h"
 
 enum unwind_mode {
@@ -31,11 +32,10 @@ struct record_target {
 
 /* A binary that samples have touched. All of it lasts only for the call. */
 struct sampled_binary {
-    int fd;                  /* Open to read, even if the file has been deleted. Use pread. */
-    int root_fd;             /* The root directory of a process that mapped it (O_PATH), or -1. */
-    const char *path;        /* Below that root. */
-    const char *build_id;    /* In hex, or NULL. */
-    const char *fallback_id; /* Without a build ID (lib/elf/identity.h), or NULL. */
+    int fd;           /* Open to read, even if the file has been deleted. Use pread. */
+    int root_fd;      /* The root directory of a process that mapped it (O_PATH), or -1. */
+    const char *path; /* Below that root. */
+    struct binary_id id;
 };
 
 /*

@@ -52,7 +52,7 @@ void account_settle(struct naming_account *account, const struct profile *profil
         row->status = status_of(row, profile);
         /* Names that came with the profile were given by ID, if it has one, or on the device. */
         if (!row->source && row->status <= BINARY_SYMBOLS)
-            row->verified = binary->build_id || binary->fallback_id || binary->kind != CODE_FILE;
+            row->verified = binary_id_text(binary->id) || binary->kind != CODE_FILE;
     }
 }
 
@@ -86,8 +86,7 @@ void account_write_json(const struct naming_account *account, struct output *out
             continue;
         json_t *object = json_object();
         json_object_set_new(object, "path", json_text(binary->path));
-        json_object_set_new(object, "build_id",
-                            json_text(binary->build_id ? binary->build_id : ""));
+        json_object_set_new(object, "build_id", json_text(binary->id.gnu ? binary->id.gnu : ""));
         json_object_set_new(object, "weight_percent",
                             json_percent(binary->weight, account->binaries.weight));
         json_object_set_new(object, "named_percent",

@@ -17,11 +17,11 @@ static struct advice for_code_without_file(const struct profile_binary *binary)
     switch (binary->kind) {
     case CODE_KERNEL:
     case CODE_KERNEL_MODULE:
-        return fixed(binary->build_id ? "no kallsyms were given, and no file has its build ID"
-                                      : "no kallsyms name it, and it has no recorded build ID",
-                     binary->build_id ? "give the device's /proc/kallsyms with --kallsyms, or its "
-                                        "vmlinux and modules with --binary-path"
-                                      : "give the device's /proc/kallsyms with --kallsyms");
+        return fixed(binary->id.gnu ? "no kallsyms were given, and no file has its build ID"
+                                    : "no kallsyms name it, and it has no recorded build ID",
+                     binary->id.gnu ? "give the device's /proc/kallsyms with --kallsyms, or its "
+                                      "vmlinux and modules with --binary-path"
+                                    : "give the device's /proc/kallsyms with --kallsyms");
     case CODE_KERNEL_OTHER:
         return fixed("no file holds BPF programs and other code that the kernel generates",
                      "convert on the device, as root, or give its /proc/kallsyms with --kallsyms");
@@ -40,7 +40,7 @@ static struct advice for_code_without_file(const struct profile_binary *binary)
 static struct advice for_wrong_build(const struct profile_binary *binary,
                                      const struct search_attempt *attempt)
 {
-    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
+    const char *id = binary_id_text(binary->id);
     return (struct advice){
         xasprintf("%s is another build: %s, and the recorded one is %s", attempt->path,
                   attempt->remark, id ? id : "unknown"),
@@ -62,10 +62,10 @@ struct advice advice_for_search(const struct profile_binary *binary, const struc
             return (struct advice){
                 xasprintf("%s was passed over: %s", attempt->path, attempt->remark),
                 xstrdup("copy the file that ran from the device, " GIVE_IT)};
-    if (binary->build_id || binary->fallback_id)
+    if (binary_id_text(binary->id))
         return (struct advice){xasprintf("not found: no file has its %s %s",
-                                         binary->build_id ? "build ID" : "ID",
-                                         binary->build_id ? binary->build_id : binary->fallback_id),
+                                         binary->id.gnu ? "build ID" : "ID",
+                                         binary_id_text(binary->id)),
                                xstrdup("copy it from the device or the build, " GIVE_IT)};
     return fixed("not found: it has no recorded build ID, so only files that you give can name it",
                  "copy it from the device under the same name, " GIVE_IT);

@@ -9,8 +9,7 @@ bool binary_is_findable(const struct profile_binary *binary)
     /* The kernel and what it lends have no segments by which to check a match by name. */
     if (binary->kind == CODE_FILE)
         return true;
-    return binary->first_mapping && (binary->build_id || binary->fallback_id) &&
-           binary->kind != CODE_KERNEL_OTHER;
+    return binary->first_mapping && binary_id_text(binary->id) && binary->kind != CODE_KERNEL_OTHER;
 }
 
 /* pprof's stand-in for a whole address space. Its addresses are the link-time ones. */
@@ -34,8 +33,7 @@ struct binary_query binary_query_of(const struct profile *profile,
     return (struct binary_query){
         .purpose = PURPOSE_NAMES,
         .path = binary->path,
-        .build_id = binary->build_id,
-        .fallback_id = binary->fallback_id,
+        .id = binary->id,
         .architecture = profile_comment(profile, COMMENT_ARCHITECTURE),
         .offset = mapping->file_offset,
         .size = size_of(mapping),

@@ -81,7 +81,7 @@ static void warn_of_strays(struct console *console, struct finder *finder,
             console_warn(console,
                          "%s is none of the binaries that lack names: %s, and that of %s is %s",
                          file->path, file->remark, shown_path(needy),
-                         needy->binary->build_id ? needy->binary->build_id : "not recorded");
+                         needy->binary->id.gnu ? needy->binary->id.gnu : "not recorded");
 }
 
 static void explain_search(struct console *console, const struct search_log *log)
@@ -93,7 +93,7 @@ static void explain_search(struct console *console, const struct search_log *log
 static void explain(struct console *console, const struct binary_account *row)
 {
     const struct profile_binary *binary = row->binary;
-    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
+    const char *id = binary_id_text(binary->id);
     console_follow_up(console, "%s (%s%s): %s%s%s", shown_path(row), id ? "ID " : "no ID",
                       id ? id : "", binary_status_text(row->status), row->source ? ", from " : "",
                       row->source ? row->source : "");

@@ -31,8 +31,7 @@ static struct error *pack_binary(struct record_packer *packer, const struct samp
     AUTO_FREE char *name = path_join(root, binary->path);
     AUTO(elf_file_close) struct elf_file *file = NULL;
     TRY(elf_file_open_fd(binary->fd, name, &file));
-    const struct binary_query query = {PURPOSE_COPY, binary->path, binary->build_id,
-                                       binary->fallback_id, .held = file};
+    const struct binary_query query = {PURPOSE_COPY, binary->path, binary->id, .held = file};
     SCOPED(build_files_deinit) struct build_files own = gather_under(root, &query);
     const bool is_complete = own.source == NAMES_DWARF && !own.missing;
     SCOPED(build_files_deinit)

@@ -16,8 +16,8 @@ static json_t *binaries_of(const struct profile *profile)
             continue;
         json_array_append_new(
             list, json_pack("{so so so so so so}", "path", json_text(binary->path), "build_id",
-                            json_text(binary->build_id ? binary->build_id : ""), "fallback_id",
-                            json_text(binary->fallback_id), "weight_percent",
+                            json_text(binary->id.gnu ? binary->id.gnu : ""), "fallback_id",
+                            json_text(binary->id.fallback), "weight_percent",
                             json_percent(binary->weight, binaries.weight), "self_percent",
                             json_percent(binary->leaf_weight, binaries.leaf_weight),
                             "named_percent", json_percent(binary->named_weight, binary->weight)));

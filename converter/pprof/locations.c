@@ -58,19 +58,12 @@ static uint64_t offset_for_pprof(const struct code_segment *segment)
     }
 }
 
-static bool has_id(const struct placed_mapping *placed)
-{
-    const struct binary_id *id = &placed->id;
-    return id->build_id || (id->fallback_id && !text_equals(id->fallback_id, FALLBACK_ID_CONFLICT));
-}
-
 /* Files with no ID are one only if they are the same inode. */
 static bool is_same_mapping(const struct placed_mapping *a, const struct placed_mapping *b)
 {
     const struct recorded_binary *x = a->segment->binary, *y = b->segment->binary;
     return x->path_id == y->path_id && a->segment->offset == b->segment->offset &&
-           a->id.build_id == b->id.build_id && a->id.fallback_id == b->id.fallback_id &&
-           (has_id(a) || x == y);
+           binary_id_is_same(a->id, b->id) && (binary_id_is_decisive(a->id) || x == y);
 }
 
 /* Two that share a key are only moved apart without need. */
@@ -102,23 +95,24 @@ static void add_mapping(struct assembler *assembler, const struct placed_mapping
     struct pprof_mapping mapping = {.start = segment->offset + segment->first_bias,
                                     .file_offset = offset_for_pprof(segment),
                                     .file = profile_string(profile, segment->binary->path),
-                                    .build_id = profile_string(profile, placed->id.build_id)};
+                                    .build_id = profile_string(profile, placed->id.gnu)};
     if (!mapping.build_id && segment->binary->kind == CODE_FILE)
         mapping.start = distinct_start(assembler, &mapping);
     mapping.limit = mapping.start;
-    if (placed->id.fallback_id)
-        profile_set_fallback_id(profile, &mapping, placed->id.fallback_id);
+    if (placed->id.fallback)
+        profile_set_fallback_id(profile, &mapping, placed->id.fallback);
     profile_add_mapping(profile, mapping);
     vec_push(&assembler->mappings, *placed);
 }
 
 static mapping_id intern_mapping(struct assembler *assembler, const struct placed_mapping *wanted)
 {
-    const uintptr_t identity =
-        has_id(wanted) ? (uintptr_t)wanted->id.build_id : (uintptr_t)wanted->segment->binary;
+    const uintptr_t identity = binary_id_is_decisive(wanted->id)
+                                   ? (uintptr_t)wanted->id.gnu
+                                   : (uintptr_t)wanted->segment->binary;
     const uint32_t hash =
         hash_pair(wanted->segment->offset ^ identity,
-                  wanted->segment->binary->path_id ^ (uintptr_t)wanted->id.fallback_id << 16);
+                  wanted->segment->binary->path_id ^ (uintptr_t)wanted->id.fallback << 16);
     table_each_match (index, &assembler->mapping_index, hash)
         if (is_same_mapping(&assembler->mappings.items[index], wanted))
             return index + 1;

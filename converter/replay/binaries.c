@@ -3,12 +3,6 @@
 /* A linker makes a few. More are pieces of one, and searching them all would take ever longer. */
 #define MOST_SEGMENTS 64
 
-const char *binaries_keep_text(struct recorded_binaries *binaries, const char *text)
-{
-    const string_id id = pool_intern(&binaries->strings, text);
-    return id ? pool_text(&binaries->strings, id) : NULL;
-}
-
 static bool has_file(enum code_kind kind)
 {
     return kind == CODE_FILE || kind == CODE_KERNEL_MODULE || kind == CODE_VDSO;
@@ -20,10 +14,7 @@ static struct recorded_binary describe(struct recorded_binaries *binaries,
     AUTO_FREE char *path = xstrndup(mapping->path.text, mapping->path.length);
     struct recorded_binary binary = {.kind = code_kind_of(path)};
     const char *id = mapping->build_id.hex[0] ? mapping->build_id.hex : noted_id;
-    if (id && strchr(id, ':'))
-        binary.recorded.fallback_id = binaries_keep_text(binaries, id);
-    else
-        binary.recorded.build_id = binaries_keep_text(binaries, id);
+    binary.recorded = binary_id_intern(&binaries->strings, binary_id_from_text(id));
     /* A program can be run from a memfd. */
     if (binary.kind == CODE_ANONYMOUS && id)
         binary.kind = CODE_FILE;
@@ -46,9 +37,9 @@ static struct recorded_binary describe(struct recorded_binaries *binaries,
 static bool is_same(const struct recorded_binary *a, const struct recorded_binary *b)
 {
     const struct file_identity *x = &a->identity, *y = &b->identity;
-    return a->path_id == b->path_id && a->recorded.build_id == b->recorded.build_id &&
-           a->recorded.fallback_id == b->recorded.fallback_id && a->is_low_vdso == b->is_low_vdso &&
-           x->major == y->major && x->minor == y->minor && x->inode == y->inode &&
+    return a->path_id == b->path_id && binary_id_is_same(a->recorded, b->recorded) &&
+           a->is_low_vdso == b->is_low_vdso && x->major == y->major && x->minor == y->minor &&
+           x->inode == y->inode &&
            (x->generation == y->generation || !x->generation || !y->generation);
 }
 
@@ -67,9 +58,8 @@ static void note_succession(struct recorded_binaries *binaries, struct recorded_
 static struct recorded_binary *intern_binary(struct recorded_binaries *binaries,
                                              const struct recorded_binary *wanted)
 {
-    const uint32_t hash =
-        hash_pair((uintptr_t)wanted->recorded.build_id ^ (uintptr_t)wanted->recorded.fallback_id,
-                  wanted->identity.inode ^ (uint64_t)wanted->path_id << 32);
+    const uint32_t hash = hash_pair((uintptr_t)binary_id_text(wanted->recorded),
+                                    wanted->identity.inode ^ (uint64_t)wanted->path_id << 32);
     table_each_match (index, &binaries->index, hash) {
         struct recorded_binary *known = binaries->list.items[index];
         if (is_same(known, wanted)) {

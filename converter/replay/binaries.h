@@ -2,6 +2,7 @@
 #pragma once
 
 #include "converter/convert.h"
+#include "lib/elf/identity.h"
 #include "lib/profile/conventions.h"
 #include "lib/space/space.h"
 #include "lib/unwind/unwind.h"
@@ -13,11 +14,6 @@ struct code_segment {
     uint64_t offset, end; /* In the file; for code that has none, they are addresses. */
     /* Address minus offset, where it was first mapped and where last. */
     uint64_t first_bias, latest_bias;
-};
-
-/* A GNU build ID, else a fallback ID, else neither. */
-struct binary_id {
-    const char *build_id, *fallback_id;
 };
 
 struct recorded_binary {
@@ -75,5 +71,4 @@ static inline struct code_segment *segment_of(const struct region *region)
     return region->owner;
 }
 
-const char *binaries_keep_text(struct recorded_binaries *binaries, const char *text);
 void binaries_deinit(struct recorded_binaries *binaries);

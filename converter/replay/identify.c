@@ -24,7 +24,7 @@ static string_id listing_key(struct id_resolver *resolver, const char *path)
 static void add_listing(struct id_resolver *resolver, const struct listed_build_id *entry)
 {
     const char *path = pool_text(&resolver->facts->paths, entry->path);
-    const char *id = binaries_keep_text(resolver->binaries, entry->id.hex);
+    const char *id = pool_keep(&resolver->binaries->strings, entry->id.hex);
     const enum code_kind kind = code_kind_of(path);
     if (entry->mode == MODE_GUEST_KERNEL || entry->mode == MODE_GUEST_USER)
         return;
@@ -80,10 +80,7 @@ bool identify_is_local(struct id_resolver *resolver, struct recorded_binary *bin
         error_destroy(elf_file_open_fd(fd, binary->path, &file));
     if (!file)
         return false;
-    binary->local.build_id = binaries_keep_text(resolver->binaries, elf_file_build_id(file));
-    if (!binary->local.build_id)
-        binary->local.fallback_id =
-            binaries_keep_text(resolver->binaries, elf_file_fallback_id(file));
+    binary->local = binary_id_intern(&resolver->binaries->strings, binary_id_of_file(file));
     return binary->is_local = true;
 }
 
@@ -99,19 +96,19 @@ static bool listing_may_be_another_files(const struct id_resolver *resolver,
 
 struct binary_id identify(struct id_resolver *resolver, struct recorded_binary *binary)
 {
-    if (binary->recorded.build_id || binary->recorded.fallback_id)
+    if (binary_id_text(binary->recorded))
         return binary->recorded;
     if (binary->kind == CODE_KERNEL)
-        return (struct binary_id){.build_id = identify_kernel(resolver)};
+        return (struct binary_id){.gnu = identify_kernel(resolver)};
     const struct listing *listing = listing_of(resolver, binary);
     const bool is_doubtful =
         (listing && listing->is_ambiguous) || listing_may_be_another_files(resolver, binary);
     if (listing && !is_doubtful)
-        return (struct binary_id){.build_id = listing->build_id};
+        return (struct binary_id){.gnu = listing->build_id};
     if (identify_is_local(resolver, binary))
         return binary->local;
     /* With no ID at all it would be matched by name, to the build that took its place. */
-    return (struct binary_id){.fallback_id = is_doubtful ? FALLBACK_ID_CONFLICT : NULL};
+    return (struct binary_id){.fallback = is_doubtful ? FALLBACK_ID_CONFLICT : NULL};
 }
 
 void id_resolver_deinit(struct id_resolver *resolver)

@@ -304,11 +304,11 @@ static void apply_note(struct recorded_system *system, const struct recorder_not
         apply_symbol_note(system, note);
     } else if (note->kind == NOTE_BINARY_ID) {
         struct process_state *state = state_of_pid(system, note->pid);
-        state->noted_id = binaries_keep_text(&system->binaries, note->text);
-        state->noted_path = binaries_keep_text(&system->binaries, note->detail);
+        state->noted_id = pool_keep(&system->binaries.strings, note->text);
+        state->noted_path = pool_keep(&system->binaries.strings, note->detail);
     } else if (note->kind == NOTE_CONTAINER) {
         state_of_pid(system, note->pid)->container =
-            binaries_keep_text(&system->binaries, note->text);
+            pool_keep(&system->binaries.strings, note->text);
         system->tasks.name_changes++;
     }
 }

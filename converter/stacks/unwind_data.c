@@ -10,7 +10,7 @@ struct elf_file *unwind_data_local_vdso(struct recorded_system *system,
     struct elf_file *vdso = text_equals(binary->path, "[vdso]") ? host_vdso() : NULL;
     if (!vdso || binary->is_low_vdso != (elf_file_word_size(vdso) == 4))
         return NULL;
-    const char *recorded = identify(&system->resolver, binary).build_id;
+    const char *recorded = identify(&system->resolver, binary).gnu;
     const char *own = elf_file_build_id(vdso);
     const bool is_same =
         recorded ? own && build_id_matches(recorded, own) : system_is_this_one(system);
@@ -30,8 +30,7 @@ static struct binary_files find_files(struct recorded_system *system,
     const struct binary_id id = identify(&system->resolver, binary);
     const struct binary_query query = {.purpose = purpose,
                                        .path = binary->path,
-                                       .build_id = id.build_id,
-                                       .fallback_id = id.fallback_id,
+                                       .id = id,
                                        .architecture = system->facts->architecture,
                                        .offset = segment->offset,
                                        .size = segment->end - segment->offset,

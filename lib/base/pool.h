@@ -26,6 +26,12 @@ static inline const char *pool_text(const struct string_pool *pool, string_id id
     return id ? pool->strings.items[id - 1].text : "";
 }
 
+/* The pool's own copy, so that equal texts have equal pointers. NULL and "" give NULL. */
+static inline const char *pool_keep(struct string_pool *pool, const char *text)
+{
+    return text && *text ? pool_text(pool, pool_intern(pool, text)) : NULL;
+}
+
 /* May exceed strlen: other tools' strings can hold NUL. */
 static inline size_t pool_length(const struct string_pool *pool, string_id id)
 {

@@ -14,6 +14,23 @@
 #define NOTE_GO_BUILD_ID 4
 #define HASH_BLOCK_BYTES 4096
 
+struct binary_id binary_id_from_text(const char *text)
+{
+    return text && strchr(text, ':') ? (struct binary_id){.fallback = text}
+                                     : (struct binary_id){.gnu = text};
+}
+
+struct binary_id binary_id_intern(struct string_pool *pool, struct binary_id id)
+{
+    return (struct binary_id){pool_keep(pool, id.gnu), pool_keep(pool, id.fallback)};
+}
+
+struct binary_id binary_id_of_file(struct elf_file *file)
+{
+    const char *gnu = elf_file_build_id(file);
+    return (struct binary_id){gnu, gnu ? NULL : elf_file_fallback_id(file)};
+}
+
 bool build_id_matches(const char *recorded, const char *actual)
 {
     if (!recorded || !actual || !*recorded || !*actual)
@@ -23,8 +40,11 @@ bool build_id_matches(const char *recorded, const char *actual)
         return false;
     if (recorded_length == actual_length)
         return true;
+    /* Zeros at the end of a full-length ID cannot be told from padding, and are taken off too. */
     if (recorded_length < actual_length)
-        return recorded_length == PERF_ID_DIGITS;
+        return recorded_length == PERF_ID_DIGITS ||
+               (actual_length == PERF_ID_DIGITS &&
+                strspn(actual + recorded_length, "0") == actual_length - recorded_length);
     return strspn(recorded + actual_length, "0") == recorded_length - actual_length;
 }
 

@@ -6,6 +6,7 @@
 #include "lib/base/observer.h"
 #include "lib/base/text.h"
 #include "lib/elf/file.h"
+#include "lib/elf/identity.h"
 
 /* The search path, and what has been learned about it. Any thread may use it. */
 struct finder;
@@ -61,9 +62,8 @@ enum binary_purpose {
 
 struct binary_query {
     enum binary_purpose purpose;
-    const char *path;           /* On the device. */
-    const char *build_id;       /* Or NULL. */
-    const char *fallback_id;    /* Or NULL. */
+    const char *path; /* On the device. */
+    struct binary_id id;
     const char *architecture;   /* As `uname -m` has it, or NULL. */
     uint64_t offset, size;      /* The part of the file that was mapped as code; or a size of 0. */
     uint64_t start;             /* Where it was mapped, or 0. */

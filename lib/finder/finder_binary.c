@@ -15,8 +15,10 @@
 
 struct search {
     struct finder *finder;
-    struct binary_query query; /* With the path and IDs below. */
-    char *path, *build_id, *fallback_id;
+    struct binary_query query; /* With the path and ID below. */
+    const char *path;
+    struct binary_id id;
+    struct string_pool texts;
     text_list keys;
     struct string_pool tried;
 
@@ -29,9 +31,7 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
-    free(search->path);
-    free(search->build_id);
-    free(search->fallback_id);
+    pool_deinit(&search->texts);
     text_list_deinit(&search->keys);
     pool_deinit(&search->tried);
     binary_files_deinit(&search->found);
@@ -41,34 +41,33 @@ static void search_deinit(struct search *search)
 static void set_build_id(struct search *search, const char *id)
 {
     static const size_t unpadded_lengths[] = {16, 32};
-    search->build_id = xstrdup(id);
-    for (char *digit = search->build_id; *digit; digit++)
+    AUTO_FREE char *lower = xstrdup(id);
+    for (char *digit = lower; *digit; digit++)
         *digit = (char)tolower((unsigned char)*digit);
+    search->id.gnu = pool_keep(&search->texts, lower);
     const size_t length = strlen(id);
     for (size_t i = 0; i < COUNT_OF(unpadded_lengths); i++) {
         const size_t unpadded = unpadded_lengths[i];
         if (length > unpadded && strspn(id + unpadded, "0") == length - unpadded) {
-            vec_push(&search->keys, xstrndup(search->build_id, unpadded));
+            vec_push(&search->keys, xstrndup(search->id.gnu, unpadded));
             break;
         }
     }
-    vec_push(&search->keys, identity_key(search->build_id));
+    vec_push(&search->keys, identity_key(search->id.gnu));
 }
 
-static void set_identity(struct search *search, const char *build_id, const char *fallback_id)
+static void set_identity(struct search *search, struct binary_id id)
 {
-    const bool has_build_id = build_id && build_id[strspn(build_id, "0")];
-    if (has_build_id && build_id_is_valid(build_id)) {
-        set_build_id(search, build_id);
+    const bool has_build_id = id.gnu && id.gnu[strspn(id.gnu, "0")];
+    if (has_build_id && build_id_is_valid(id.gnu)) {
+        set_build_id(search, id.gnu);
         return;
     }
     /* Some writers put Go's own ID where the GNU one belongs. */
-    if (has_build_id)
-        search->fallback_id = xasprintf(FALLBACK_ID_GO "%s", build_id);
-    else if (fallback_id && *fallback_id)
-        search->fallback_id = xstrdup(fallback_id);
-    if (search->fallback_id)
-        vec_push(&search->keys, identity_key(search->fallback_id));
+    AUTO_FREE char *go_id = has_build_id ? xasprintf(FALLBACK_ID_GO "%s", id.gnu) : NULL;
+    search->id.fallback = pool_keep(&search->texts, go_id ? go_id : id.fallback);
+    if (search->id.fallback)
+        vec_push(&search->keys, identity_key(search->id.fallback));
 }
 
 static bool is_satisfied(const struct search *search)
@@ -107,15 +106,15 @@ static void reject(const struct search *search, struct elf_file *file)
 {
     struct search_log *log = search->query.log;
     const char *name = elf_file_name(file);
-    const char *id = search->build_id ? elf_file_build_id(file) : elf_file_fallback_id(file);
+    const char *id = search->id.gnu ? elf_file_build_id(file) : elf_file_fallback_id(file);
     if (!id && elf_file_damage(file))
         search_log_add(log, name, VERDICT_UNREADABLE, "%s", elf_file_damage(file));
     else if (id)
         search_log_add(log, name, VERDICT_MISMATCH, "its %s is %s",
-                       search->build_id ? "build ID" : "ID", id);
+                       search->id.gnu ? "build ID" : "ID", id);
     else if (search->follows_link)
         search_log_add(log, name, VERDICT_MISMATCH, "its CRC is not the debug link's");
-    else if (search->build_id)
+    else if (search->id.gnu)
         search_log_add(log, name, VERDICT_MISMATCH, "it has no build ID");
     else
         search_log_add(log, name, VERDICT_UNFIT, "only its binary's debug link can vouch for it");
@@ -124,12 +123,12 @@ static void reject(const struct search *search, struct elf_file *file)
 static bool accept_if_matching(struct search *search, struct elf_file *file)
 {
     const char *build_id = elf_file_build_id(file);
-    const char *fallback_id = search->fallback_id ? elf_file_fallback_id(file) : NULL;
-    if (build_id_matches(search->build_id, build_id))
+    const char *fallback_id = search->id.fallback ? elf_file_fallback_id(file) : NULL;
+    if (build_id_matches(search->id.gnu, build_id))
         accept(search, file, "the build ID matches");
-    else if (fallback_id && text_equals(fallback_id, search->fallback_id))
+    else if (fallback_id && text_equals(fallback_id, search->id.fallback))
         accept(search, file, "the ID matches");
-    else if (search->follows_link && !(search->build_id && build_id) &&
+    else if (search->follows_link && !(search->id.gnu && build_id) &&
              elf_file_checksum(file) == search->link_checksum)
         accept(search, file, "the debug link's CRC matches");
     else
@@ -174,11 +173,11 @@ static void try_places(struct search *search, text_list *places)
 static void try_catalog(struct search *search, struct catalog *catalog)
 {
     AUTO_VEC catalog_matches matches = {0};
-    if (search->build_id) {
-        catalog_find_build_id(catalog, search->build_id, &matches);
-    } else if (search->fallback_id) {
+    if (search->id.gnu) {
+        catalog_find_build_id(catalog, search->id.gnu, &matches);
+    } else if (search->id.fallback) {
         pthread_mutex_lock(&search->finder->lock);
-        catalog_find_fallback_id(catalog, search->fallback_id, &matches);
+        catalog_find_fallback_id(catalog, search->id.fallback, &matches);
         pthread_mutex_unlock(&search->finder->lock);
     }
     /* A namesake is most likely the wrong build, which is worth telling. */
@@ -205,7 +204,7 @@ static void try_linked_in_catalog(struct search *search, const struct catalog *c
 {
     AUTO_VEC catalog_matches matches = {0};
     catalog_find_name(catalog, name, &matches);
-    if (!search->build_id)
+    if (!search->id.gnu)
         catalog_find_kind(catalog, CATALOG_DEBUG, &matches);
     vec_each (match, &matches)
         try_entry(search, catalog, *match);
@@ -220,7 +219,7 @@ static void follow_debug_link(struct search *search, const struct catalog *scann
         return;
     if (!search->follows_link) {
         /* A debug file with no ID that was passed over may now be accepted. */
-        if (!search->build_id) {
+        if (!search->id.gnu) {
             pool_deinit(&search->tried);
             search->tried = (struct string_pool){0};
             is_new(search, elf_file_name(owner));
@@ -242,7 +241,7 @@ static void fetch(struct search *search, const char *kind)
     struct finder *finder = search->finder;
     const char *label = *search->path ? path_base_name(search->path) : search->keys.items[0];
     const char *own_id = search->found.debug ? elf_file_build_id(search->found.debug) : NULL;
-    AUTO_FREE char *key = identity_key(own_id && search->build_id ? own_id : search->keys.items[0]);
+    AUTO_FREE char *key = identity_key(own_id && search->id.gnu ? own_id : search->keys.items[0]);
     AUTO_FREE char *path = NULL;
     pthread_mutex_lock(&finder->lock);
     AUTO(error_destroy) struct error *error = fetcher_get(finder->fetcher, key, kind, label, &path);
@@ -276,7 +275,7 @@ static void fetch_what_is_missing(struct search *search)
 {
     const enum binary_purpose purpose = search->query.purpose;
     /* Without a build ID, only the code's debug link can vouch for a debug file. */
-    const bool wants_code_first = purpose == PURPOSE_UNWIND || !search->build_id;
+    const bool wants_code_first = purpose == PURPOSE_UNWIND || !search->id.gnu;
     if (wants_code_first && !search->found.code) {
         fetch(search, SERVED_EXECUTABLE);
         follow_debug_link(search, NULL);
@@ -306,7 +305,7 @@ static void run(struct search *search)
 /* A debug file alone would match by name, so a stripped binary with no link must not hide it. */
 static void match_debug_file_by_name(struct search *search)
 {
-    if (is_satisfied(search) || !search->found.code || search->build_id || search->follows_link)
+    if (is_satisfied(search) || !search->found.code || search->id.gnu || search->follows_link)
         return;
     struct binary_query query = search->query;
     query.stripped = search->found.code;
@@ -319,19 +318,19 @@ static void match_debug_file_by_name(struct search *search)
 struct binary_files finder_find(struct finder *finder, const struct binary_query *query)
 {
     finder_read_path(finder);
-    SCOPED(search_deinit) struct search search = {.finder = finder, .query = *query};
-    search.query.path = search.path = xstrndup(query->path ? query->path : "", LONGEST_PATH);
-    if (text_ends_with(search.path, DELETED_SUFFIX))
-        search.path[strlen(search.path) - strlen(DELETED_SUFFIX)] = '\0';
-    set_identity(&search, query->build_id, query->fallback_id);
+    AUTO_FREE char *path = xstrndup(query->path ? query->path : "", LONGEST_PATH);
+    if (text_ends_with(path, DELETED_SUFFIX))
+        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    SCOPED(search_deinit) struct search search = {.finder = finder, .query = *query, .path = path};
+    search.query.path = path;
+    set_identity(&search, query->id);
     const bool has_identity = search.keys.count > 0;
     if (!has_identity) {
         AUTO(elf_file_close) struct elf_file *named = finder_match_by_name(finder, &search.query);
         if (!named)
             return (struct binary_files){0};
         /* Its own ID then leads to its debug files. */
-        const char *build_id = elf_file_build_id(named);
-        set_identity(&search, build_id, build_id ? NULL : elf_file_fallback_id(named));
+        set_identity(&search, binary_id_of_file(named));
         is_new(&search, elf_file_name(named));
         accept(&search, named, "the name matches and the segments fit");
     }
@@ -358,7 +357,7 @@ struct elf_file *finder_find_supplement(struct finder *finder, struct elf_file *
     AUTO_FREE char *real = realpath(elf_file_name(debug), NULL);
     AUTO_FREE char *beside = path_directory(real ? real : elf_file_name(debug));
     AUTO_FREE char *path = link[0] == '/' ? xstrdup(link) : path_join(beside, link);
-    const struct binary_query query = {PURPOSE_SUPPLEMENT, path, id, .log = log};
+    const struct binary_query query = {PURPOSE_SUPPLEMENT, path, {.gnu = id}, .log = log};
     SCOPED(binary_files_deinit) struct binary_files files = finder_find(finder, &query);
     return files.verified ? TAKE(files.debug) : NULL;
 }

@@ -21,28 +21,21 @@ static struct profile_binary describe(const struct grouping *grouping, mapping_i
     const char *path = profile_text(profile, mapping->file);
     return (struct profile_binary){
         .path = path,
-        .build_id = mapping->build_id ? profile_text(profile, mapping->build_id) : NULL,
-        .fallback_id =
-            mapping->build_id ? NULL : fallback_ids_find(&grouping->fallback_ids, mapping),
+        .id = binary_id_of_mapping(&grouping->fallback_ids, mapping, &grouping->binaries->ids),
         .kind = code_kind_of(path),
         .first_mapping = id,
     };
 }
 
-/* Paths and build IDs are interned, so equal ones have one address. */
+/* Paths and IDs are interned, so equal ones have one address. */
 static size_t find_or_add(struct grouping *grouping, mapping_id id)
 {
     struct profile_binary binary = describe(grouping, id);
-    const char *fallback_id = binary.fallback_id ? binary.fallback_id : "";
-    const uint32_t hash = hash_bytes(fallback_id, strlen(fallback_id),
-                                     hash_pair((uintptr_t)binary.path, (uintptr_t)binary.build_id));
+    const uint32_t hash = hash_pair((uintptr_t)binary.path, (uintptr_t)binary_id_text(binary.id));
     table_each_match (position, &grouping->index, hash) {
         const struct profile_binary *known = &grouping->binaries->list.items[position];
-        if (known->path == binary.path && known->build_id == binary.build_id &&
-            text_equals(known->fallback_id ? known->fallback_id : "", fallback_id)) {
-            free(binary.fallback_id);
+        if (known->path == binary.path && binary_id_is_same(known->id, binary.id))
             return position;
-        }
     }
     table_add(&grouping->index, hash, grouping->binaries->list.count);
     vec_push(&grouping->binaries->list, binary);
@@ -134,10 +127,9 @@ void profile_binaries_recount_names(struct profile_binaries *binaries,
 
 void profile_binaries_deinit(struct profile_binaries *binaries)
 {
-    vec_each (binary, &binaries->list) {
-        free(binary->fallback_id);
+    vec_each (binary, &binaries->list)
         vec_free(&binary->locations);
-    }
+    pool_deinit(&binaries->ids);
     vec_free(&binaries->list);
     free(binaries->location_weights);
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "lib/elf/identity.h"
 #include "lib/profile/conventions.h"
 
 /* The path of the stand-in for frames that are in no mapping. */
@@ -10,8 +11,7 @@
 /* The mappings that have one path and one ID. The texts belong to the profile or to the list. */
 struct profile_binary {
     const char *path;
-    const char *build_id; /* Or NULL. */
-    char *fallback_id;    /* Or NULL. */
+    struct binary_id id;
     enum code_kind kind;
     mapping_id first_mapping;   /* 0 for the stand-in. */
     VEC(location_id) locations; /* Never empty. */
@@ -25,6 +25,7 @@ struct profile_binaries {
     VEC(struct profile_binary) list;          /* Heaviest first. */
     double weight, named_weight, leaf_weight; /* Over all. FRAME_LOST and its like count nowhere. */
     double *location_weights;                 /* By location ID. */
+    struct string_pool ids;
 };
 
 struct profile_binaries profile_binaries_of(const struct profile *profile);

@@ -81,7 +81,8 @@ void fallback_ids_deinit(struct fallback_ids *ids)
     table_deinit(&ids->comments);
 }
 
-char *fallback_ids_find(const struct fallback_ids *ids, const struct pprof_mapping *mapping)
+/* The caller frees it. */
+static char *fallback_ids_find(const struct fallback_ids *ids, const struct pprof_mapping *mapping)
 {
     AUTO_FREE char *wanted = mapping_tie(ids->profile, mapping);
     AUTO_FREE char *found = NULL;
@@ -98,6 +99,19 @@ char *fallback_ids_find(const struct fallback_ids *ids, const struct pprof_mappi
             return xstrdup(FALLBACK_ID_CONFLICT);
     }
     return TAKE(found);
+}
+
+struct binary_id binary_id_of_mapping(const struct fallback_ids *ids,
+                                      const struct pprof_mapping *mapping, struct string_pool *pool)
+{
+    AUTO_FREE char *fallback = mapping->build_id ? NULL : fallback_ids_find(ids, mapping);
+    return binary_id_intern(
+        pool, (struct binary_id){profile_text(ids->profile, mapping->build_id), fallback});
+}
+
+bool binary_id_is_decisive(struct binary_id id)
+{
+    return id.gnu || (id.fallback && !text_equals(id.fallback, FALLBACK_ID_CONFLICT));
 }
 
 static bool starts_with_any(const char *text, const char *const *prefixes)

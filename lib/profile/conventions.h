@@ -1,6 +1,7 @@
 /* What a profile says beyond pprof's schema: through its comments and its mappings' names. */
 #pragma once
 
+#include "lib/elf/identity.h"
 #include "lib/profile/profile.h"
 
 /* Comments of the form KEY:VALUE. */
@@ -32,11 +33,17 @@ struct fallback_ids fallback_ids_of(const struct profile *profile);
 void fallback_ids_deinit(struct fallback_ids *ids);
 
 /*
- * The caller frees it. NULL without one; FALLBACK_ID_CONFLICT, which no file has, when another
- * tool has merged two builds into this mapping.
+ * What a mapping's binary is known by, with its text in `pool`. The fallback is
+ * FALLBACK_ID_CONFLICT, which no file has, when another tool has merged two builds into the
+ * mapping.
  */
-char *fallback_ids_find(const struct fallback_ids *ids, const struct pprof_mapping *mapping);
+struct binary_id binary_id_of_mapping(const struct fallback_ids *ids,
+                                      const struct pprof_mapping *mapping,
+                                      struct string_pool *pool);
 #define FALLBACK_ID_CONFLICT "several-builds"
+
+/* Whether the ID stands for one build, so that equal IDs mean equal code. */
+bool binary_id_is_decisive(struct binary_id id);
 
 /* Whether a comment is one that profile_set_fallback_id writes. */
 bool comment_is_fallback_id(const char *comment);

@@ -9,6 +9,7 @@ struct transfer {
     struct merger *merger;
     const struct profile *from;
     struct fallback_ids fallback_ids;
+    struct string_pool ids;
     struct profile *to;
     VEC(size_t) columns;         /* For each merged sample type, the input's. */
     struct sample_period period; /* Of those columns, in the input's strings. */
@@ -23,6 +24,7 @@ static void transfer_deinit(struct transfer *transfer)
 {
     vec_free(&transfer->columns);
     fallback_ids_deinit(&transfer->fallback_ids);
+    pool_deinit(&transfer->ids);
     free(transfer->strings);
     free(transfer->mappings);
     free(transfer->locations);
@@ -51,12 +53,12 @@ static mapping_id take_mapping(struct transfer *transfer, mapping_id id)
     if (!id || transfer->mappings[id])
         return transfer->mappings[id];
     struct pprof_mapping mapping = *profile_mapping(transfer->from, id);
-    AUTO_FREE char *fallback_id =
-        mapping.build_id ? NULL : fallback_ids_find(&transfer->fallback_ids, &mapping);
+    const struct binary_id binary =
+        binary_id_of_mapping(&transfer->fallback_ids, &mapping, &transfer->ids);
     mapping.file = take_string(transfer, mapping.file);
     mapping.build_id = take_string(transfer, mapping.build_id);
     transfer->mappings[id] =
-        mapping_matcher_add(&transfer->merger->mappings, transfer->to, mapping, fallback_id);
+        mapping_matcher_add(&transfer->merger->mappings, transfer->to, mapping, binary);
     return transfer->mappings[id];
 }
 

@@ -1,6 +1,5 @@
 #include "lib/profile/merge_mappings.h"
 
-#include "lib/base/text.h"
 #include "lib/profile/conventions.h"
 
 #define PAGE_BYTES 0x1000U
@@ -13,18 +12,15 @@ static uint64_t round_up(uint64_t value, uint64_t alignment)
 }
 
 static struct mapping_key key_of(struct profile *merged, const struct pprof_mapping *mapping,
-                                 const char *fallback_id)
+                                 struct binary_id id)
 {
     const enum code_kind kind = code_kind_of(profile_text(merged, mapping->file));
-    const bool has_fallback_id = fallback_id && !mapping->build_id;
     struct mapping_key key = {
-        .identity = has_fallback_id ? profile_string(merged, fallback_id) : mapping->build_id,
+        .identity = id.fallback ? profile_string(merged, id.fallback) : mapping->build_id,
         .offset = mapping->file_offset,
-        .has_fallback_id = has_fallback_id,
+        .has_fallback_id = id.fallback,
     };
-    const bool is_identified =
-        mapping->build_id || (has_fallback_id && !text_equals(fallback_id, FALLBACK_ID_CONFLICT));
-    if (!is_identified) {
+    if (!binary_id_is_decisive(id)) {
         key.path = mapping->file;
         key.size = round_up(mapping->limit - mapping->start, PAGE_BYTES);
         /* What has no file behind it is only known by its address. */
@@ -91,9 +87,9 @@ static mapping_id add_new(struct mapping_matcher *matcher, struct profile *merge
 }
 
 mapping_id mapping_matcher_add(struct mapping_matcher *matcher, struct profile *merged,
-                               struct pprof_mapping mapping, const char *fallback_id)
+                               struct pprof_mapping mapping, struct binary_id id)
 {
-    const struct mapping_key key = key_of(merged, &mapping, fallback_id);
+    const struct mapping_key key = key_of(merged, &mapping, id);
     const uint32_t hash =
         hash_pair((uint64_t)key.identity << 32 | key.path, key.offset ^ key.size << 20);
     table_each_match (i, &matcher->key_index, hash) {

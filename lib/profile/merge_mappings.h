@@ -1,6 +1,7 @@
 /* Deciding which mappings of different profiles hold the same code. */
 #pragma once
 
+#include "lib/elf/identity.h"
 #include "lib/profile/profile.h"
 
 struct mapping_key {
@@ -22,6 +23,6 @@ struct mapping_matcher {
  * are already those of `merged`. An address keeps its distance from the mapping's start.
  */
 mapping_id mapping_matcher_add(struct mapping_matcher *matcher, struct profile *merged,
-                               struct pprof_mapping mapping, const char *fallback_id);
+                               struct pprof_mapping mapping, struct binary_id id);
 
 void mapping_matcher_deinit(struct mapping_matcher *matcher);

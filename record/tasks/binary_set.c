@@ -13,11 +13,6 @@
 #define IDLE_SWEEPS 10
 #define MOST_IDLE_BINARIES 128
 
-static const char *pooled(struct binary_set *binaries, const char *text)
-{
-    return text ? pool_text(&binaries->strings, pool_intern(&binaries->strings, text)) : NULL;
-}
-
 static struct live_binary without_file(enum binary_kind kind, const char *path)
 {
     return (struct live_binary){.kind = kind, .path = path, .file.fd = -1, .root_fd = -1};
@@ -30,7 +25,7 @@ static void adopt_vdso(struct live_binary *vdso, struct elf_file *file)
         return;
     unwind_module_destroy(TAKE(vdso->module));
     vdso->file.elf = file;
-    vdso->build_id = elf_file_build_id(file);
+    vdso->id.gnu = elf_file_build_id(file);
     vdso->symbols = elf_symbols_create(file, NULL);
 }
 
@@ -113,9 +108,8 @@ static void identify(struct binary_set *binaries, struct live_binary *binary,
     const struct short_build_id *id = &change->mapping.build_id;
     AUTO_FREE char *mapped_id = id->size ? text_hex(id->bytes, id->size) : NULL;
     struct elf_file *elf = binary->file.elf;
-    binary->build_id = pooled(binaries, elf ? elf_file_build_id(elf) : mapped_id);
-    if (elf && !binary->build_id)
-        binary->fallback_id = pooled(binaries, elf_file_fallback_id(elf));
+    binary->id = binary_id_intern(&binaries->strings,
+                                  elf ? binary_id_of_file(elf) : (struct binary_id){mapped_id});
     if (elf)
         elf_file_release_pages(elf);
 }
@@ -126,7 +120,8 @@ static struct live_binary *add(struct binary_set *binaries, string_id key,
 {
     AUTO_FREE char *path = path_before_deletion(change->text);
     struct live_binary *binary = NEW(struct live_binary);
-    *binary = without_file(BINARY_FILE, pooled(binaries, path));
+    *binary = without_file(BINARY_FILE,
+                           pool_text(&binaries->strings, pool_intern(&binaries->strings, path)));
     binary->key = key;
     binary->file = file;
     binary->mapped_offset = change->mapping.file_offset;
@@ -134,7 +129,7 @@ static struct live_binary *add(struct binary_set *binaries, string_id key,
     if (file.fd >= 0)
         mapped_file_read(&binary->file, path);
     identify(binaries, binary, change);
-    if (!binary->file.elf && !binary->build_id && (file.fd >= 0 || is_memory_file(path)))
+    if (!binary->file.elf && !binary->id.gnu && (file.fd >= 0 || is_memory_file(path)))
         binary->kind = BINARY_GENERATED;
     if (binary->file.elf && binaries->hook.call)
         binary->root_fd = proc_open_root(change->origin.tid);
@@ -152,7 +147,7 @@ static bool borrow_file(const struct binary_set *binaries, const struct task_cha
     AUTO_FREE char *wanted = text_hex(id->bytes, id->size);
     vec_each (item, &binaries->all) {
         const struct live_binary *other = *item;
-        if (other->file.elf && other->build_id && text_equals(other->build_id, wanted) &&
+        if (other->file.elf && other->id.gnu && text_equals(other->id.gnu, wanted) &&
             !mapped_file_is_overwritten(&other->file)) {
             *file = mapped_file_share(&other->file);
             return true;
@@ -222,14 +217,13 @@ struct unwind_module *binary_set_module(struct binary_set *binaries, struct live
 bool binary_set_seek_unwind_data(struct binary_set *binaries, struct live_binary *binary)
 {
     if (binary->kind != BINARY_FILE || binary->was_sought || !binaries->finder ||
-        !(binary->build_id || binary->fallback_id))
+        !binary_id_text(binary->id))
         return false;
     binary->was_sought = true;
     const struct binary_query query = {
         .purpose = PURPOSE_UNWIND,
         .path = binary->path,
-        .build_id = binary->build_id,
-        .fallback_id = binary->fallback_id,
+        .id = binary->id,
         .architecture = binaries->platform->names.machine,
         .offset = binary->mapped_offset,
         .size = binary->mapped_size,
@@ -260,7 +254,7 @@ static void tell_hook(struct binary_set *binaries, const struct live_binary *bin
     const struct hook_call call = {
         binaries->hook,
         {fcntl(binary->file.fd, F_DUPFD_CLOEXEC, 0), fcntl(binary->root_fd, F_DUPFD_CLOEXEC, 0),
-         binary->path, binary->build_id, binary->fallback_id},
+         binary->path, binary->id},
     };
     worker_add(&binaries->hook_worker, (struct worker_job){run_hook, xmemdup(&call, sizeof call)});
 }
@@ -270,11 +264,11 @@ void binary_set_mark_sampled(struct binary_set *binaries, struct live_binary *bi
     if (binary->is_sampled)
         return;
     binary->is_sampled = true;
-    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
+    const char *id = binary_id_text(binary->id);
     if (!id || !binary->file.elf ||
         map_put(&binaries->sampled_ids, pool_intern(&binaries->strings, id), binaries))
         return;
-    const struct listed_binary listed = {binary->path, short_build_id_of(binary->build_id)};
+    const struct listed_binary listed = {binary->path, short_build_id_of(binary->id.gnu)};
     if (listed.build_id.size)
         vec_push(binaries->listing, listed);
     if (binaries->hook.call && binary->file.fd >= 0)

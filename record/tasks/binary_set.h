@@ -21,8 +21,8 @@ enum binary_kind {
 
 struct live_binary {
     enum binary_kind kind;
-    const char *path; /* These three last as long as the set. The IDs may be NULL. */
-    const char *build_id, *fallback_id;
+    const char *path; /* It and the ID last as long as the set. */
+    struct binary_id id;
     uint64_t mapped_offset, mapped_size;
 
     string_id key;

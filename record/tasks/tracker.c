@@ -94,8 +94,8 @@ struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *pro
 static void emit_identified(struct tracker *tracker, struct task_change change,
                             const struct live_binary *binary)
 {
-    const char *id = binary->build_id ? binary->build_id : binary->fallback_id;
-    change.mapping.build_id = short_build_id_of(binary->build_id);
+    const char *id = binary_id_text(binary->id);
+    change.mapping.build_id = short_build_id_of(binary->id.gnu);
     if (id && !change.mapping.build_id.size)
         emit_note(tracker->out,
                   (struct recorder_note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,

@@ -84,13 +84,13 @@ static char *key_of(const struct binary_query *query, const struct binary_files 
     struct elf_file *file = files->code ? files->code : files->debug;
     const char *build_id = elf_file_build_id(file);
     const char *id =
-        build_id_matches(query->build_id, build_id) ? build_id : elf_file_fallback_id(file);
+        build_id_matches(query->id.gnu, build_id) ? build_id : elf_file_fallback_id(file);
     return id ? identity_key(id) : NULL;
 }
 
 struct build_files build_files_gather(struct finder *finder, const struct binary_query *query)
 {
-    if (!query->build_id && !query->fallback_id)
+    if (!binary_id_text(query->id))
         return (struct build_files){0};
     SCOPED(binary_files_deinit) struct binary_files files = finder_find(finder, query);
     AUTO_FREE char *key = files.verified ? key_of(query, &files) : NULL;

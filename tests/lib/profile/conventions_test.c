@@ -5,7 +5,9 @@
 static char *id_of(const struct profile *profile, const struct pprof_mapping *mapping)
 {
     SCOPED(fallback_ids_deinit) struct fallback_ids ids = fallback_ids_of(profile);
-    return fallback_ids_find(&ids, mapping);
+    SCOPED(pool_deinit) struct string_pool pool = {0};
+    const char *id = binary_id_of_mapping(&ids, mapping, &pool).fallback;
+    return id ? xstrdup(id) : NULL;
 }
 
 Test(conventions, a_fallback_id_follows_its_path_and_start)
