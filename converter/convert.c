@@ -106,6 +106,7 @@ struct error *convert(struct recording *recording, const struct convert_options 
     AUTO(converter_destroy) struct converter *converter = NEW(struct converter);
     system_init(&converter->system, recording, options);
     sampler_init(&converter->sampler, &converter->system, options, made);
+    converter->sampler.stacks.account = conversion;
     converter->deferred =
         (struct deferred_samples){.take = take_whole_sample, .context = &converter->sampler};
     TRY(read_records(converter, recording, options->observer, conversion));
@@ -121,8 +122,6 @@ void conversion_deinit(struct conversion *conversion)
 {
     vec_each (event, &conversion->events)
         free(event->name);
-    vec_each (stop, &conversion->stops)
-        free(stop->binary);
     vec_free(&conversion->events);
-    vec_free(&conversion->stops);
+    stop_totals_deinit(&conversion->stops);
 }

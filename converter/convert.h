@@ -6,6 +6,7 @@
 #include "lib/finder/finder.h"
 #include "lib/perfdata/recording.h"
 #include "lib/profile/profile.h"
+#include "lib/unwind/stop.h"
 
 enum label_choice {
     LABEL_PID = 1 << 0,
@@ -55,28 +56,6 @@ struct convert_options {
 /* Whether the filter's names have a task's, which the kernel may have cut short. */
 bool sample_filter_has_name(const struct sample_filter *filter, const char *name);
 
-/* Why a stack stops short of its root. */
-enum stop_cause {
-    STOP_COPY_TOO_SMALL,
-    STOP_NO_COPY,
-    STOP_BINARY_MISSING,
-    STOP_NO_TABLES,
-    STOP_CORRUPT,
-    STOP_GO_CHANGED_STACKS,
-    STOP_TOO_DEEP,
-    STOP_BROKEN_FRAME_CHAIN,
-    STOP_KERNEL_DEPTH_LIMIT,
-    STOP_UNKNOWN_ARCHITECTURE,
-    STOP_WHILE_RECORDING,
-};
-#define STOP_CAUSE_COUNT (STOP_WHILE_RECORDING + 1)
-
-struct stop_total {
-    enum stop_cause cause;
-    char *binary; /* The one that it stopped in, where that matters; else NULL. */
-    uint64_t samples;
-};
-
 struct event_total {
     char *name;
     uint64_t samples, weight, lost;
@@ -92,8 +71,8 @@ struct conversion {
     bool is_event_unknown; /* The filter's. */
     bool has_partial_mappings;
 
-    uint64_t stacks, unwound, stopped_short;
-    VEC(struct stop_total) stops; /* Commonest first. */
+    uint64_t stacks, unwound;
+    struct stop_totals stops; /* Commonest first. */
     uint32_t stack_copy_size;
 };
 

@@ -256,6 +256,5 @@ struct error *record_run(const struct record_options *options, struct record_res
 
 void record_result_deinit(struct record_result *result)
 {
-    for (size_t i = 0; i < SHORT_CAUSE_COUNT; i++)
-        free(TAKE(result->short_stacks[i].main_binary));
+    stop_totals_deinit(&result->stops);
 }

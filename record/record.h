@@ -2,14 +2,8 @@
 #pragma once
 
 #include "lib/base/vec.h"
+#include "lib/unwind/stop.h"
 #include "record/options.h"
-#include "record/shortfall.h"
-
-/* The stacks that stop short for one reason. */
-struct short_stacks {
-    uint64_t count;
-    char *main_binary; /* Where most of them stop, or NULL. */
-};
 
 struct record_result {
     enum backend backend;
@@ -23,8 +17,8 @@ struct record_result {
     uint64_t hidden_count;   /* Processes whose mappings could not be read. */
     uint64_t gap_count;      /* How often the kernel dropped news of mappings and tasks. */
     uint64_t throttle_count; /* How often it paused the sampling. */
-    struct short_stacks short_stacks[SHORT_CAUSE_COUNT]; /* With UNWIND_MODE_AUTO. */
-    int status; /* The command's, or 0 if there is none or the duration ended it. */
+    struct stop_totals stops; /* With UNWIND_MODE_AUTO. Commonest first. */
+    int status;               /* The command's, or 0 if there is none or the duration ended it. */
 };
 
 /*

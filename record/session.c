@@ -190,7 +190,7 @@ void session_finish(struct record_session *session)
         session->write_failure = writer_finish(session->writer);
 }
 
-void session_summarize(const struct record_session *session, struct record_result *result)
+void session_summarize(struct record_session *session, struct record_result *result)
 {
     result->backend = session->capture->sampler ? BACKEND_BPF : BACKEND_PERF;
     result->unwind = session->options->unwind;
@@ -202,14 +202,7 @@ void session_summarize(const struct record_session *session, struct record_resul
     result->hidden_count = session->tracker.hidden_count;
     result->gap_count = session->tracker.gap_count;
     result->throttle_count = session->capture->throttle_count;
-    uint64_t largest[SHORT_CAUSE_COUNT] = {0};
-    vec_each (shortfall, &session->stacks.shortfalls) {
-        struct short_stacks *total = &result->short_stacks[shortfall->cause];
-        total->count += shortfall->count;
-        if (shortfall->count > largest[shortfall->cause] && *shortfall->path) {
-            largest[shortfall->cause] = shortfall->count;
-            free(total->main_binary);
-            total->main_binary = xstrdup(shortfall->path);
-        }
-    }
+    result->stops = session->stacks.stops;
+    session->stacks.stops = (struct stop_totals){0};
+    stop_totals_sort(&result->stops);
 }

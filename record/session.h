@@ -39,4 +39,4 @@ void session_save(struct record_session *session);
 /* And then the names that came late, and the end of the file. */
 void session_finish(struct record_session *session);
 
-void session_summarize(const struct record_session *session, struct record_result *result);
+void session_summarize(struct record_session *session, struct record_result *result);

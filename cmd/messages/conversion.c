@@ -76,7 +76,7 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
                              "recorded build; put a copy of that on --binary-path",
                              binary);
         return xasprintf("%s is missing; put a copy on --binary-path", binary);
-    case STOP_NO_TABLES:
+    case STOP_NO_UNWIND_DATA:
         if (code_kind_of(binary) == CODE_ANONYMOUS)
             return xasprintf("generated code in %s keeps no frame pointer; turn that on in the "
                              "runtime, as with the JVM's -XX:+PreserveFramePointer",
@@ -109,7 +109,7 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
     case STOP_UNKNOWN_ARCHITECTURE:
         return xasprintf("stacks from %s cannot be unwound; record with frame pointers",
                          facts->architecture ? facts->architecture : "this architecture");
-    case STOP_WHILE_RECORDING:
+    default:
         break;
     }
     return xstrdup("the recorder could not go further, and its summary said why; where unwind data "
@@ -121,16 +121,16 @@ static void warn_of_stops(struct console *console, const struct recording_facts 
                           const struct conversion *conversion)
 {
     const bool is_detailed = console->verbosity == VERBOSITY_DETAILED;
-    if (!conversion->stopped_short ||
+    if (!conversion->stops.samples ||
         (!is_detailed &&
-         (double)conversion->stopped_short < NOTABLE_SHARE * (double)conversion->stacks))
+         (double)conversion->stops.samples < NOTABLE_SHARE * (double)conversion->stacks))
         return;
     console_warn(console,
                  "%" PRIu64 " of %" PRIu64
                  " stacks stop short of their root, and end in " FRAME_TRUNCATED ":",
-                 conversion->stopped_short, conversion->stacks);
-    for (size_t i = 0; i < conversion->stops.count && (is_detailed || i < CAUSES_SHOWN); i++) {
-        const struct stop_total *stop = &conversion->stops.items[i];
+                 conversion->stops.samples, conversion->stacks);
+    for (size_t i = 0; i < conversion->stops.list.count && (is_detailed || i < CAUSES_SHOWN); i++) {
+        const struct stop_total *stop = &conversion->stops.list.items[i];
         AUTO_FREE char *explanation = explain_stop(stop, facts, conversion);
         console_follow_up(console, "%.1f%%: %s", percent(stop->samples, conversion->stacks),
                           explanation);
@@ -211,8 +211,8 @@ char *conversion_summary(const struct conversion *conversion)
     if (conversion->throttles)
         buffer_printf(&text, ", throttled %" PRIu64 " time%s", conversion->throttles,
                       text_plural(conversion->throttles));
-    if (conversion->unwound || conversion->stopped_short)
+    if (conversion->unwound || conversion->stops.samples)
         buffer_printf(&text, ", %.1f%% of stacks whole",
-                      percent(conversion->stacks - conversion->stopped_short, conversion->stacks));
+                      percent(conversion->stacks - conversion->stops.samples, conversion->stacks));
     return buffer_take_text(&text);
 }

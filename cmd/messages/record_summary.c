@@ -35,24 +35,23 @@ static const char *remedy_for_small_copy(const struct record_options *options,
            "pointers and use --unwind fp, which follows 127";
 }
 
-static char *describe(enum short_cause cause, const char *binary,
-                      const struct record_result *result)
+static char *describe(enum stop_cause cause, const char *binary, const struct record_result *result)
 {
     switch (cause) {
-    case SHORT_COPY_FULL:
+    case STOP_COPY_TOO_SMALL:
         return xasprintf("where the copy of the stack ends (%s at most)",
                          text_size(result->stack_bytes).text);
-    case SHORT_COPY_CUT:
+    case STOP_COPY_CUT:
         return xasprintf("where the next frame could not be copied, mainly in %s", binary);
-    case SHORT_BINARY_MISSING:
+    case STOP_BINARY_MISSING:
         return xasprintf("in a binary that could not be opened, mainly %s", binary);
-    case SHORT_NO_TABLES:
+    case STOP_NO_UNWIND_DATA:
         return xasprintf("in code with no unwind data, mainly %s", binary);
-    case SHORT_VDSO_WITHOUT_TABLES:
+    case STOP_VDSO_WITHOUT_DATA:
         return xstrdup("in the vDSO, for which this kernel has no unwind data");
-    case SHORT_GO_CHANGED_STACKS:
+    case STOP_GO_CHANGED_STACKS:
         return xasprintf("where Go's runtime changes stacks, mainly in %s", binary);
-    case SHORT_TOO_DEEP:
+    case STOP_TOO_DEEP:
         return xasprintf("at %d frames", LIMIT_UNWIND_FRAMES);
     default:
         return xasprintf("where the stack or its unwind data leads nowhere, mainly in %s", binary);
@@ -60,27 +59,27 @@ static char *describe(enum short_cause cause, const char *binary,
 }
 
 /* Or NULL. */
-static const char *remedy_of(enum short_cause cause, const struct record_options *options,
+static const char *remedy_of(enum stop_cause cause, const struct record_options *options,
                              const struct record_result *result)
 {
     switch (cause) {
-    case SHORT_COPY_FULL:
+    case STOP_COPY_TOO_SMALL:
         return remedy_for_small_copy(options, result);
-    case SHORT_COPY_CUT:
+    case STOP_COPY_CUT:
         return result->backend == BACKEND_PERF
                    ? "it is on another stack, or past a page that is not in memory; BPF copies "
                      "past such pages"
                    : "no setting helps: it is on another stack, or past pages that are not in "
                      "memory";
-    case SHORT_BINARY_MISSING:
+    case STOP_BINARY_MISSING:
         return geteuid() ? "give a copy with --binary-path, or run as root"
                          : "give a copy with --binary-path";
-    case SHORT_NO_TABLES:
+    case STOP_NO_UNWIND_DATA:
         return "record with --unwind later and symbolize where the unstripped files are, give "
                "those here with --binary-path, or build with -funwind-tables";
-    case SHORT_VDSO_WITHOUT_TABLES:
+    case STOP_VDSO_WITHOUT_DATA:
         return "no setting helps";
-    case SHORT_GO_CHANGED_STACKS:
+    case STOP_GO_CHANGED_STACKS:
         return result->backend == BACKEND_PERF
                    ? "the BPF backend follows it to the goroutine's, except from calls to C"
                    : "no setting helps: these are in calls to C, or in the middle of the change";
@@ -89,19 +88,29 @@ static const char *remedy_of(enum short_cause cause, const struct record_options
     }
 }
 
-/* Returns how many stop short in all. */
-static uint64_t print_short_stacks(struct console *console, const struct record_options *options,
-                                   const struct record_result *result)
+/* All the stacks with this cause, and the binary that most of them stop in. */
+static struct stop_total total_for(const struct stop_totals *stops, enum stop_cause cause)
 {
-    uint64_t total = 0;
-    for (enum short_cause cause = 0; cause < SHORT_CAUSE_COUNT; cause++) {
-        const struct short_stacks *stacks = &result->short_stacks[cause];
-        if (!stacks->count)
+    struct stop_total total = {cause};
+    vec_each (stop, &stops->list) {
+        if (stop->cause != cause)
             continue;
-        total += stacks->count;
-        const double share = percent_of(stacks->count, result->sample_count);
+        total.samples += stop->samples;
+        total.binary = total.binary ? total.binary : stop->binary;
+    }
+    return total;
+}
+
+static void print_short_stacks(struct console *console, const struct record_options *options,
+                               const struct record_result *result)
+{
+    for (enum stop_cause cause = 0; cause < STOP_CAUSE_COUNT; cause++) {
+        const struct stop_total total = total_for(&result->stops, cause);
+        if (!total.samples)
+            continue;
+        const double share = percent_of(total.samples, result->sample_count);
         AUTO_FREE char *where =
-            describe(cause, stacks->main_binary ? stacks->main_binary : "unmapped code", result);
+            describe(cause, total.binary ? total.binary : "unmapped code", result);
         AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, where);
         const char *remedy = remedy_of(cause, options, result);
         if (share < NOTABLE_PERCENT) {
@@ -112,7 +121,6 @@ static uint64_t print_short_stacks(struct console *console, const struct record_
         if (remedy)
             console_follow_up(console, "%s", remedy);
     }
-    return total;
 }
 
 static void print_losses(struct console *console, const struct record_result *result)
@@ -202,13 +210,14 @@ void record_summary_print(struct console *console, const struct record_options *
                           const struct record_result *result)
 {
     const uint64_t count = result->sample_count;
-    const uint64_t short_count = print_short_stacks(console, options, result);
+    print_short_stacks(console, options, result);
     print_losses(console, result);
     print_unseen(console, options, result);
     print_work_elsewhere(console, &options->target);
     AUTO_VEC byte_buffer remark = {0};
     if (result->unwind == UNWIND_MODE_AUTO && count)
-        buffer_printf(&remark, ", %.1f%% whole stacks", percent_of(count - short_count, count));
+        buffer_printf(&remark, ", %.1f%% whole stacks",
+                      percent_of(count - result->stops.samples, count));
     else if (result->unwind == UNWIND_MODE_LATER)
         buffer_print(&remark, ", stacks to be unwound later");
     console_detail(console, "backend %s, unwinding %s, %u Hz", backend_name(result->backend),

@@ -30,33 +30,9 @@ static void add_comments(const struct sampler *sampler, struct profile *profile)
     profile_add_comment(profile, COMMENT_KERNEL_RELEASE, facts->kernel_release);
 }
 
-static void add_stops(struct conversion *conversion, const uint64_t *stops, const char *binary)
-{
-    for (int cause = 0; cause < STOP_CAUSE_COUNT; cause++)
-        if (stops[cause])
-            vec_push(&conversion->stops,
-                     (struct stop_total){cause, binary ? xstrdup(binary) : NULL, stops[cause]});
-}
-
-static int compare_stops(const void *left, const void *right)
-{
-    const struct stop_total *a = left, *b = right;
-    if (a->samples != b->samples)
-        return COMPARE(b->samples, a->samples);
-    if (a->cause != b->cause)
-        return COMPARE(a->cause, b->cause);
-    return strcmp(a->binary ? a->binary : "", b->binary ? b->binary : "");
-}
-
 static void account_for_stacks(const struct sampler *sampler, struct conversion *conversion)
 {
-    conversion->stacks = sampler->stacks.built;
-    conversion->unwound = sampler->stacks.unwound;
-    conversion->stopped_short = sampler->stacks.stopped_short;
-    add_stops(conversion, sampler->stacks.stops, NULL);
-    vec_each (binary, &sampler->system->binaries.list)
-        add_stops(conversion, (*binary)->stops, (*binary)->path);
-    vec_sort(&conversion->stops, compare_stops);
+    stop_totals_sort(&conversion->stops);
     vec_each (event, &sampler->system->facts->events.list)
         conversion->stack_copy_size =
             MAX_OF(conversion->stack_copy_size, (*event)->stack_copy_size);

@@ -39,7 +39,6 @@ struct recorded_binary {
     struct elf_file *code;
 
     uint64_t samples_as_program;
-    uint64_t stops[STOP_CAUSE_COUNT];
 };
 
 /* A zeroed one is empty. Binaries, segments and their strings never move. */

@@ -17,11 +17,11 @@ frame_id stack_marker(struct stack_builder *builder, const char *name)
 
 void stack_stop_short(struct stack_builder *builder, enum stop_cause cause, uint64_t address)
 {
-    const bool blames_binary = cause == STOP_BINARY_MISSING || cause == STOP_NO_TABLES ||
+    const bool blames_binary = cause == STOP_BINARY_MISSING || cause == STOP_NO_UNWIND_DATA ||
                                cause == STOP_CORRUPT || cause == STOP_BROKEN_FRAME_CHAIN;
     const struct region *region = blames_binary ? stack_user_region(builder, address) : NULL;
-    (region ? segment_of(region)->binary->stops : builder->stops)[cause]++;
-    builder->stopped_short++;
+    stop_totals_add(&builder->account->stops, cause,
+                    region ? segment_of(region)->binary->path : NULL);
     if (!builder->truncated)
         builder->truncated = stack_marker(builder, FRAME_TRUNCATED);
     vec_push(&builder->stack, builder->truncated);
@@ -97,12 +97,6 @@ static bool locate_for_unwinder(void *context, uint64_t address, struct unwind_p
 static void push_unwound(struct stack_builder *builder, const struct recorded_event *event,
                          const struct perf_sample *sample, bool has_leaf)
 {
-    static const enum stop_cause causes[] = {[UNWIND_COPY_TOO_SMALL] = STOP_COPY_TOO_SMALL,
-                                             [UNWIND_BINARY_MISSING] = STOP_BINARY_MISSING,
-                                             [UNWIND_NO_TABLES] = STOP_NO_TABLES,
-                                             [UNWIND_CORRUPT] = STOP_CORRUPT,
-                                             [UNWIND_OTHER_STACK] = STOP_GO_CHANGED_STACKS,
-                                             [UNWIND_TOO_DEEP] = STOP_TOO_DEEP};
     const struct unwind_sample input = {
         arch_find(builder->machine_name, sample->register_abi == REGISTER_ABI_32),
         event->user_register_mask,
@@ -123,10 +117,10 @@ static void push_unwound(struct stack_builder *builder, const struct recorded_ev
     for (size_t i = has_leaf; i < result->count; i++)
         push_address(builder, MODE_USER, result->frames[i].address,
                      result->frames[i].is_interrupted);
-    const bool lacks_copy = !sample->stack.left &&
-                            (result->end == UNWIND_COPY_TOO_SMALL || result->end == UNWIND_CORRUPT);
-    if (result->end != UNWIND_ROOT)
-        stack_stop_short(builder, lacks_copy ? STOP_NO_COPY : causes[result->end],
+    const bool lacks_copy =
+        !sample->stack.left && (result->end == STOP_COPY_TOO_SMALL || result->end == STOP_CORRUPT);
+    if (result->end != STOP_AT_ROOT)
+        stack_stop_short(builder, lacks_copy ? STOP_NO_COPY : result->end,
                          result->count ? result->frames[result->count - 1].address : 0);
 }
 
@@ -288,7 +282,7 @@ static bool reached_kernel_limit(const struct chain_walk *walk)
 void stack_build(struct stack_builder *builder, struct process *process,
                  const struct recorded_event *event, const struct perf_sample *sample)
 {
-    builder->built++;
+    builder->account->stacks++;
     builder->stack.count = 0;
     builder->process = process;
     builder->time = sample->time;
@@ -298,14 +292,14 @@ void stack_build(struct stack_builder *builder, struct process *process,
     struct chain_walk walk = {
         event, sample, source_of(builder, event, sample), sample->call_chain, sample->mode, true};
     const bool reached_end = push_chain(builder, &walk);
-    builder->unwound += walk.source == FROM_STACK_COPY || walk.source == FROM_RECORDER;
+    builder->account->unwound += walk.source == FROM_STACK_COPY || walk.source == FROM_RECORDER;
     if (walk.source == FROM_STACK_COPY)
         push_unwound(builder, event, sample,
                      sample->mode == MODE_USER && event->sample_type & SAMPLE_IP);
     else if (walk.source == FROM_BRANCHES)
         push_branches(builder, sample->branches);
     else if (walk.source == FROM_RECORDER && walk.is_interrupted && walk.mode == MODE_USER)
-        stack_stop_short(builder, STOP_WHILE_RECORDING, 0);
+        stack_stop_short(builder, STOP_UNEXPLAINED, 0);
     else if (walk.source == FROM_FRAME_POINTERS && reached_end && reached_kernel_limit(&walk))
         stack_stop_short(builder, STOP_KERNEL_DEPTH_LIMIT, 0);
 }

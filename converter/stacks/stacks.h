@@ -8,8 +8,7 @@
 struct stack_builder {
     struct recorded_system *system;
     VEC(frame_id) stack; /* The last one built, leaf first. */
-    uint64_t built, unwound, stopped_short;
-    uint64_t stops[STOP_CAUSE_COUNT]; /* Those for which no binary is to blame. */
+    struct conversion *account;
 
     /* The sample at hand. */
     struct process *process;

@@ -22,10 +22,10 @@ static void move_to_goroutine(struct stack_walk *walk, uint64_t sp)
 
 /* Only while systemstack has called its argument is it sure that the stacks have been switched. */
 bool walk_step_on_goroutine(struct stack_walk *walk, const struct unwind_rule *rule,
-                            struct unwind_frame *caller, enum unwind_end *end)
+                            struct unwind_frame *caller, enum stop_cause *end)
 {
     const struct goroutine_copy *goroutine = &walk->sample->goroutine;
-    *end = UNWIND_OTHER_STACK;
+    *end = STOP_GO_CHANGED_STACKS;
     if (!goroutine->starts_at_sp || walk->is_on_goroutine || walk->current->is_interrupted)
         return false;
     move_to_goroutine(walk, goroutine->address);
@@ -34,7 +34,7 @@ bool walk_step_on_goroutine(struct stack_walk *walk, const struct unwind_rule *r
 
 /* The register is set during the call, and whenever the thread is off its goroutine's stack. */
 bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *rule,
-                            struct unwind_frame *caller, enum unwind_end *end)
+                            struct unwind_frame *caller, enum stop_cause *end)
 {
     struct frame_state *frame = &walk->frame;
     const struct goroutine_copy *goroutine = &walk->sample->goroutine;
@@ -42,7 +42,7 @@ bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *r
         goroutine->bytes.left && !goroutine->starts_at_sp && !walk->is_on_goroutine;
     const uint64_t sp = frame->registers.values[frame->arch->sp];
     uint64_t kept;
-    *end = UNWIND_OTHER_STACK;
+    *end = STOP_GO_CHANGED_STACKS;
     /* Only the vDSO's tables could say where it has put the register. */
     if (walk->came_from_vdso || !frame_register(frame, frame->arch->go_kept_sp, &kept))
         return false;
@@ -53,7 +53,7 @@ bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *r
         set_register(&frame->registers, frame->arch->sp, kept);
     } else if (!walk->current->is_interrupted || sp - kept > LARGEST_VDSO_CALLER_FRAME) {
         /* What lies above the stack pointer may be stale, and look like a caller. */
-        *end = has_left_goroutine ? UNWIND_COPY_TOO_SMALL : UNWIND_OTHER_STACK;
+        *end = has_left_goroutine ? STOP_COPY_TOO_SMALL : STOP_GO_CHANGED_STACKS;
         return false;
     }
     return walk_step(walk, rule, caller, end);

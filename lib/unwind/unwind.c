@@ -91,10 +91,10 @@ static bool locate_caller(const struct stack_walk *walk, struct unwind_frame *ca
     return true;
 }
 
-static enum unwind_end end_for_failed_load(const struct frame_state *frame)
+static enum stop_cause end_for_failed_load(const struct frame_state *frame)
 {
     const uint64_t distance = frame->unreadable_address - frame->stack_address;
-    return distance < LARGEST_STACK ? UNWIND_COPY_TOO_SMALL : UNWIND_CORRUPT;
+    return distance < LARGEST_STACK ? STOP_COPY_TOO_SMALL : STOP_CORRUPT;
 }
 
 static bool is_plausible_return(const struct stack_walk *walk, struct unwind_frame caller,
@@ -120,18 +120,18 @@ static bool makes_progress(const struct stack_walk *walk, const struct unwind_ru
 }
 
 bool walk_step(struct stack_walk *walk, const struct unwind_rule *rule, struct unwind_frame *caller,
-               enum unwind_end *end)
+               enum stop_cause *end)
 {
     struct frame_state *frame = &walk->frame;
     *caller = (struct unwind_frame){.is_interrupted = rule->caller_is_interrupted};
-    *end = UNWIND_CORRUPT;
+    *end = STOP_CORRUPT;
     frame->unreadable_address = UINT64_MAX;
     if (!find_cfa(walk, rule) || !follow(frame, &rule->return_address, &caller->address)) {
         *end = end_for_failed_load(frame);
         return false;
     }
     if (!caller->address && !rule->has_caller && !rule->is_inexact && !caller->is_interrupted) {
-        *end = UNWIND_ROOT;
+        *end = STOP_AT_ROOT;
         return false;
     }
     struct unwind_place place;
@@ -184,8 +184,8 @@ static bool step_plainly(struct stack_walk *walk, const struct unwind_rule *rule
     return true;
 }
 
-static bool step_by_frame_pointer(struct stack_walk *walk, enum unwind_end failure,
-                                  struct unwind_frame *caller, enum unwind_end *end)
+static bool step_by_frame_pointer(struct stack_walk *walk, enum stop_cause failure,
+                                  struct unwind_frame *caller, enum stop_cause *end)
 {
     const struct arch *arch = walk->frame.arch;
     struct unwind_rule rule = {0};
@@ -196,7 +196,7 @@ static bool step_by_frame_pointer(struct stack_walk *walk, enum unwind_end failu
             walk->sp_is_guess = !arch->record_tops_frame;
             return true;
         }
-        if (*end == UNWIND_COPY_TOO_SMALL && !walk->place.module)
+        if (*end == STOP_COPY_TOO_SMALL && !walk->place.module)
             return false;
     }
     *end = failure;
@@ -218,7 +218,7 @@ static bool has_pushed_link(struct frame_state *frame)
  * pointers, and it calls nothing outside itself, so a return into it is a signal handler's.
  */
 static bool step_out_of_vdso(struct stack_walk *walk, struct unwind_frame *caller,
-                             enum unwind_end *end)
+                             enum stop_cause *end)
 {
     const struct arch *arch = walk->frame.arch;
     struct unwind_rule rule = {0};
@@ -239,23 +239,23 @@ static bool step_out_of_vdso(struct stack_walk *walk, struct unwind_frame *calle
         if (walk_step(walk, &rule, caller, end))
             return walk->sp_is_guess = true;
     }
-    return step_by_frame_pointer(walk, UNWIND_BINARY_MISSING, caller, end);
+    return step_by_frame_pointer(walk, STOP_BINARY_MISSING, caller, end);
 }
 
 static bool step_without_rules(struct stack_walk *walk, struct unwind_frame *caller,
-                               enum unwind_end *end)
+                               enum stop_cause *end)
 {
     const struct unwind_module *module = walk->place.module;
     if (!module)
-        return step_by_frame_pointer(walk, UNWIND_NO_TABLES, caller, end);
+        return step_by_frame_pointer(walk, STOP_NO_UNWIND_DATA, caller, end);
     if (module_state(module) == MODULE_MISSING_VDSO)
         return step_out_of_vdso(walk, caller, end);
     /* The frame pointer may be some far ancestor's, and only the binary could tell. */
-    *end = module_state(module) == MODULE_MISSING ? UNWIND_BINARY_MISSING : UNWIND_CORRUPT;
+    *end = module_state(module) == MODULE_MISSING ? STOP_BINARY_MISSING : STOP_CORRUPT;
     return false;
 }
 
-static bool step_any_way(struct stack_walk *walk, struct unwind_frame *caller, enum unwind_end *end)
+static bool step_any_way(struct stack_walk *walk, struct unwind_frame *caller, enum stop_cause *end)
 {
     struct unwind_module *module = walk->place.module;
     if (!module || module_arch(module) != walk->frame.arch)
@@ -267,21 +267,21 @@ static bool step_any_way(struct stack_walk *walk, struct unwind_frame *caller, e
     uint64_t clone_result;
     if (rule->is_root_in_new_thread && frame_register(&walk->frame, 0, &clone_result) &&
         !clone_result) {
-        *end = UNWIND_ROOT;
+        *end = STOP_AT_ROOT;
         return false;
     }
     if (rule->kind == RULE_STEP)
         return walk_step(walk, rule, caller, end);
     if (rule->kind == RULE_NO_TABLE)
         return step_by_frame_pointer(
-            walk, module_has_code(module) ? UNWIND_NO_TABLES : UNWIND_BINARY_MISSING, caller, end);
+            walk, module_has_code(module) ? STOP_NO_UNWIND_DATA : STOP_BINARY_MISSING, caller, end);
     if (rule->kind == RULE_STEP_ON_GOROUTINE)
         return walk_step_on_goroutine(walk, rule, caller, end);
     if (rule->kind == RULE_STEP_FROM_GO_VDSO)
         return walk_step_from_go_vdso(walk, rule, caller, end);
-    *end = rule->kind == RULE_ROOT          ? UNWIND_ROOT
-           : rule->kind == RULE_OTHER_STACK ? UNWIND_OTHER_STACK
-                                            : UNWIND_CORRUPT;
+    *end = rule->kind == RULE_ROOT          ? STOP_AT_ROOT
+           : rule->kind == RULE_OTHER_STACK ? STOP_GO_CHANGED_STACKS
+                                            : STOP_CORRUPT;
     return false;
 }
 
@@ -306,14 +306,14 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
     struct unwind_frame next = {.is_interrupted = true};
     result->count = result->used_bytes = 0;
     result->reached_goroutine = false;
-    result->end = UNWIND_CORRUPT;
+    result->end = STOP_CORRUPT;
     if (!frame_register(&walk.frame, arch->pc, &next.address))
         return;
     const bool can_walk = frame_register(&walk.frame, arch->sp, &walk.frame.stack_address) &&
                           locate(&walk, next, &walk.place);
     do {
         if (result->count == LIMIT_UNWIND_FRAMES) {
-            result->end = UNWIND_TOO_DEEP;
+            result->end = STOP_TOO_DEEP;
             break;
         }
         walk.current = &result->frames[result->count++];

@@ -6,6 +6,7 @@
 
 #include "lib/base/limits.h"
 #include "lib/elf/file.h"
+#include "lib/unwind/stop.h"
 
 struct arch;
 
@@ -70,17 +71,6 @@ struct unwind_sample {
     struct goroutine_copy goroutine;
 };
 
-/* Why a stack ends where it does. All but the first stop short, in the last frame's binary. */
-enum unwind_end {
-    UNWIND_ROOT,
-    UNWIND_COPY_TOO_SMALL,
-    UNWIND_BINARY_MISSING,
-    UNWIND_NO_TABLES,
-    UNWIND_CORRUPT,     /* The stack or the tables lead nowhere. */
-    UNWIND_OTHER_STACK, /* The callers are on a stack of Go's that was not copied. */
-    UNWIND_TOO_DEEP,
-};
-
 struct unwind_frame {
     uint64_t address;    /* Unadjusted, but without authentication bits. */
     bool is_interrupted; /* The leaf, or a frame under a signal handler; else a return address. */
@@ -89,7 +79,7 @@ struct unwind_frame {
 struct unwind_result {
     struct unwind_frame frames[LIMIT_UNWIND_FRAMES]; /* Leaf first. */
     size_t count;
-    enum unwind_end end;
+    enum stop_cause end;    /* If it stops short, that is in the last frame's binary. */
     size_t used_bytes;      /* A copy of just this much of the stack would have done as well. */
     bool reached_goroutine; /* It went on in the goroutine's copy. */
 };

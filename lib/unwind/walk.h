@@ -19,10 +19,10 @@ struct stack_walk {
 
 /* Moves to the caller, whose frame it returns in `caller`, or else says why it cannot. */
 bool walk_step(struct stack_walk *walk, const struct unwind_rule *rule, struct unwind_frame *caller,
-               enum unwind_end *end);
+               enum stop_cause *end);
 
 /* Likewise, for RULE_STEP_ON_GOROUTINE and RULE_STEP_FROM_GO_VDSO. */
 bool walk_step_on_goroutine(struct stack_walk *walk, const struct unwind_rule *rule,
-                            struct unwind_frame *caller, enum unwind_end *end);
+                            struct unwind_frame *caller, enum stop_cause *end);
 bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *rule,
-                            struct unwind_frame *caller, enum unwind_end *end);
+                            struct unwind_frame *caller, enum stop_cause *end);

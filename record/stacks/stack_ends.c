@@ -35,9 +35,9 @@ uint64_t stack_ends_learn(struct stack_ends *ends, struct stack_reading reading,
     if (known->tid != reading.tid)
         *known = (struct stack_end){.tid = reading.tid};
     uint64_t advice = known->advised;
-    if (reading.end == UNWIND_ROOT)
+    if (reading.end == STOP_AT_ROOT)
         advice = after_whole_stack(known, reading);
-    else if (reading.end == UNWIND_COPY_TOO_SMALL && reading.copied_bytes < most_bytes)
+    else if (reading.end == STOP_COPY_TOO_SMALL && reading.copied_bytes < most_bytes)
         advice = after_short_copy(known, reading, most_bytes);
     if (advice == known->advised)
         return 0;

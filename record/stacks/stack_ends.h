@@ -22,7 +22,7 @@ struct stack_reading {
     uint32_t tid;
     uint64_t sp;
     size_t copied_bytes, used_bytes;
-    enum unwind_end end;
+    enum stop_cause end;
 };
 
 /*

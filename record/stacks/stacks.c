@@ -31,7 +31,7 @@ void stacks_deinit(struct live_unwinder *stacks)
 {
     free(stacks->result);
     vec_free(&stacks->chain);
-    vec_free(&stacks->shortfalls);
+    stop_totals_deinit(&stacks->stops);
 }
 
 static void note_vdso_function(struct live_unwinder *stacks, const struct region *region,
@@ -121,8 +121,8 @@ static struct live_binary *last_binary(const struct live_unwinder *stacks)
 
 static bool has_found_more_tables(const struct live_unwinder *stacks)
 {
-    const enum unwind_end end = stacks->result->end;
-    if (end != UNWIND_NO_TABLES && end != UNWIND_BINARY_MISSING && end != UNWIND_CORRUPT)
+    const enum stop_cause end = stacks->result->end;
+    if (end != STOP_NO_UNWIND_DATA && end != STOP_BINARY_MISSING && end != STOP_CORRUPT)
         return false;
     struct live_binary *binary = last_binary(stacks);
     return binary && binary_set_seek_unwind_data(stacks->tracker->binaries, binary);
@@ -155,37 +155,22 @@ static bool is_copy_full(const struct live_unwinder *stacks, const struct live_s
     return copied >= MIN_OF(stacks->event_copy_bytes, RECORD_LARGEST_SIZE - OTHER_FIELDS_BYTES);
 }
 
-static enum short_cause cause_of(const struct live_unwinder *stacks,
-                                 const struct live_sample *sample, const struct live_binary *last)
+/* The unwinder knows neither how large the copy could have been, nor what a binary is. */
+static enum stop_cause cause_of(const struct live_unwinder *stacks,
+                                const struct live_sample *sample, const struct live_binary *last)
 {
-    switch (stacks->result->end) {
-    case UNWIND_COPY_TOO_SMALL:
-        return is_copy_full(stacks, sample) ? SHORT_COPY_FULL : SHORT_COPY_CUT;
-    case UNWIND_BINARY_MISSING:
-        return SHORT_BINARY_MISSING;
-    case UNWIND_NO_TABLES:
-        return last && last->kind == BINARY_VDSO ? SHORT_VDSO_WITHOUT_TABLES : SHORT_NO_TABLES;
-    case UNWIND_OTHER_STACK:
-        return SHORT_GO_CHANGED_STACKS;
-    case UNWIND_TOO_DEEP:
-        return SHORT_TOO_DEEP;
-    default:
-        return SHORT_CORRUPT;
-    }
+    const enum stop_cause cause = stacks->result->end;
+    if (cause == STOP_COPY_TOO_SMALL && !is_copy_full(stacks, sample))
+        return STOP_COPY_CUT;
+    if (cause == STOP_NO_UNWIND_DATA && last && last->kind == BINARY_VDSO)
+        return STOP_VDSO_WITHOUT_DATA;
+    return cause;
 }
 
-static void count_shortfall(struct live_unwinder *stacks, const struct live_sample *sample)
+static void count_stop(struct live_unwinder *stacks, const struct live_sample *sample)
 {
     const struct live_binary *binary = last_binary(stacks);
-    const enum short_cause cause = cause_of(stacks, sample, binary);
-    const char *path = binary ? binary->path : "";
-    vec_each (shortfall, &stacks->shortfalls) {
-        if (shortfall->cause == cause && text_equals(shortfall->path, path)) {
-            shortfall->count++;
-            return;
-        }
-    }
-    vec_push(&stacks->shortfalls, (struct shortfall){cause, path, 1});
+    stop_totals_add(&stacks->stops, cause_of(stacks, sample, binary), binary ? binary->path : NULL);
 }
 
 /* With the markers that notes.h describes. */
@@ -198,7 +183,7 @@ static struct call_chain chain_of_result(struct live_unwinder *stacks)
             vec_push(&stacks->chain, CONTEXT_USER);
         vec_push(&stacks->chain, result->frames[i].address);
     }
-    if (result->end != UNWIND_ROOT)
+    if (result->end != STOP_AT_ROOT)
         vec_push(&stacks->chain, CONTEXT_USER);
     return (struct call_chain){stacks->chain.items, stacks->chain.count};
 }
@@ -220,7 +205,7 @@ static uint64_t live_bytes(const struct live_unwinder *stacks, struct thread *th
 static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread, uint64_t sp,
                              struct live_sample *sample)
 {
-    const uint64_t needed = stacks->result->end == UNWIND_ROOT
+    const uint64_t needed = stacks->result->end == STOP_AT_ROOT
                                 ? stacks->result->used_bytes + STORED_MARGIN_BYTES
                                 : live_bytes(stacks, thread, sp);
     sample->stack.left = (size_t)MIN_OF(sample->stack.left, needed);
@@ -246,8 +231,8 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
         return reading;
     }
     sample->user_chain = chain_of_result(stacks);
-    if (reading.end != UNWIND_ROOT)
-        count_shortfall(stacks, sample);
+    if (reading.end != STOP_AT_ROOT)
+        count_stop(stacks, sample);
     return reading;
 }
 

@@ -2,17 +2,9 @@
 #pragma once
 
 #include "record/file/emit.h"
-#include "record/shortfall.h"
 #include "record/stacks/stack_ends.h"
 #include "record/tasks/kernel_names.h"
 #include "record/tasks/tracker.h"
-
-/* The stacks that stop short for one reason in one binary. */
-struct shortfall {
-    enum short_cause cause;
-    const char *path; /* Lasts as long as the set; "" outside any. */
-    uint64_t count;
-};
 
 struct live_unwinder {
     enum unwind_mode mode;
@@ -31,7 +23,7 @@ struct live_unwinder {
 
     struct unwind_result *result;
     VEC(uint64_t) chain;
-    VEC(struct shortfall) shortfalls;
+    struct stop_totals stops;
 };
 
 void stacks_init(struct live_unwinder *stacks, const struct record_options *options,

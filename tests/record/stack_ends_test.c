@@ -8,13 +8,13 @@
 static uint64_t whole(struct stack_ends *ends, uint32_t tid, uint64_t top, size_t depth)
 {
     return stack_ends_learn(
-        ends, (struct stack_reading){tid, top - depth, MOST, depth, UNWIND_ROOT}, MOST);
+        ends, (struct stack_reading){tid, top - depth, MOST, depth, STOP_AT_ROOT}, MOST);
 }
 
 static uint64_t cut(struct stack_ends *ends, uint32_t tid, uint64_t sp, uint64_t copy_end)
 {
     return stack_ends_learn(
-        ends, (struct stack_reading){tid, sp, copy_end - sp, 0, UNWIND_COPY_TOO_SMALL}, MOST);
+        ends, (struct stack_reading){tid, sp, copy_end - sp, 0, STOP_COPY_TOO_SMALL}, MOST);
 }
 
 static uint64_t settle(struct stack_ends *ends, uint32_t tid, uint64_t top)
