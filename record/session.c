@@ -117,11 +117,11 @@ static void flush(struct record_session *session)
 static void take_sample(void *context, const struct live_sample *sample)
 {
     struct record_session *session = context;
-    if (!sample->origin.pid) {
+    if (!sample->fields.origin.pid) {
         session->outside_count += session->capture->events.access->pid_namespace_inode != 0;
         return;
     }
-    tracker_advance(&session->tracker, sample->origin.time);
+    tracker_advance(&session->tracker, sample->fields.origin.time);
     struct stack_reading reading;
     if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler)
         bpf_sampler_learn(session->capture->sampler, reading);
@@ -130,7 +130,7 @@ static void take_sample(void *context, const struct live_sample *sample)
     if (!session->sample_count++)
         description->first_sample_time = session->tracker.time;
     description->last_sample_time = session->tracker.time;
-    session->last_origin = sample->origin;
+    session->last_origin = sample->fields.origin;
     if (session->writer->records.count >= FLUSH_BYTES)
         flush(session);
 }
@@ -139,7 +139,7 @@ static void take_sample(void *context, const struct live_sample *sample)
 static void take_all(struct record_session *session, uint64_t time)
 {
     binary_set_begin_round(&session->binaries);
-    capture_read_changes(session->capture, tracker_queue, &session->tracker);
+    capture_read_changes(session->capture, tracker_listener(&session->tracker));
     capture_read_samples(session->capture, time, take_sample, session);
     tracker_advance(&session->tracker, time - SAMPLE_LATENCY);
 }

@@ -9,9 +9,10 @@ static bool has_file(enum code_kind kind)
 }
 
 static struct recorded_binary describe(struct recorded_binaries *binaries,
-                                       const struct mapping_record *mapping, const char *noted_id)
+                                       const struct memory_mapping *mapping,
+                                       const char *mapped_path, const char *noted_id)
 {
-    AUTO_FREE char *path = xstrndup(mapping->path.text, mapping->path.length);
+    AUTO_FREE char *path = xstrdup(mapped_path);
     struct recorded_binary binary = {.kind = code_kind_of(path)};
     const char *id = mapping->build_id.hex[0] ? mapping->build_id.hex : noted_id;
     binary.recorded = binary_id_intern(&binaries->strings, binary_id_from_text(id));
@@ -128,10 +129,10 @@ static struct code_segment *add_segment(struct recorded_binaries *binaries,
     return segment;
 }
 
-struct region binaries_map(struct recorded_binaries *binaries, const struct mapping_record *mapping,
-                           const char *noted_id)
+struct region binaries_map(struct recorded_binaries *binaries, const struct memory_mapping *mapping,
+                           const char *mapped_path, const char *noted_id)
 {
-    const struct recorded_binary wanted = describe(binaries, mapping, noted_id);
+    const struct recorded_binary wanted = describe(binaries, mapping, mapped_path, noted_id);
     struct recorded_binary *binary = intern_binary(binaries, &wanted);
     struct region region = {mapping->start, mapping->end, mapping->file_offset};
     if (binary->kind == CODE_KERNEL)
@@ -149,9 +150,7 @@ struct region binaries_map(struct recorded_binaries *binaries, const struct mapp
 struct region binaries_map_named(struct recorded_binaries *binaries, const char *name,
                                  uint64_t start, uint64_t end)
 {
-    const struct mapping_record mapping = {
-        .start = start, .end = end, .path = {name, strlen(name)}};
-    return binaries_map(binaries, &mapping, NULL);
+    return binaries_map(binaries, &(struct memory_mapping){start, end}, name, NULL);
 }
 
 void binaries_deinit(struct recorded_binaries *binaries)

@@ -3,6 +3,7 @@
 
 #include "converter/convert.h"
 #include "lib/elf/identity.h"
+#include "lib/perfdata/change.h"
 #include "lib/profile/conventions.h"
 #include "lib/space/space.h"
 #include "lib/unwind/unwind.h"
@@ -55,8 +56,8 @@ struct recorded_binaries {
  * The region for a mapping, owned by its segment. `noted_id` is from NOTE_BINARY_ID, or NULL. Code
  * that no file holds gets one segment for all its mappings, and keeps its addresses.
  */
-struct region binaries_map(struct recorded_binaries *binaries, const struct mapping_record *mapping,
-                           const char *noted_id);
+struct region binaries_map(struct recorded_binaries *binaries, const struct memory_mapping *mapping,
+                           const char *mapped_path, const char *noted_id);
 
 /* The same, for a mapping that we make up. */
 struct region binaries_map_named(struct recorded_binaries *binaries, const char *name,

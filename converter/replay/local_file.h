@@ -1,7 +1,7 @@
 /* Whether the file at a path here is the very one that a recording mapped. */
 #pragma once
 
-#include "lib/perfdata/record.h"
+#include "lib/perfdata/change.h"
 
 /*
  * A descriptor for the file, which the caller closes, or -1. `written` is when the recording was,

@@ -49,8 +49,7 @@ void system_init(struct recorded_system *system, const struct recording *recordi
     system->store.observer = options->observer;
     system->tasks.release = release_state;
     system->tasks.context = system;
-    tasks_rename(&system->tasks, tasks_thread(&system->tasks, 0, 0),
-                 (struct text_span){"swapper", strlen("swapper")});
+    tasks_rename(&system->tasks, tasks_thread(&system->tasks, 0, 0), "swapper");
 }
 
 static bool has_local_binary(struct recorded_system *system)
@@ -85,9 +84,9 @@ void system_expect_kernel_frames(struct recorded_system *system)
         host_kallsyms_start(&system->host_kallsyms);
 }
 
-static void map_in_kernel(struct recorded_system *system, struct mapping_record *mapping)
+static void map_in_kernel(struct recorded_system *system, struct memory_mapping *mapping,
+                          const char *path)
 {
-    AUTO_FREE char *path = xstrndup(mapping->path.text, mapping->path.length);
     if (text_equals(path, ENTRY_TRAMPOLINE)) {
         /* A second view of kernel code, whose offset is the address of the first. */
         space_map(&system->modules, (struct region){mapping->start, mapping->end,
@@ -96,9 +95,9 @@ static void map_in_kernel(struct recorded_system *system, struct mapping_record 
         /* This is what perf writes when the kernel hides its addresses. */
         if (mapping->start == mapping->end)
             mapping->end = UINT64_MAX;
-        system->kernel = binaries_map(&system->binaries, mapping, NULL);
+        system->kernel = binaries_map(&system->binaries, mapping, path, NULL);
     } else {
-        space_map(&system->modules, binaries_map(&system->binaries, mapping, NULL));
+        space_map(&system->modules, binaries_map(&system->binaries, mapping, path, NULL));
     }
 }
 
@@ -129,13 +128,12 @@ static void consider_as_program(struct process_state *state, struct recorded_bin
 }
 
 static void map_code(struct recorded_system *system, struct process *process,
-                     const struct mapping_record *mapping, const struct perf_record *record)
+                     const struct task_change *change, const struct perf_record *record)
 {
     struct process_state *state = system_state(process);
-    const bool is_noted = state->noted_path && strlen(state->noted_path) == mapping->path.length &&
-                          memcmp(state->noted_path, mapping->path.text, mapping->path.length) == 0;
-    const struct region region =
-        binaries_map(&system->binaries, mapping, is_noted ? state->noted_id : NULL);
+    const bool is_noted = state->noted_path && text_equals(state->noted_path, change->text);
+    const struct region region = binaries_map(&system->binaries, &change->mapping, change->text,
+                                              is_noted ? state->noted_id : NULL);
     struct recorded_binary *binary = segment_of(&region)->binary;
     huge_pages_map(&process->space, region);
     if (is_noted)
@@ -146,26 +144,25 @@ static void map_code(struct recorded_system *system, struct process *process,
         consider_as_program(state, binary, record);
 }
 
-static bool apply_mapping(struct recorded_system *system, const struct perf_record *record)
+static void apply_mapping(struct recorded_system *system, struct task_change *change,
+                          const struct perf_record *record)
 {
-    struct mapping_record mapping;
-    if (!record_parse_mapping(record, &mapping))
-        return false;
+    struct memory_mapping *mapping = &change->mapping;
+    const struct sample_id task = change->origin;
     const enum cpu_mode mode = record_mode(record);
     system->has_partial_mappings |= record->misc & MISC_MAP_PARSE_TIMEOUT;
     if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
-        return true;
-    if (mode == MODE_KERNEL || mapping.pid == KERNEL_PID) {
-        map_in_kernel(system, &mapping);
-        return true;
+        return;
+    if (mode == MODE_KERNEL || task.pid == KERNEL_PID) {
+        map_in_kernel(system, mapping, change->text);
+        return;
     }
-    struct process *process = tasks_thread(&system->tasks, mapping.pid, mapping.tid)->process;
-    system->latest_pid = mapping.pid;
-    if (mapping.is_code)
-        map_code(system, process, &mapping, record);
+    struct process *process = tasks_thread(&system->tasks, task.pid, task.tid)->process;
+    system->latest_pid = task.pid;
+    if (mapping->protection & PROTECTION_EXECUTE)
+        map_code(system, process, change, record);
     else
-        space_map(&process->space, (struct region){mapping.start, mapping.end});
-    return true;
+        space_map(&process->space, (struct region){mapping->start, mapping->end});
 }
 
 static void apply_exec(struct recorded_system *system, struct process *process)
@@ -189,27 +186,23 @@ void system_finish_exec(struct recorded_system *system, struct process_state *st
     space_deinit(&state->former);
 }
 
-static bool apply_name(struct recorded_system *system, const struct perf_record *record)
+static void apply_name(struct recorded_system *system, const struct task_change *change)
 {
-    struct name_record name;
-    if (!record_parse_name(record, &name))
-        return false;
-    struct thread *thread = tasks_thread(&system->tasks, name.pid, name.tid);
-    if (record->misc & MISC_COMM_EXEC)
+    struct thread *thread = tasks_thread(&system->tasks, change->origin.pid, change->origin.tid);
+    if (change->kind == CHANGE_EXEC)
         apply_exec(system, thread->process);
-    tasks_rename(&system->tasks, thread, name.name);
-    return true;
+    tasks_rename(&system->tasks, thread, change->text);
 }
 
-static void apply_fork(struct recorded_system *system, const struct task_record *task,
+static void apply_fork(struct recorded_system *system, const struct task_change *task,
                        bool is_made_up)
 {
     struct thread *parent = tasks_thread(&system->tasks, task->parent_pid, task->parent_tid);
     const struct process_state inherited = *system_state(parent->process);
-    struct process *child =
-        tasks_fork(&system->tasks, task->pid, task->tid, task->parent_pid, task->parent_tid)
-            ->process;
-    if (task->pid == task->parent_pid)
+    struct process *child = tasks_fork(&system->tasks, task->origin.pid, task->origin.tid,
+                                       task->parent_pid, task->parent_tid)
+                                ->process;
+    if (task->origin.pid == task->parent_pid)
         return;
     /* perf makes up a fork for a process that was already running, and then lists its mappings. */
     if (is_made_up)
@@ -222,23 +215,27 @@ static void apply_fork(struct recorded_system *system, const struct task_record 
     system->inherited_bytes += state->inherited_bytes;
 }
 
-static void apply_exit(struct recorded_system *system, const struct task_record *task)
+static void apply_exit(struct recorded_system *system, const struct task_change *task)
 {
-    const struct process *process = map_get(&system->tasks.processes, task->pid);
+    const struct process *process = map_get(&system->tasks.processes, task->origin.pid);
     if (process && process->data)
         system_finish_exec(system, process->data);
-    tasks_exit(&system->tasks, task->tid);
+    tasks_exit(&system->tasks, task->origin.tid);
 }
 
-static bool apply_task(struct recorded_system *system, const struct perf_record *record)
+static bool apply_change(struct recorded_system *system, const struct perf_record *record)
 {
-    struct task_record task;
-    if (!record_parse_task(record, &task))
+    struct task_change change;
+    if (!change_parse(record, &change))
         return false;
-    if (record->type == RECORD_FORK)
-        apply_fork(system, &task, record->misc & MISC_FORK_EXEC);
+    if (change.kind == CHANGE_MAP)
+        apply_mapping(system, &change, record);
+    else if (change.kind == CHANGE_FORK)
+        apply_fork(system, &change, record->misc & MISC_FORK_EXEC);
+    else if (change.kind == CHANGE_EXIT)
+        apply_exit(system, &change);
     else
-        apply_exit(system, &task);
+        apply_name(system, &change);
     return true;
 }
 
@@ -316,15 +313,9 @@ static void apply_note(struct recorded_system *system, const struct recorder_not
 bool system_apply(struct recorded_system *system, const struct perf_record *record)
 {
     struct recorder_note note;
+    if (record_is_change(record))
+        return apply_change(system, record);
     switch (record->type) {
-    case RECORD_MMAP:
-    case RECORD_MMAP2:
-        return apply_mapping(system, record);
-    case RECORD_COMM:
-        return apply_name(system, record);
-    case RECORD_FORK:
-    case RECORD_EXIT:
-        return apply_task(system, record);
     case RECORD_KSYMBOL:
         return apply_kernel_symbol(system, record);
     case RECORD_CGROUP:

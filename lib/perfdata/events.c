@@ -13,7 +13,7 @@ static bool has_bit(uint64_t bits, enum attribute_bit position, bool big_endian)
 }
 
 /* An older, shorter attribute runs out, and its missing fields read as zero. */
-static void parse_attribute(struct cursor fields, struct recorded_event *event)
+void event_parse_attribute(struct cursor fields, struct recorded_event *event)
 {
     event->type = cursor_u32(&fields);
     cursor_skip(&fields, sizeof(uint32_t)); /* Its size. */
@@ -64,7 +64,7 @@ struct error *events_add(struct recorded_events *events, struct cursor attribute
         return error_new(ERROR_LIMIT, "it has over %d events", LIMIT_EVENTS);
     struct recorded_event *event = NEW(struct recorded_event);
     event->index = events->list.count;
-    parse_attribute(attribute, event);
+    event_parse_attribute(attribute, event);
     event->name = first_name(events, event);
     vec_push(&events->list, event);
     while (ids.left >= FIELD_SIZE)
@@ -123,7 +123,7 @@ static uint64_t id_of(const struct perf_record *record, uint64_t layout)
     return field_from_end(record->body, field_count(layout, SAMPLE_STREAM_ID | SAMPLE_CPU));
 }
 
-static uint64_t time_of(const struct perf_record *record, uint64_t layout)
+uint64_t record_time(const struct perf_record *record, uint64_t layout)
 {
     if (!(layout & SAMPLE_TIME))
         return 0;
@@ -151,7 +151,7 @@ void events_identify(const struct recorded_events *events, struct perf_record *r
     const uint64_t id = events->list.count > 1 ? id_of(record, first->sample_type) : 0;
     const struct recorded_event *owner = id ? map_get(&events->by_id, id) : first;
     record->event = owner || is_sample ? owner : first;
-    const uint64_t time = time_of(record, (owner ? owner : first)->sample_type);
+    const uint64_t time = record_time(record, (owner ? owner : first)->sample_type);
     record->time = time == UINT64_MAX ? 0 : time;
 }
 

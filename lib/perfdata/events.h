@@ -45,6 +45,11 @@ void events_name(struct recorded_events *events, uint64_t id, size_t index, stru
 /* Sets the record's event and time. */
 void events_identify(const struct recorded_events *events, struct perf_record *record);
 
+/* For a reader with events of its own. Sets all but the event's index and name. */
+void event_parse_attribute(struct cursor fields, struct recorded_event *event);
+/* A kernel record's time, given its event's `sample_type`; 0 if it has none. */
+uint64_t record_time(const struct perf_record *record, uint64_t layout);
+
 /* Whether its weights are nanoseconds of CPU time. */
 bool event_is_clock(const struct recorded_event *event);
 

@@ -1,4 +1,4 @@
-/* One record of a recording, and the fields of those that describe tasks and code. */
+/* One record of a recording, and the fields of the simple ones. */
 #pragma once
 
 #include "lib/base/cursor.h"
@@ -19,6 +19,12 @@ static inline enum cpu_mode record_mode(const struct perf_record *record)
     return (enum cpu_mode)(record->misc & MISC_MODE_MASK);
 }
 
+/* It stops at the end of memory, since both numbers come from input. */
+static inline uint64_t end_of_range(uint64_t start, uint64_t size)
+{
+    return size > UINT64_MAX - start ? UINT64_MAX : start + size;
+}
+
 /* Lower-case hex, empty if there is none. */
 struct recorded_build_id {
     char hex[2 * PERFDATA_BUILD_ID_SIZE + 1];
@@ -27,30 +33,11 @@ struct recorded_build_id {
 /* `size` is 0 when perf did not note it, and padded a short ID with zeros. */
 struct recorded_build_id recorded_build_id_from(const uint8_t *bytes, size_t size);
 
-/* Which file it was. All zero if unknown; the generation may be unknown by itself. */
-struct file_identity {
-    uint32_t major, minor;
-    uint64_t inode, generation;
-};
-
-struct mapping_record {
-    uint32_t pid, tid;
-    uint64_t start, end, file_offset;
-    struct text_span path;
-    struct file_identity identity;
-    struct recorded_build_id build_id;
-    bool is_code;
-};
-
-struct name_record {
-    uint32_t pid, tid;
-    struct text_span name;
-};
-
-/* A fork or an exit. */
-struct task_record {
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
+/* Empty if `hex` is NULL, or too long for a record. */
+struct recorded_build_id recorded_build_id_of(const char *hex);
+/* Fills the bytes, with zeros after a short ID, and returns the ID's size. */
+uint8_t recorded_build_id_bytes(const struct recorded_build_id *id,
+                                uint8_t bytes[PERFDATA_BUILD_ID_SIZE]);
 
 /* Code that the kernel made or took away, such as a BPF program. */
 struct kernel_symbol_record {
@@ -59,10 +46,7 @@ struct kernel_symbol_record {
     struct text_span name;
 };
 
-/* Each of these is false if the record is too short. Text points into the record. */
-bool record_parse_mapping(const struct perf_record *record, struct mapping_record *mapping);
-bool record_parse_name(const struct perf_record *record, struct name_record *name);
-bool record_parse_task(const struct perf_record *record, struct task_record *task);
+/* False if the record is too short. Text points into the record. */
 bool record_parse_kernel_symbol(const struct perf_record *record,
                                 struct kernel_symbol_record *symbol);
 

@@ -71,10 +71,10 @@ void tasks_exec(struct tasks *tasks, struct process *process)
     space_deinit(&process->space);
 }
 
-void tasks_rename(struct tasks *tasks, struct thread *thread, struct text_span name)
+void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name)
 {
     memset(thread->name, 0, sizeof thread->name);
-    memcpy(thread->name, name.text, MIN_OF(name.length, sizeof thread->name - 1));
+    memcpy(thread->name, name, strnlen(name, sizeof thread->name - 1));
     if (thread->tid == thread->process->pid)
         memcpy(thread->process->name, thread->name, sizeof thread->name);
     /* A thread that calls exec takes over the ID of its leader, whose exit was reported. */

@@ -6,7 +6,6 @@
 
 #include <stdbool.h>
 
-#include "lib/base/cursor.h"
 #include "lib/base/map.h"
 #include "lib/space/space.h"
 
@@ -53,6 +52,6 @@ struct thread *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid, uint3
 /* Empties the process's space. */
 void tasks_exec(struct tasks *tasks, struct process *process);
 
-void tasks_rename(struct tasks *tasks, struct thread *thread, struct text_span name);
+void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
 void tasks_exit(struct tasks *tasks, uint32_t tid);
 void tasks_deinit(struct tasks *tasks);

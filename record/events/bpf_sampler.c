@@ -164,8 +164,8 @@ static void renumber_registers(struct bpf_sampler *sampler, const struct sampler
     for (uint64_t left = sampler->platform->register_mask; left; left &= left - 1)
         sampler->registers[count++] = record->registers[positions[__builtin_ctzll(left)]];
     const bool is_32_bit = is_compat || map->layout.word_size == sizeof(uint32_t);
-    sample->abi = is_32_bit ? REGISTER_ABI_32 : REGISTER_ABI_64;
-    sample->registers = sampler->registers;
+    sample->fields.abi = is_32_bit ? REGISTER_ABI_32 : REGISTER_ABI_64;
+    sample->fields.registers = sampler->registers;
 }
 
 /* Newer kernels hand over the perf event's own chain, which starts with a marker. */
@@ -186,17 +186,17 @@ bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample)
     if (!bpf_ring_peek(&sampler->ring, &bytes))
         return false;
     const struct sampler_record *record = (const void *)cursor_bytes(&bytes, sizeof *record);
-    *sample = (struct live_sample){
+    *sample = (struct live_sample){{
         .origin = {record->pid, record->tid, record->time, record->cpu},
         .address = record->address,
         .in_kernel = record->flags & SAMPLER_IN_KERNEL,
         .kernel_chain = chain_at(record->kernel_chain, record->kernel_bytes),
-    };
+    }};
     if (!sampler->settings.stack_bytes) {
-        sample->user_chain = chain_at(bytes.next, bytes.left);
+        sample->fields.user_chain = chain_at(bytes.next, bytes.left);
     } else if (record->flags & SAMPLER_HAS_REGISTERS) {
         renumber_registers(sampler, record, sample);
-        sample->stack = cursor_take(&bytes, record->user_bytes);
+        sample->fields.stack = cursor_take(&bytes, record->user_bytes);
         sample->knows_stack_end = record->flags & SAMPLER_KNOWS_END;
         sample->goroutine = (struct goroutine_copy){record->goroutine_address, bytes,
                                                     record->flags & SAMPLER_LEFT_AT_START};

@@ -82,6 +82,8 @@ struct error *capture_init(struct capture *capture, const struct host_platform *
     TRY(perf_events_init(&capture->events, platform, access, settings));
     if (!capture->sampler)
         capture->stack_bytes = capture->events.settings.stack_bytes;
+    const struct perf_event_attr clock = perf_events_clock(&capture->events);
+    event_parse_attribute(cursor_over(&clock, clock.size, HOST_IS_BIG_ENDIAN), &capture->clock);
     return NULL;
 }
 
@@ -106,35 +108,41 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
     poll(feeds.items, feeds.count, (int)millis);
 }
 
-static void read_changes(struct perf_ring *ring, change_visitor *visit, void *context)
+static void read_changes(struct cpu_rings *rings, const struct change_listener *listener)
 {
+    struct perf_ring *ring = &rings->changes;
     bool was_full = false;
-    struct task_change change = {0};
-    for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
-        if (change_decode(&record, &change))
-            visit(context, &change);
+    uint64_t time = 0;
+    for (struct perf_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
+        struct task_change change;
+        time = record.time = record_time(&record, SAMPLE_ID_FIELDS);
+        if (record.type == RECORD_LOST)
+            listener->on_gap(listener->context, time);
+        if (record_is_change(&record) && change_parse(&record, &change)) {
+            change.origin.cpu = (uint32_t)rings->cpu;
+            listener->on_change(listener->context, &change);
+        }
         /* It can also fill up meanwhile, if we are stopped or a binary is slow to open. */
         was_full |= perf_ring_room(ring) < FULL_RING_ROOM;
     }
     /* The kernel's own word of it comes only with the next change, long after the first lost. */
     if (was_full)
-        visit(context, &(struct task_change){CHANGE_GAP, change.origin, .text = ""});
+        listener->on_gap(listener->context, time);
 }
 
-void capture_read_changes(struct capture *capture, change_visitor *visit, void *context)
+void capture_read_changes(struct capture *capture, struct change_listener listener)
 {
     vec_each (rings, &capture->events.cpus)
-        read_changes(&rings->changes, visit, context);
+        read_changes(rings, &listener);
 }
 
 /* Counts the records that are no samples on the way to the next that is. */
 static bool peek_perf_sample(struct capture *capture, struct perf_ring *ring,
                              struct live_sample *sample)
 {
-    const uint64_t mask = capture->stack_bytes ? capture->events.platform->register_mask : 0;
-    for (struct raw_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
-        if (record.type == RECORD_SAMPLE &&
-            sample_decode(&record, (size_t)__builtin_popcountll(mask), sample))
+    for (struct perf_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
+        record.event = &capture->clock;
+        if (record.type == RECORD_SAMPLE && sample_decode(&record, sample))
             return true;
         if (record.type == RECORD_LOST) {
             cursor_skip(&record.body, sizeof(uint64_t)); /* The event's ID. */
@@ -155,7 +163,7 @@ static bool peek(struct capture *capture, struct feed *feed, uint64_t time)
 {
     const bool has_sample = feed->ring ? peek_perf_sample(capture, feed->ring, &feed->next)
                                        : bpf_sampler_peek(capture->sampler, &feed->next);
-    return has_sample && feed->next.origin.time <= time;
+    return has_sample && feed->next.fields.origin.time <= time;
 }
 
 void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor *visit,
@@ -173,7 +181,7 @@ void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor
     while (feeds.count) {
         struct feed *oldest = feeds.items;
         vec_each (other, &feeds)
-            if (other->next.origin.time < oldest->next.origin.time)
+            if (other->next.fields.origin.time < oldest->next.fields.origin.time)
                 oldest = other;
         visit(context, &oldest->next);
         if (oldest->ring)

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "lib/base/observer.h"
+#include "lib/perfdata/change.h"
+#include "lib/perfdata/events.h"
 #include "record/events/bpf_sampler.h"
-#include "record/events/change.h"
 #include "record/events/perf_events.h"
 #include "record/options.h"
 
 struct capture {
     struct perf_events events;
+    struct recorded_event clock; /* The layout of their samples. */
     struct bpf_sampler *sampler; /* NULL in the perf backend. */
     struct error *why_not_bpf;   /* If BACKEND_AUTO fell back. */
     size_t stack_bytes;          /* The most that a sample copies. */
@@ -26,8 +28,14 @@ void capture_deinit(struct capture *capture);
 /* Sleeps until there is a change, a batch of samples, or something to read from `other_fd`. */
 void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_nanos);
 
+struct change_listener {
+    change_visitor *on_change;
+    void (*on_gap)(void *context, uint64_t time); /* The kernel dropped changes from then on. */
+    void *context;
+};
+
 /* Visits every change so far. Those of different CPUs are not in time order. */
-void capture_read_changes(struct capture *capture, change_visitor *visit, void *context);
+void capture_read_changes(struct capture *capture, struct change_listener listener);
 
 typedef void sample_visitor(void *context, const struct live_sample *sample);
 

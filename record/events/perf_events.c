@@ -30,7 +30,7 @@ static struct perf_event_attr plain_event(enum perf_sw_ids kind)
         /* All that we use, in a size that old kernels and old perf know. */
         .size = PERF_ATTR_SIZE_VER5,
         .config = kind,
-        .sample_type = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU,
+        .sample_type = SAMPLE_ID_FIELDS,
         .disabled = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
@@ -46,7 +46,8 @@ struct perf_event_attr perf_events_clock(const struct perf_events *events)
     struct perf_event_attr clock = plain_event(PERF_COUNT_SW_CPU_CLOCK);
     clock.freq = 1;
     clock.sample_freq = events->settings.frequency;
-    clock.sample_type = SAMPLE_FIELDS;
+    /* The period never changes, so the kernel is spared writing it. */
+    clock.sample_type = EMITTED_SAMPLE_FIELDS & ~SAMPLE_PERIOD;
     clock.read_format = events->counts_losses ? READ_LOST : 0;
     /* Newer kernels refuse the unprivileged a kernel chain, even one that would stay empty. */
     clock.exclude_kernel = clock.exclude_callchain_kernel = !events->samples_kernel;

@@ -9,6 +9,7 @@
 
 #include "lib/base/error.h"
 #include "record/events/perf_ring.h"
+#include "record/events/sample.h"
 #include "record/host/access.h"
 #include "record/host/platform.h"
 

@@ -49,7 +49,7 @@ size_t perf_ring_room(const struct perf_ring *ring)
     return ring->size - (uint32_t)(head - ring->tail);
 }
 
-bool perf_ring_peek(struct perf_ring *ring, struct raw_record *record)
+bool perf_ring_peek(struct perf_ring *ring, struct perf_record *record)
 {
     if (perf_ring_room(ring) == ring->size)
         return false;
@@ -59,7 +59,7 @@ bool perf_ring_peek(struct perf_ring *ring, struct raw_record *record)
     ring->peeked_size = header.size;
     const struct cursor whole =
         cursor_over(contiguous(ring, offset, header.size), header.size, HOST_IS_BIG_ENDIAN);
-    *record = (struct raw_record){header.type, header.misc, cursor_at(whole, sizeof header)};
+    *record = (struct perf_record){header.type, header.misc, cursor_at(whole, sizeof header)};
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/buffer.h"
-#include "record/events/sample.h"
+#include "lib/perfdata/record.h"
 
 struct perf_ring {
     int fd; /* Of the event that owns the buffer. */
@@ -22,5 +22,5 @@ void perf_ring_deinit(struct perf_ring *ring);
 size_t perf_ring_room(const struct perf_ring *ring);
 
 /* The oldest record, if there is one. It stays until perf_ring_advance. */
-bool perf_ring_peek(struct perf_ring *ring, struct raw_record *record);
+bool perf_ring_peek(struct perf_ring *ring, struct perf_record *record);
 void perf_ring_advance(struct perf_ring *ring);

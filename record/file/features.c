@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "lib/base/file.h"
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 
 #define STRING_ALIGNMENT 64
 #define CLOCK_DATA_VERSION 1
@@ -26,9 +26,10 @@ static void emit_build_ids(byte_buffer *out, const binary_listing *binaries)
     vec_each (binary, binaries) {
         const uint16_t mode = binary->is_kernel ? MODE_KERNEL : MODE_USER;
         const size_t begin = emit_begin(out, RECORD_HEADER_BUILD_ID, mode | MISC_BUILD_ID_SIZE);
-        const uint8_t size[4] = {binary->build_id.size};
+        uint8_t id[PERFDATA_BUILD_ID_SIZE];
+        const uint8_t size[4] = {recorded_build_id_bytes(&binary->build_id, id)};
         emit_u32(out, KERNEL_PID);
-        buffer_append(out, binary->build_id.bytes, sizeof binary->build_id.bytes);
+        buffer_append(out, id, sizeof id);
         buffer_append(out, size, sizeof size);
         buffer_append(out, binary->path, strlen(binary->path) + 1);
         emit_end(out, begin);

@@ -4,12 +4,12 @@
 #include <linux/perf_event.h>
 
 #include "lib/base/buffer.h"
-#include "record/events/change.h"
+#include "lib/perfdata/change.h"
 #include "record/host/platform.h"
 
 struct listed_binary {
     const char *path;
-    struct short_build_id build_id;
+    struct recorded_build_id build_id;
     bool is_kernel;
 };
 

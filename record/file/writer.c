@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 #include "record/signals.h"
 
 #define FEATURE_WORDS (PERFDATA_FEATURE_BITS / 64)

@@ -88,7 +88,7 @@ static bool locate(void *context, uint64_t address, struct unwind_place *place)
 static uint64_t register_of(const struct live_unwinder *stacks, const struct live_sample *sample,
                             const uint8_t numbers[2])
 {
-    const bool is_32_bit = sample->abi == REGISTER_ABI_32;
+    const bool is_32_bit = sample->fields.abi == REGISTER_ABI_32;
     const uint64_t value =
         sample_register(sample, stacks->platform->register_mask, numbers[is_32_bit]);
     return is_32_bit ? (uint32_t)value : value;
@@ -97,14 +97,14 @@ static uint64_t register_of(const struct live_unwinder *stacks, const struct liv
 /* In exit and exec, the registers outlive the memory that they point to. */
 static bool has_user_stack(const struct live_unwinder *stacks, const struct live_sample *sample)
 {
-    if (sample->abi == REGISTER_ABI_NONE)
+    if (sample->fields.abi == REGISTER_ABI_NONE)
         return false;
-    if (!sample->in_kernel)
+    if (!sample->fields.in_kernel)
         return true;
     const uint64_t pc = register_of(stacks, sample, stacks->platform->registers->pc);
-    if (sample->stack.left && space_find(&stacks->process->space, pc))
+    if (sample->fields.stack.left && space_find(&stacks->process->space, pc))
         return true;
-    return pc && !kernel_names_show_teardown(stacks->kernel_names, sample->kernel_chain);
+    return pc && !kernel_names_show_teardown(stacks->kernel_names, sample->fields.kernel_chain);
 }
 
 /* Where the last stack stops, or NULL. */
@@ -131,12 +131,12 @@ static bool has_found_more_tables(const struct live_unwinder *stacks)
 static void unwind(struct live_unwinder *stacks, const struct live_sample *sample)
 {
     const uint64_t mask = stacks->platform->register_mask;
-    const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->registers;
+    const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->fields.registers;
     const struct unwind_sample state = {
-        .arch = stacks->archs[sample->abi == REGISTER_ABI_32],
+        .arch = stacks->archs[sample->fields.abi == REGISTER_ABI_32],
         .register_mask = mask,
-        .registers = cursor_over(sample->registers, size, HOST_IS_BIG_ENDIAN),
-        .stack = sample->stack,
+        .registers = cursor_over(sample->fields.registers, size, HOST_IS_BIG_ENDIAN),
+        .stack = sample->fields.stack,
         .locate = locate,
         .context = stacks,
         .goroutine = sample->goroutine,
@@ -151,7 +151,7 @@ static void unwind(struct live_unwinder *stacks, const struct live_sample *sampl
 
 static bool is_copy_full(const struct live_unwinder *stacks, const struct live_sample *sample)
 {
-    const size_t copied = sample->stack.left + sample->goroutine.bytes.left;
+    const size_t copied = sample->fields.stack.left + sample->goroutine.bytes.left;
     return copied >= MIN_OF(stacks->event_copy_bytes, RECORD_LARGEST_SIZE - OTHER_FIELDS_BYTES);
 }
 
@@ -208,7 +208,7 @@ static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread
     const uint64_t needed = stacks->result->end == STOP_AT_ROOT
                                 ? stacks->result->used_bytes + STORED_MARGIN_BYTES
                                 : live_bytes(stacks, thread, sp);
-    sample->stack.left = (size_t)MIN_OF(sample->stack.left, needed);
+    sample->fields.stack.left = (size_t)MIN_OF(sample->fields.stack.left, needed);
     /* Where the stack leads may not be known yet, so any of the binaries may be needed. */
     space_each (region, &stacks->process->space)
         binary_set_mark_sampled(stacks->tracker->binaries, region->owner);
@@ -222,7 +222,7 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
     const struct stack_reading reading = {
         .tid = thread->tid,
         .sp = register_of(stacks, sample, stacks->platform->registers->sp),
-        .copied_bytes = sample->stack.left,
+        .copied_bytes = sample->fields.stack.left,
         .used_bytes = stacks->result->used_bytes,
         .end = stacks->result->end,
     };
@@ -230,7 +230,7 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
         prepare_to_store(stacks, thread, reading.sp, sample);
         return reading;
     }
-    sample->user_chain = chain_of_result(stacks);
+    sample->fields.user_chain = chain_of_result(stacks);
     if (reading.end != STOP_AT_ROOT)
         count_stop(stacks, sample);
     return reading;
@@ -241,24 +241,24 @@ bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
 {
     struct tracker *tracker = stacks->tracker;
     struct live_sample sample = *taken;
-    struct thread *thread = tracker_sampled_thread(tracker, sample.origin);
+    struct thread *thread = tracker_sampled_thread(tracker, sample.fields.origin);
     stacks->process = thread->process;
     stacks->noted = NULL;
     /* Samples from different CPUs can cross by a moment, and no note may be later than its own. */
-    sample.origin.time = tracker->time;
-    if (sample.in_kernel && !sample.kernel_chain.count)
-        sample.kernel_chain = (struct call_chain){&taken->address, 1};
-    kernel_names_note(stacks->kernel_names, sample.kernel_chain, tracker->time);
-    for (size_t i = 0; i < sample.user_chain.count; i++)
-        note_frame(stacks, (struct unwind_frame){sample.user_chain.addresses[i], i == 0});
+    sample.fields.origin.time = tracker->time;
+    if (sample.fields.in_kernel && !sample.fields.kernel_chain.count)
+        sample.fields.kernel_chain = (struct call_chain){&taken->fields.address, 1};
+    kernel_names_note(stacks->kernel_names, sample.fields.kernel_chain, tracker->time);
+    for (size_t i = 0; i < sample.fields.user_chain.count; i++)
+        note_frame(stacks, (struct unwind_frame){sample.fields.user_chain.addresses[i], i == 0});
 
     const bool is_unwound = has_user_stack(stacks, &sample);
     if (is_unwound) {
         *reading = take_user_stack(stacks, thread, &sample);
     } else {
-        sample.abi = REGISTER_ABI_NONE;
-        sample.stack.left = 0;
+        sample.fields.abi = REGISTER_ABI_NONE;
+        sample.fields.stack.left = 0;
     }
-    emit_sample(tracker->out, stacks->form, &sample);
+    emit_sample(tracker->out, stacks->form, &sample.fields);
     return is_unwound && !sample.knows_stack_end && !stacks->result->reached_goroutine;
 }

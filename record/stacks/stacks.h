@@ -1,7 +1,7 @@
 /* From a sample as the kernel took it to its record, and the notes that its frames need. */
 #pragma once
 
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 #include "record/stacks/stack_ends.h"
 #include "record/tasks/kernel_names.h"
 #include "record/tasks/tracker.h"

@@ -92,12 +92,12 @@ static bool is_memory_file(const char *path)
 static string_id key_of(struct binary_set *binaries, const struct task_change *change,
                         const struct stat *status)
 {
-    const struct short_build_id *id = &change->mapping.build_id;
+    const char *id = change->mapping.build_id.hex;
     AUTO_FREE char *identity =
-        id->size ? text_hex(id->bytes, id->size)
-                 : xasprintf("%jx:%" PRIx64 ":%jx:%jx.%lx", (uintmax_t)status->st_dev,
-                             change->mapping.inode, (uintmax_t)status->st_size,
-                             (uintmax_t)status->st_mtim.tv_sec, (long)status->st_mtim.tv_nsec);
+        *id ? xstrdup(id)
+            : xasprintf("%jx:%" PRIx64 ":%jx:%jx.%lx", (uintmax_t)status->st_dev,
+                        change->mapping.identity.inode, (uintmax_t)status->st_size,
+                        (uintmax_t)status->st_mtim.tv_sec, (long)status->st_mtim.tv_nsec);
     AUTO_FREE char *key = xasprintf("%s %s", identity, change->text);
     return pool_intern(&binaries->strings, key);
 }
@@ -105,8 +105,7 @@ static string_id key_of(struct binary_set *binaries, const struct task_change *c
 static void identify(struct binary_set *binaries, struct live_binary *binary,
                      const struct task_change *change)
 {
-    const struct short_build_id *id = &change->mapping.build_id;
-    AUTO_FREE char *mapped_id = id->size ? text_hex(id->bytes, id->size) : NULL;
+    const char *mapped_id = change->mapping.build_id.hex;
     struct elf_file *elf = binary->file.elf;
     binary->id = binary_id_intern(&binaries->strings,
                                   elf ? binary_id_of_file(elf) : (struct binary_id){mapped_id});
@@ -143,8 +142,7 @@ static struct live_binary *add(struct binary_set *binaries, string_id key,
 static bool borrow_file(const struct binary_set *binaries, const struct task_change *change,
                         struct mapped_file *file)
 {
-    const struct short_build_id *id = &change->mapping.build_id;
-    AUTO_FREE char *wanted = text_hex(id->bytes, id->size);
+    const char *wanted = change->mapping.build_id.hex;
     vec_each (item, &binaries->all) {
         const struct live_binary *other = *item;
         if (other->file.elf && other->id.gnu && text_equals(other->id.gnu, wanted) &&
@@ -160,18 +158,18 @@ static struct live_binary *open_file(struct binary_set *binaries, const struct t
                                      uint32_t relative)
 {
     struct live_binary *known = NULL;
-    if (change->mapping.build_id.size)
+    if (change->mapping.build_id.hex[0])
         known = map_get(&binaries->by_key, key_of(binaries, change, NULL));
     if (known && known->file.elf && !mapped_file_is_overwritten(&known->file))
         return known;
     struct mapped_file file;
     const bool is_found = mapped_file_open(binaries->platform, change, relative, &file) ||
-                          (change->mapping.build_id.size && borrow_file(binaries, change, &file));
-    if (!is_found && is_memory_file(change->text) && !change->mapping.build_id.size)
+                          (change->mapping.build_id.hex[0] && borrow_file(binaries, change, &file));
+    if (!is_found && is_memory_file(change->text) && !change->mapping.build_id.hex[0])
         return &binaries->generated;
     const string_id key = key_of(binaries, change, is_found ? &file.status : &(struct stat){0});
     known = map_get(&binaries->by_key, key);
-    if (!known || (is_found && change->mapping.build_id.size))
+    if (!known || (is_found && change->mapping.build_id.hex[0]))
         return add(binaries, key, change, file);
     mapped_file_deinit(&file);
     return known;
@@ -268,8 +266,8 @@ void binary_set_mark_sampled(struct binary_set *binaries, struct live_binary *bi
     if (!id || !binary->file.elf ||
         map_put(&binaries->sampled_ids, pool_intern(&binaries->strings, id), binaries))
         return;
-    const struct listed_binary listed = {binary->path, short_build_id_of(binary->id.gnu)};
-    if (listed.build_id.size)
+    const struct listed_binary listed = {binary->path, recorded_build_id_of(binary->id.gnu)};
+    if (listed.build_id.hex[0])
         vec_push(binaries->listing, listed);
     if (binaries->hook.call && binary->file.fd >= 0)
         tell_hook(binaries, binary);

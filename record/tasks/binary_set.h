@@ -7,7 +7,7 @@
 #include "lib/base/map.h"
 #include "lib/base/pool.h"
 #include "lib/elf/symbols.h"
-#include "record/events/change.h"
+#include "lib/perfdata/change.h"
 #include "record/file/features.h"
 #include "record/options.h"
 #include "record/tasks/mapped_file.h"

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 
 static uint64_t page_start(uint64_t address)
 {
@@ -16,7 +16,7 @@ static uint64_t page_end(uint64_t address)
 }
 
 /* The segment that the mapping is exactly, or NULL. */
-static const GElf_Phdr *mapped_segment(const struct live_mapping *code, const GElf_Phdr *segments,
+static const GElf_Phdr *mapped_segment(const struct memory_mapping *code, const GElf_Phdr *segments,
                                        size_t count)
 {
     for (const GElf_Phdr *segment = segments; segment < segments + count; segment++)

@@ -6,7 +6,7 @@
 
 #include "lib/base/buffer.h"
 #include "lib/elf/file.h"
-#include "record/events/change.h"
+#include "lib/perfdata/change.h"
 
 /* Writes a mapping for each read-only segment that goes with this mapping of the file's code. */
 void emit_data_segments(byte_buffer *out, const struct task_change *code,

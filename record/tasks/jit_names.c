@@ -9,8 +9,8 @@
 #include "lib/base/limits.h"
 #include "lib/base/map.h"
 #include "lib/jit/formats.h"
+#include "lib/perfdata/emit.h"
 #include "lib/space/space.h"
-#include "record/file/emit.h"
 #include "record/host/proc.h"
 
 #define FINGERPRINT_BYTES 256

@@ -4,13 +4,13 @@
 
 #include "lib/base/lines.h"
 #include "lib/kernel/host.h"
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 #include "record/host/proc.h"
 
 #define KALLSYMS "/proc/kallsyms"
 #define KERNEL_NAME "[kernel.kallsyms]"
 
-static void emit_kernel_mapping(byte_buffer *out, const char *name, struct live_mapping mapping,
+static void emit_kernel_mapping(byte_buffer *out, const char *name, struct memory_mapping mapping,
                                 uint64_t time)
 {
     mapping.protection = PROT_READ | PROT_EXEC;
@@ -31,14 +31,14 @@ static void map_kernel(struct kernel_names *names, binary_listing *listing)
     }
     AUTO_FREE char *build_id = host_kernel_build_id();
     AUTO_FREE char *name = xasprintf(KERNEL_NAME "%s", anchor);
-    const struct live_mapping mapping = {
+    const struct memory_mapping mapping = {
         .start = names->text_start,
         .end = names->text_end > names->text_start ? names->text_end : UINT64_MAX,
         .file_offset = names->text_start,
-        .build_id = short_build_id_of(build_id),
+        .build_id = recorded_build_id_of(build_id),
     };
     emit_kernel_mapping(names->out, name, mapping, 0);
-    if (mapping.build_id.size)
+    if (mapping.build_id.hex[0])
         vec_push(listing, (struct listed_binary){KERNEL_NAME, mapping.build_id, true});
 }
 
@@ -56,8 +56,8 @@ static void map_module(struct kernel_names *names, char *line, uint64_t time)
     vec_push(&names->modules, TAKE(key));
     AUTO_FREE char *name = xasprintf("[%s]", words[0]);
     AUTO_FREE char *build_id = host_module_build_id(words[0]);
-    const struct live_mapping mapping = {start, start + size,
-                                         .build_id = short_build_id_of(build_id)};
+    const struct memory_mapping mapping = {start, start + size,
+                                           .build_id = recorded_build_id_of(build_id)};
     emit_kernel_mapping(names->out, name, mapping, time);
 }
 

@@ -6,6 +6,7 @@
 #include "lib/base/map.h"
 #include "lib/base/text.h"
 #include "lib/kernel/kallsyms.h"
+#include "lib/perfdata/emit.h"
 #include "record/file/features.h"
 #include "record/worker.h"
 

@@ -100,8 +100,7 @@ void mapped_file_read(struct mapped_file *file, const char *name)
 
 static bool has_build_id(struct mapped_file *file, const struct task_change *change)
 {
-    const struct short_build_id *id = &change->mapping.build_id;
-    AUTO_FREE char *wanted = text_hex(id->bytes, id->size);
+    const char *wanted = change->mapping.build_id.hex;
     mapped_file_read(file, change->text);
     const char *actual = file->elf ? elf_file_build_id(file->elf) : NULL;
     return actual && build_id_matches(wanted, actual);
@@ -110,13 +109,15 @@ static bool has_build_id(struct mapped_file *file, const struct task_change *cha
 static bool has_inode(const struct host_platform *platform, const struct mapped_file *file,
                       const struct task_change *change, enum route route)
 {
-    const struct live_mapping *mapping = &change->mapping;
+    const struct memory_mapping *mapping = &change->mapping;
     /*
      * On overlayfs and btrfs, stat gives another device than the mapping does. So it is compared
      * only below our own root, where the path may lead to another file system altogether.
      */
-    const bool is_same_device = file->status.st_dev == makedev(mapping->major, mapping->minor);
-    if (file->status.st_ino != mapping->inode || (route == ROUTE_OUR_ROOT && !is_same_device))
+    const bool is_same_device =
+        file->status.st_dev == makedev(mapping->identity.major, mapping->identity.minor);
+    if (file->status.st_ino != mapping->identity.inode ||
+        (route == ROUTE_OUR_ROOT && !is_same_device))
         return false;
     /* An inode's number is used again, and a file that nothing maps can be overwritten. */
     return route == ROUTE_MAPPING || route == ROUTE_EXECUTABLE ||
@@ -129,8 +130,8 @@ bool mapped_file_open(const struct host_platform *platform, const struct task_ch
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         *file = (struct mapped_file){.fd = open_by(route, change, relative)};
         if (file->fd >= 0 && fstat(file->fd, &file->status) == 0 &&
-            (change->mapping.build_id.size ? has_build_id(file, change)
-                                           : has_inode(platform, file, change, route)))
+            (change->mapping.build_id.hex[0] ? has_build_id(file, change)
+                                             : has_inode(platform, file, change, route)))
             return true;
         mapped_file_deinit(file);
     }
@@ -148,7 +149,7 @@ int mapped_file_open_growing(const struct task_change *change)
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         AUTO_CLOSE int fd = open_by(route, change, 0);
         struct stat status;
-        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == change->mapping.inode)
+        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == change->mapping.identity.inode)
             return file_take(&fd);
     }
     return -1;

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "lib/elf/file.h"
-#include "record/events/change.h"
+#include "lib/perfdata/change.h"
 #include "record/host/platform.h"
 
 struct mapped_file {

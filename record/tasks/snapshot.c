@@ -12,14 +12,15 @@
 /* The entry point may still read the argument count and the first argument's address. */
 #define ENTRY_FRAME_BYTES 16
 
-bool snapshot_parse_mapping(const char *line, struct live_mapping *mapping, const char **path)
+bool snapshot_parse_mapping(const char *line, struct memory_mapping *mapping, const char **path)
 {
-    *mapping = (struct live_mapping){0};
+    *mapping = (struct memory_mapping){0};
     char rights[5];
     int length = 0;
     if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
-               &mapping->start, &mapping->end, rights, &mapping->file_offset, &mapping->major,
-               &mapping->minor, &mapping->inode, &length) != 7)
+               &mapping->start, &mapping->end, rights, &mapping->file_offset,
+               &mapping->identity.major, &mapping->identity.minor, &mapping->identity.inode,
+               &length) != 7)
         return false;
     mapping->protection = (strchr(rights, 'r') ? PROT_READ : 0) |
                           (strchr(rights, 'w') ? PROT_WRITE : 0) |
@@ -78,7 +79,7 @@ struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp)
     SCOPED(text_list_deinit) text_list lines = {0};
     read_lines_of(tid, "maps", &lines);
     vec_each (line, &lines) {
-        struct live_mapping mapping;
+        struct memory_mapping mapping;
         const char *path;
         if (!snapshot_parse_mapping(*line, &mapping, &path) || sp < mapping.start ||
             sp >= mapping.end)

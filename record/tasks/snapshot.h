@@ -1,7 +1,7 @@
 /* What /proc says of a process that was running before we were told of it. */
 #pragma once
 
-#include "record/events/change.h"
+#include "lib/perfdata/change.h"
 
 /*
  * Tells it as the changes that would have made the process, all at `time`: an exec, the names of
@@ -11,7 +11,7 @@
 bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *context);
 
 /* Parses a line of /proc/PID/maps. `*path` points into it. */
-bool snapshot_parse_mapping(const char *line, struct live_mapping *mapping, const char **path);
+bool snapshot_parse_mapping(const char *line, struct memory_mapping *mapping, const char **path);
 
 struct address_range {
     uint64_t start, end;

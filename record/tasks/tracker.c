@@ -4,7 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/jit/formats.h"
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 #include "record/tasks/data_segments.h"
 #include "record/tasks/snapshot.h"
 
@@ -95,8 +95,8 @@ static void emit_identified(struct tracker *tracker, struct task_change change,
                             const struct live_binary *binary)
 {
     const char *id = binary_id_text(binary->id);
-    change.mapping.build_id = short_build_id_of(binary->id.gnu);
-    if (id && !change.mapping.build_id.size)
+    change.mapping.build_id = recorded_build_id_of(binary->id.gnu);
+    if (id && !change.mapping.build_id.hex[0])
         emit_note(tracker->out,
                   (struct recorder_note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
                                          .text = id, .detail = change.text});
@@ -113,7 +113,7 @@ static void apply_map(struct tracker *tracker, struct process *process,
     struct live_binary *binary = queued->binary;
     if (binary->kind == BINARY_FILE && !binary->file.elf && tracked->parent_pid)
         binary = binary_set_open(tracker->binaries, change, tracked->parent_pid);
-    const struct live_mapping *mapping = &change->mapping;
+    const struct memory_mapping *mapping = &change->mapping;
     space_map(&process->space,
               (struct region){mapping->start, mapping->end, mapping->file_offset, binary});
     emit_identified(tracker, *change, binary);
@@ -126,7 +126,7 @@ static void apply_map(struct tracker *tracker, struct process *process,
 static void rename_thread(struct tracker *tracker, struct thread *thread,
                           const struct task_change *change)
 {
-    tasks_rename(&tracker->tasks, thread, (struct text_span){change->text, strlen(change->text)});
+    tasks_rename(&tracker->tasks, thread, change->text);
     emit_change(tracker->out, change);
 }
 
@@ -164,6 +164,10 @@ static void apply(struct tracker *tracker, struct queued_change *queued)
 {
     const struct task_change *change = &queued->change;
     const struct sample_id task = change->origin;
+    if (queued->is_gap) {
+        tracker->gap_count++;
+        return;
+    }
     switch (change->kind) {
     case CHANGE_MAP:
         apply_map(tracker, tracker_thread(tracker, task.pid, task.tid)->process, queued);
@@ -180,9 +184,6 @@ static void apply(struct tracker *tracker, struct queued_change *queued)
     case CHANGE_EXIT:
         tasks_exit(&tracker->tasks, task.tid);
         emit_change(tracker->out, change);
-        break;
-    case CHANGE_GAP:
-        tracker->gap_count++;
         break;
     }
 }
@@ -206,14 +207,29 @@ static struct queued_change prepare(struct tracker *tracker, const struct task_c
     return queued;
 }
 
-void tracker_queue(void *context, const struct task_change *change)
+static void queue_change(void *context, const struct task_change *change)
 {
     struct tracker *tracker = context;
     /* Tasks outside our PID namespace all have the ID 0. */
-    if (!change->origin.pid && change->kind != CHANGE_GAP)
+    if (!change->origin.pid)
         return;
     vec_push(&tracker->queue, prepare(tracker, change));
     tracker->is_queue_sorted = false;
+}
+
+static void queue_gap(void *context, uint64_t time)
+{
+    struct tracker *tracker = context;
+    struct queued_change gap =
+        prepare(tracker, &(struct task_change){CHANGE_EXIT, {.time = time}, .text = ""});
+    gap.is_gap = true;
+    vec_push(&tracker->queue, gap);
+    tracker->is_queue_sorted = false;
+}
+
+struct change_listener tracker_listener(struct tracker *tracker)
+{
+    return (struct change_listener){queue_change, queue_gap, tracker};
 }
 
 static bool is_queued(const struct tracker *tracker, enum change_kind kind, uint32_t tid)

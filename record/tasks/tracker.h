@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/space/tasks.h"
+#include "record/events/capture.h"
 #include "record/tasks/binary_set.h"
 #include "record/tasks/jit_names.h"
 
@@ -20,6 +21,7 @@ struct queued_change {
     struct task_change change;
     char *text;                 /* What the change points to. */
     struct live_binary *binary; /* Never NULL, though only a mapping has one to speak of. */
+    bool is_gap;                /* It is no change: the kernel dropped some from this time on. */
     int jitdump_fd;
     uint64_t number;
 };
@@ -47,8 +49,8 @@ void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *
                   bool has_proc, bool stores_stacks);
 void tracker_deinit(struct tracker *tracker);
 
-/* A change_visitor for a tracker. Opens what was mapped at once, and queues the change. */
-void tracker_queue(void *context, const struct task_change *change);
+/* It opens what was mapped at once, and queues each change until its time comes. */
+struct change_listener tracker_listener(struct tracker *tracker);
 
 /* Whether the thread's birth is among the changes that are kept. */
 bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid);

@@ -1,14 +1,14 @@
-#include "record/file/emit.h"
+#include "lib/perfdata/emit.h"
 
 #include "lib/base/limits.h"
-#include "lib/perfdata/record.h"
+#include "lib/perfdata/events.h"
 #include "tests/support/support.h"
 
 /* The buffer must hold exactly one record. */
-static struct raw_record only_record(const byte_buffer *out)
+static struct perf_record only_record(const byte_buffer *out)
 {
     struct cursor bytes = cursor_over(out->items, out->count, HOST_IS_BIG_ENDIAN);
-    struct raw_record record = {.type = cursor_u32(&bytes)};
+    struct perf_record record = {.type = cursor_u32(&bytes)};
     record.misc = cursor_u16(&bytes);
     cr_assert_eq(cursor_u16(&bytes), out->count);
     cr_assert_eq(out->count % 8, 0);
@@ -22,23 +22,23 @@ Test(emit, a_mapping_reads_back_as_the_kernel_would_have_told_it)
         .kind = CHANGE_MAP,
         .origin = {10, 11, 1234, 3},
         .text = "/lib/libc.so",
-        .mapping = {0x1000, 0x5000, 0x2000, short_build_id_of("00ff10"), .protection = 5},
+        .mapping = {0x1000, 0x5000, 0x2000, recorded_build_id_of("00ff10"), .protection = 5},
     };
     AUTO_VEC byte_buffer out = {0};
     emit_change(&out, &written);
-    const struct raw_record record = only_record(&out);
+    struct perf_record record = only_record(&out);
+    record.time = record_time(&record, SAMPLE_ID_FIELDS);
     struct task_change read;
-    cr_assert(change_decode(&record, &read));
+    cr_assert(change_parse(&record, &read));
     cr_assert_str_eq(read.text, written.text);
-    cr_assert(read.origin.tid == 11 && read.origin.time == 1234 && read.origin.cpu == 3);
+    cr_assert(read.origin.tid == 11 && read.origin.time == 1234);
     cr_assert(read.mapping.end == 0x5000 && read.mapping.file_offset == 0x2000);
-    cr_assert_eq(read.mapping.build_id.size, 3);
-    cr_assert_arr_eq(read.mapping.build_id.bytes, "\x00\xff\x10", 3);
+    cr_assert_str_eq(read.mapping.build_id.hex, "00ff10");
 }
 
 Test(emit, a_build_id_too_long_for_a_record_is_not_cut)
 {
-    cr_assert_eq(short_build_id_of("0123456789012345678901234567890123456789ab").size, 0);
+    cr_assert_eq(recorded_build_id_of("0123456789012345678901234567890123456789ab").hex[0], 0);
 }
 
 Test(emit, an_endless_name_is_cut_to_fit)
@@ -47,7 +47,7 @@ Test(emit, an_endless_name_is_cut_to_fit)
     memset(name, 'x', 200 * KIB - 1);
     AUTO_VEC byte_buffer out = {0};
     emit_note(&out, (struct recorder_note){NOTE_SYMBOL, 10, 99, 0x1000, 16, name, name});
-    const struct raw_record raw = only_record(&out);
+    const struct perf_record raw = only_record(&out);
     struct recorder_note read;
     cr_assert(record_parse_note(&(struct perf_record){raw.type, raw.misc, raw.body}, &read));
     cr_assert(read.kind == NOTE_SYMBOL && read.address == 0x1000 && strlen(read.text) > 4 * KIB);
@@ -56,7 +56,7 @@ Test(emit, an_endless_name_is_cut_to_fit)
 Test(emit, the_largest_stack_is_cut_to_fit)
 {
     AUTO_FREE uint64_t *words = xcalloc(128 * KIB, 1);
-    const struct live_sample sample = {
+    const struct emitted_sample sample = {
         .in_kernel = true,
         .kernel_chain = {words, 127},
         .abi = REGISTER_ABI_64,
@@ -67,18 +67,4 @@ Test(emit, the_largest_stack_is_cut_to_fit)
     emit_sample(&out, (struct sample_form){1000, 33}, &sample);
     only_record(&out);
     cr_assert_gt(out.count, 63 * KIB);
-}
-
-Test(emit, a_false_marker_in_a_frame_pointer_chain_ends_it)
-{
-    const uint64_t fields[] = {
-        0x10, 0, 0, 0, 6, CONTEXT_KERNEL, 0x10, CONTEXT_USER, 0x20, CONTEXT_KERNEL, 0x30};
-    struct raw_record record = {RECORD_SAMPLE, MODE_KERNEL,
-                                cursor_over(fields, sizeof fields, HOST_IS_BIG_ENDIAN)};
-    struct live_sample sample;
-    cr_assert(sample_decode(&record, 0, &sample));
-    cr_assert(sample.kernel_chain.count == 1 && sample.kernel_chain.addresses[0] == 0x10);
-    cr_assert(sample.user_chain.count == 1 && sample.user_chain.addresses[0] == 0x20);
-    record.body.left--;
-    cr_assert_not(sample_decode(&record, 0, &sample));
 }

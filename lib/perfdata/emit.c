@@ -1,6 +1,4 @@
-#include "record/file/emit.h"
-
-#include <sys/mman.h>
+#include "lib/perfdata/emit.h"
 
 #define RECORD_ALIGNMENT 8
 #define LARGEST_ALIGNED_SIZE (RECORD_LARGEST_SIZE / RECORD_ALIGNMENT * RECORD_ALIGNMENT)
@@ -76,25 +74,25 @@ static void end_with_origin(byte_buffer *out, size_t begin, struct sample_id ori
 
 static void emit_mapping(byte_buffer *out, const struct task_change *change)
 {
-    const struct live_mapping *mapping = &change->mapping;
-    const struct short_build_id *id = &mapping->build_id;
+    const struct memory_mapping *mapping = &change->mapping;
+    uint8_t id[PERFDATA_BUILD_ID_SIZE];
+    const uint8_t id_size[4] = {recorded_build_id_bytes(&mapping->build_id, id)};
     const uint16_t mode = change->origin.pid == KERNEL_PID ? MODE_KERNEL : MODE_USER;
-    const uint16_t traits = (id->size ? MISC_MMAP_BUILD_ID : 0) |
-                            (mapping->protection & PROT_EXEC ? 0 : MISC_MMAP_DATA);
+    const uint16_t traits = (id_size[0] ? MISC_MMAP_BUILD_ID : 0) |
+                            (mapping->protection & PROTECTION_EXECUTE ? 0 : MISC_MMAP_DATA);
     const size_t begin = emit_begin(out, RECORD_MMAP2, mode | traits);
     emit_task(out, change->origin);
     emit_u64(out, mapping->start);
     emit_u64(out, mapping->end - mapping->start);
     emit_u64(out, mapping->file_offset);
-    if (id->size) {
-        const uint8_t size[4] = {id->size};
-        buffer_append(out, size, sizeof size);
-        buffer_append(out, id->bytes, sizeof id->bytes);
+    if (id_size[0]) {
+        buffer_append(out, id_size, sizeof id_size);
+        buffer_append(out, id, sizeof id);
     } else {
-        emit_u32(out, mapping->major);
-        emit_u32(out, mapping->minor);
-        emit_u64(out, mapping->inode);
-        emit_u64(out, mapping->generation);
+        emit_u32(out, mapping->identity.major);
+        emit_u32(out, mapping->identity.minor);
+        emit_u64(out, mapping->identity.inode);
+        emit_u64(out, mapping->identity.generation);
     }
     emit_u32(out, mapping->protection);
     emit_u32(out, mapping->flags);
@@ -137,8 +135,6 @@ void emit_change(byte_buffer *out, const struct task_change *change)
     case CHANGE_EXIT:
         emit_family(out, change);
         break;
-    case CHANGE_GAP:
-        break;
     }
 }
 
@@ -178,7 +174,7 @@ static void emit_chain(byte_buffer *out, uint64_t context, struct call_chain cha
 }
 
 static void emit_user_state(byte_buffer *out, size_t begin, size_t register_count,
-                            const struct live_sample *sample)
+                            const struct emitted_sample *sample)
 {
     emit_u64(out, sample->abi);
     if (sample->abi != REGISTER_ABI_NONE)
@@ -193,7 +189,7 @@ static void emit_user_state(byte_buffer *out, size_t begin, size_t register_coun
     emit_u64(out, used);
 }
 
-void emit_sample(byte_buffer *out, struct sample_form form, const struct live_sample *sample)
+void emit_sample(byte_buffer *out, struct sample_form form, const struct emitted_sample *sample)
 {
     const size_t begin =
         emit_begin(out, RECORD_SAMPLE, sample->in_kernel ? MODE_KERNEL : MODE_USER);
