@@ -153,7 +153,8 @@ static bool sample_until_stopped(struct run *run)
                               run->writer.size, 0);
         const uint64_t age = platform_time(&run->platform) - run->start_time;
         const uint64_t interval = MIN_OF(SHORTEST_ROUND + age, LONGEST_ROUND);
-        capture_wait(&run->capture, run->signals.fd, MIN_OF(left, interval));
+        capture_wait(&run->capture, run->signals.fd,
+                     MIN_OF(MIN_OF(left, interval), session->tracker.patience));
     }
 }
 

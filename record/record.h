@@ -11,14 +11,15 @@ struct record_result {
     size_t stack_bytes; /* The most that a sample copied. */
     uint64_t duration, file_bytes;
     uint64_t sample_count, lost_count;
-    uint64_t due_count;      /* The samples that the target's CPU time is worth, or 0 if unknown. */
-    bool was_detached;       /* The command used far more CPU time than the kernel let us watch. */
-    uint64_t outside_count;  /* Samples of tasks outside our PID namespace, which are left out. */
-    uint64_t hidden_count;   /* Processes whose mappings could not be read. */
-    uint64_t gap_count;      /* How often the kernel dropped news of mappings and tasks. */
-    uint64_t throttle_count; /* How often it paused the sampling. */
-    struct stop_totals stops; /* With UNWIND_MODE_AUTO. Commonest first. */
-    int status;               /* The command's, or 0 if there is none or the duration ended it. */
+    uint64_t due_count; /* The samples that the target's CPU time is worth, or 0 if unknown. */
+    bool was_detached;  /* The command used far more CPU time than the kernel let us watch. */
+    bool has_contested_frames; /* Generated code is unnamed, as its addresses were reused. */
+    uint64_t outside_count;    /* Samples of tasks outside our PID namespace, which are left out. */
+    uint64_t hidden_count;     /* Processes whose mappings could not be read. */
+    uint64_t gap_count;        /* How often the kernel dropped news of mappings and tasks. */
+    uint64_t throttle_count;   /* How often it paused the sampling. */
+    struct stop_totals stops;  /* With UNWIND_MODE_AUTO. Commonest first. */
+    int status;                /* The command's, or 0 if there is none or the duration ended it. */
 };
 
 /*

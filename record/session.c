@@ -138,6 +138,7 @@ static void take_sample(void *context, const struct live_sample *sample)
 /* Every change that a sample up to `time` depends on was in a ring before that sample was taken. */
 static void take_all(struct record_session *session, uint64_t time)
 {
+    session->tracker.patience = UINT64_MAX;
     binary_set_begin_round(&session->binaries);
     capture_read_changes(session->capture, tracker_listener(&session->tracker));
     capture_read_samples(session->capture, time, take_sample, session);
@@ -200,6 +201,7 @@ void session_summarize(struct record_session *session, struct record_result *res
     result->lost_count = session->lost_count;
     result->outside_count = session->outside_count;
     result->hidden_count = session->tracker.hidden_count;
+    result->has_contested_frames = session->tracker.has_contested_frames;
     result->gap_count = session->tracker.gap_count;
     result->throttle_count = session->capture->throttle_count;
     result->stops = session->stacks.stops;

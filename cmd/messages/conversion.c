@@ -31,7 +31,8 @@ static const char *ending_text(enum recording_ending ending)
 }
 
 static void warn_of_ending(struct console *console, const char *name,
-                           const struct recording_facts *facts, const struct conversion *conversion)
+                           const struct recording_facts *facts,
+                           const struct replay_account *conversion)
 {
     const struct recording_status *status = &conversion->status;
     AUTO_FREE char *of_size = status->size ? xasprintf(" of %" PRIu64, status->size) : xstrdup("");
@@ -57,7 +58,7 @@ static char *remedy_for_small_copy(const struct recording_facts *facts, uint32_t
 }
 
 static char *explain_stop(const struct stop_total *stop, const struct recording_facts *facts,
-                          const struct conversion *conversion)
+                          const struct replay_account *conversion)
 {
     const char *binary = stop->binary ? stop->binary : "the program";
     switch (stop->cause) {
@@ -118,7 +119,7 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
 }
 
 static void warn_of_stops(struct console *console, const struct recording_facts *facts,
-                          const struct conversion *conversion)
+                          const struct replay_account *conversion)
 {
     const bool is_detailed = console->verbosity == VERBOSITY_DETAILED;
     if (!conversion->stops.samples ||
@@ -138,7 +139,7 @@ static void warn_of_stops(struct console *console, const struct recording_facts 
 }
 
 bool conversion_warn(struct console *console, const char *name, const struct recording_facts *facts,
-                     const struct conversion *conversion)
+                     const struct replay_account *conversion)
 {
     const bool is_whole = conversion->status.ending == ENDING_WHOLE;
     if (!is_whole)
@@ -167,7 +168,7 @@ bool conversion_warn(struct console *console, const char *name, const struct rec
     return !is_whole || conversion->unreadable_records || conversion->status.is_out_of_order;
 }
 
-static char *event_names(const struct conversion *conversion)
+static char *event_names(const struct replay_account *conversion)
 {
     byte_buffer names = {0};
     vec_each (event, &conversion->events)
@@ -176,7 +177,7 @@ static char *event_names(const struct conversion *conversion)
 }
 
 struct error *conversion_empty_error(const char *name, const struct sample_filter *filter,
-                                     const struct conversion *conversion)
+                                     const struct replay_account *conversion)
 {
     AUTO_FREE char *events = event_names(conversion);
     const enum recording_ending ending = conversion->status.ending;
@@ -201,7 +202,7 @@ struct error *conversion_empty_error(const char *name, const struct sample_filte
         "namespace, such as a container's; --allow-empty writes an empty profile");
 }
 
-char *conversion_summary(const struct conversion *conversion)
+char *conversion_summary(const struct replay_account *conversion)
 {
     byte_buffer text = {0};
     buffer_printf(&text, "%" PRIu64 " sample%s", conversion->samples,

@@ -6,12 +6,12 @@
 
 /* Returns whether part of the recording is missing or unreadable, which --strict does not allow. */
 bool conversion_warn(struct console *console, const char *name, const struct recording_facts *facts,
-                     const struct conversion *conversion);
+                     const struct replay_account *conversion);
 
 /* Why there are no samples. */
 MUST_CHECK struct error *conversion_empty_error(const char *name,
                                                 const struct sample_filter *filter,
-                                                const struct conversion *conversion);
+                                                const struct replay_account *conversion);
 
 /* Such as "402 samples, 3 lost, 98.0% of stacks whole". The caller frees it. */
-char *conversion_summary(const struct conversion *conversion);
+char *conversion_summary(const struct replay_account *conversion);

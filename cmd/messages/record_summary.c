@@ -136,6 +136,9 @@ static void print_losses(struct console *console, const struct record_result *re
                               "behind; frames in short-lived ones may have no binary");
         console_follow_up(console, "lower -F, or raise --buffer-size");
     }
+    if (result->has_contested_frames)
+        console_say(console, "some generated code has no name: its runtime reused addresses, and "
+                             "its list does not show which function had them at the time");
     if (result->throttle_count) {
         console_warn(console, "the kernel paused the sampling %" PRIu64 " time%s for its cost",
                      result->throttle_count, text_plural(result->throttle_count));

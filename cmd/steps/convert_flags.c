@@ -87,24 +87,24 @@ struct error *convert_settings_read(const struct invocation *invocation,
     struct convert_options *options = &settings->options;
     AUTO_VEC pid_list pids = {0};
     TRY(flag_pids(invocation, &flag_pid, &pids));
-    vec_append(&options->filter.pids, pids.items, pids.count);
-    flag_split(invocation, &flag_comm, ',', &options->filter.names);
-    if (flag_given(invocation, &flag_comm) && !options->filter.names.count)
+    vec_append(&options->replay.filter.pids, pids.items, pids.count);
+    flag_split(invocation, &flag_comm, ',', &options->replay.filter.names);
+    if (flag_given(invocation, &flag_comm) && !options->replay.filter.names.count)
         return error_new(ERROR_USAGE, "--comm needs at least one name");
-    options->filter.event = flag_value(invocation, &flag_event, NULL);
-    TRY(read_time(invocation, &options->filter.time));
-    TRY(read_labels(invocation, &options->labels));
+    options->replay.filter.event = flag_value(invocation, &flag_event, NULL);
+    TRY(read_time(invocation, &options->replay.filter.time));
+    TRY(read_labels(invocation, &options->pprof.labels));
     search_read_path(invocation, &settings->search_path);
-    options->search_path = &settings->search_path;
-    options->uses_perf_to_profile_names = invocation->command->is_run_by_pprof;
-    options->jobs = invocation->jobs;
-    options->observer = &invocation->console->observer;
+    options->replay.search_path = &settings->search_path;
+    options->pprof.uses_perf_to_profile_names = invocation->command->is_run_by_pprof;
+    options->replay.jobs = invocation->jobs;
+    options->replay.observer = &invocation->console->observer;
     return NULL;
 }
 
 void convert_settings_deinit(struct convert_settings *settings)
 {
-    vec_free(&settings->options.filter.pids);
-    text_list_deinit(&settings->options.filter.names);
+    vec_free(&settings->options.replay.filter.pids);
+    text_list_deinit(&settings->options.replay.filter.names);
     text_list_deinit(&settings->search_path);
 }

@@ -42,7 +42,7 @@ static struct error *read_recording(struct invocation *invocation, const char *p
         return error_hint(error_new(ERROR_INPUT, "%s has no timestamps for --time to go by", name),
                           "record with perf record -T");
     if (!input->conversion.samples && !allows_empty)
-        return conversion_empty_error(name, &options->filter, &input->conversion);
+        return conversion_empty_error(name, &options->replay.filter, &input->conversion);
     if (conversion_warn(invocation->console, name, recording_facts(input->recording),
                         &input->conversion) &&
         flag_given(invocation, &flag_strict))
@@ -98,13 +98,14 @@ static struct error *open_source(const char *path, struct source **source)
 struct error *input_read(struct invocation *invocation, const char *path, enum input_demand demand,
                          struct finder *finder, struct input *input)
 {
-    SCOPED(convert_settings_deinit) struct convert_settings settings = {.options.finder = finder};
+    SCOPED(convert_settings_deinit)
+    struct convert_settings settings = {.options.replay.finder = finder};
     TRY(convert_settings_read(invocation, &settings));
     AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
     const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);
     if (kallsyms_path)
         TRY(kallsyms_load(kallsyms_path, &kallsyms));
-    settings.options.names_host_kernel = !kallsyms && demand != DEMAND_FACTS;
+    settings.options.replay.names_host_kernel = !kallsyms && demand != DEMAND_FACTS;
     TRY(open_source(path, &input->source));
     enum input_kind kind;
     TRY(input_kind_of(input->source, &kind));
@@ -115,10 +116,11 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
                           "perfport symbolize and perfport report take profiles");
     const bool allows_empty = demand == DEMAND_FACTS || flag_given(invocation, &flag_allow_empty);
     TRY(kind == INPUT_PROFILE
-            ? read_profile(invocation, &settings.options.filter, allows_empty, input)
+            ? read_profile(invocation, &settings.options.replay.filter, allows_empty, input)
             : read_recording(invocation, path, &settings.options, allows_empty, input));
     if (kallsyms)
-        kernel_frames_name(input->profile, kallsyms, kallsyms_path, settings.options.observer);
+        kernel_frames_name(input->profile, kallsyms, kallsyms_path,
+                           settings.options.replay.observer);
     return NULL;
 }
 
@@ -132,7 +134,7 @@ char *input_summary(const struct input *input)
 
 void input_deinit(struct input *input)
 {
-    conversion_deinit(&input->conversion);
+    replay_account_deinit(&input->conversion);
     recording_destroy(input->recording);
     source_destroy(input->source);
     profile_destroy(input->profile);

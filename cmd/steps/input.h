@@ -14,8 +14,8 @@ extern const struct flag *const input_flags[];
 struct input {
     struct source *source;
     struct profile *profile;
-    struct recording *recording;  /* NULL if the input was a profile. */
-    struct conversion conversion; /* If there is a recording. */
+    struct recording *recording;      /* NULL if the input was a profile. */
+    struct replay_account conversion; /* If there is a recording. */
 };
 
 enum input_demand {

@@ -93,7 +93,7 @@ static json_t *event_json(const char *name, json_t *samples, json_t *weight, con
 }
 
 static void add_recording(json_t *overview, const struct recording_facts *facts,
-                          const struct conversion *conversion)
+                          const struct replay_account *conversion)
 {
     json_t *events = json_array();
     vec_each (event, &conversion->events)
@@ -161,7 +161,7 @@ static void add_profile(json_t *overview, const struct profile *profile)
 }
 
 json_t *overview_create(const struct profile *profile, const struct recording *recording,
-                        const struct conversion *conversion)
+                        const struct replay_account *conversion)
 {
     json_t *overview =
         json_pack("{ss so so so so so sI}", "kind", recording ? "recording" : "profile",

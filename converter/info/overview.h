@@ -6,6 +6,6 @@
 
 /* The recording and its conversion are NULL for a profile. perfport-info(1) lists the fields. */
 json_t *overview_create(const struct profile *profile, const struct recording *recording,
-                        const struct conversion *conversion);
+                        const struct replay_account *conversion);
 
 void overview_write_text(const json_t *overview, struct output *output);

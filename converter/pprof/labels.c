@@ -3,6 +3,15 @@
 const char *const label_keys[] = {"pid", "comm", "thread", "container", "pmu",
                                   "tid", "cpu",  "time",   NULL};
 
+#define RECENT_THREADS 16384
+
+/* What a thread's last sample got. */
+struct recent_labels {
+    uint64_t thread_serial, names_version;
+    const struct recorded_event *event;
+    label_set_id labels;
+};
+
 struct label_maker {
     struct profile *profile;
     unsigned chosen;
@@ -39,26 +48,51 @@ static void add_number(struct label_maker *maker, enum label_choice choice, int6
         label->unit = label->key;
 }
 
-label_set_id labels_make(const struct recorded_system *system, const struct label_source *source,
-                         struct profile *profile)
+static label_set_id make_labels(const struct labeller *labeller, const struct stream_sample *sample)
 {
-    const struct perf_sample *sample = source->sample;
-    const struct process *process = source->thread->process;
-    const struct process_state *state = process->data;
-    const uint64_t fields = source->event->sample_type;
-    const char *container = system_container(system, sample->cgroup);
-    struct label_maker maker = {.profile = profile, .chosen = system->options->labels};
+    const struct sample_task *task = sample->task;
+    const uint64_t fields = sample->event->sample_type;
+    struct label_maker maker = {.profile = labeller->profile, .chosen = labeller->chosen};
     if (fields & SAMPLE_TID) {
-        add_number(&maker, LABEL_PID, (int32_t)sample->pid);
-        add_number(&maker, LABEL_TID, (int32_t)sample->tid);
+        add_number(&maker, LABEL_PID, (int32_t)task->pid);
+        add_number(&maker, LABEL_TID, (int32_t)task->tid);
     }
-    add_text(&maker, LABEL_COMM, process->name);
-    add_text(&maker, LABEL_THREAD, source->thread->name);
-    add_text(&maker, LABEL_CONTAINER, container || !state ? container : state->container);
-    add_text(&maker, LABEL_PMU, source->pmu);
+    add_text(&maker, LABEL_COMM, task->process_name);
+    add_text(&maker, LABEL_THREAD, task->thread_name);
+    add_text(&maker, LABEL_CONTAINER, task->container);
+    add_text(&maker, LABEL_PMU, sample->pmu);
     if (fields & SAMPLE_CPU)
         add_number(&maker, LABEL_CPU, (int32_t)sample->cpu);
     if (fields & SAMPLE_TIME)
         add_number(&maker, LABEL_TIME, (int64_t)sample->time);
-    return profile_intern_labels(profile, maker.labels, maker.count);
+    return profile_intern_labels(maker.profile, maker.labels, maker.count);
+}
+
+/* Whether samples of one thread and event can differ in their labels, names aside. */
+static bool labels_vary(unsigned chosen, const struct recorded_event *event)
+{
+    return chosen & (LABEL_CPU | LABEL_TIME) ||
+           (chosen & LABEL_CONTAINER && event->sample_type & SAMPLE_CGROUP);
+}
+
+label_set_id labels_of(struct labeller *labeller, const struct stream_sample *sample)
+{
+    const struct sample_task *task = sample->task;
+    if (!task)
+        return 0;
+    if (labels_vary(labeller->chosen, sample->event))
+        return make_labels(labeller, sample);
+    if (!labeller->recent)
+        labeller->recent = xcalloc(RECENT_THREADS, sizeof *labeller->recent);
+    struct recent_labels *recent = &labeller->recent[task->thread_serial % RECENT_THREADS];
+    if (recent->thread_serial != task->thread_serial ||
+        recent->names_version != task->names_version || recent->event != sample->event)
+        *recent = (struct recent_labels){task->thread_serial, task->names_version, sample->event,
+                                         make_labels(labeller, sample)};
+    return recent->labels;
+}
+
+void labeller_deinit(struct labeller *labeller)
+{
+    free(labeller->recent);
 }

@@ -1,23 +1,30 @@
 /* A sample's labels. */
 #pragma once
 
-#include "converter/replay/system.h"
-#include "lib/perfdata/sample.h"
+#include "converter/replay/stream.h"
 
-struct label_source {
-    const struct recorded_event *event;
-    const char *pmu; /* Or NULL. */
-    const struct thread *thread;
-    const struct perf_sample *sample;
+enum label_choice {
+    LABEL_PID = 1 << 0,
+    LABEL_COMM = 1 << 1,
+    LABEL_THREAD = 1 << 2,
+    LABEL_CONTAINER = 1 << 3,
+    LABEL_PMU = 1 << 4,
+    LABEL_TID = 1 << 5,
+    LABEL_CPU = 1 << 6,
+    LABEL_TIME = 1 << 7,
+};
+#define LABELS_BY_DEFAULT (LABEL_PID | LABEL_COMM | LABEL_THREAD | LABEL_CONTAINER | LABEL_PMU)
+
+/* The keys, in the order of the bits above, and then NULL. */
+extern const char *const label_keys[];
+
+/* Zeroed but for its first two fields, it is ready. */
+struct labeller {
+    struct profile *profile;
+    unsigned chosen;
+    struct recent_labels *recent;
 };
 
 /* Leaves out those that the recording does not tell. */
-label_set_id labels_make(const struct recorded_system *system, const struct label_source *source,
-                         struct profile *profile);
-
-/* Whether samples of one thread and event can differ in their labels, names aside. */
-static inline bool labels_vary(unsigned chosen, const struct recorded_event *event)
-{
-    return chosen & (LABEL_CPU | LABEL_TIME) ||
-           (chosen & LABEL_CONTAINER && event->sample_type & SAMPLE_CGROUP);
-}
+label_set_id labels_of(struct labeller *labeller, const struct stream_sample *sample);
+void labeller_deinit(struct labeller *labeller);

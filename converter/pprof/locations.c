@@ -1,7 +1,4 @@
-#include "converter/pprof/assemble.h"
-
-#include "converter/stacks/unwind_data.h"
-#include "lib/elf/symbols.h"
+#include "converter/pprof/locations.h"
 
 #define HIGHEST_RANK 32
 #define STACKS_RANKED 50000
@@ -10,8 +7,6 @@
 struct segment_placement {
     mapping_id mapping;
     uint64_t bias; /* From an offset to the profile's address. */
-    struct elf_file *vdso;
-    struct elf_symbols *vdso_symbols;
 };
 
 struct placed_mapping {
@@ -20,22 +15,18 @@ struct placed_mapping {
 };
 
 struct assembler {
-    struct recorded_system *system;
+    struct sample_stream *stream;
     struct profile *profile;
     struct segment_placement *placements; /* By segment. */
     VEC(struct placed_mapping) mappings;
     struct table mapping_index;
     struct map uses_of_start; /* By start_key(): how many mappings asked for it. */
     struct table location_index;
-    VEC(string_id) location_names;
+    VEC(const char *) location_names; /* The stream's, in which equal names have one address. */
 };
 
 static void assembler_deinit(struct assembler *assembler)
 {
-    for (size_t i = 0; i < assembler->system->binaries.segments.count; i++) {
-        elf_symbols_destroy(assembler->placements[i].vdso_symbols);
-        elf_file_close(assembler->placements[i].vdso);
-    }
     free(assembler->placements);
     vec_free(&assembler->mappings);
     table_deinit(&assembler->mapping_index);
@@ -127,12 +118,8 @@ static const struct segment_placement *place(struct assembler *assembler,
     struct segment_placement *placement = &assembler->placements[segment->number - 1];
     if (placement->mapping)
         return placement;
-    struct recorded_binary *binary = segment->binary;
-    struct placed_mapping wanted = {segment, identify(&assembler->system->resolver, binary)};
-    if (binary->kind == CODE_VDSO)
-        placement->vdso = unwind_data_local_vdso(assembler->system, binary);
-    if (placement->vdso)
-        placement->vdso_symbols = elf_symbols_create(placement->vdso, NULL);
+    const struct placed_mapping wanted = {segment,
+                                          sample_stream_binary_id(assembler->stream, segment)};
     placement->mapping = intern_mapping(assembler, &wanted);
     struct pprof_mapping *mapping = profile_mapping(assembler->profile, placement->mapping);
     const uint64_t size = MIN_OF(segment->end - segment->offset, UINT64_MAX - mapping->start);
@@ -141,83 +128,50 @@ static const struct segment_placement *place(struct assembler *assembler,
     return placement;
 }
 
-static string_id vdso_name(struct assembler *assembler, const struct segment_placement *placement,
-                           uint64_t offset)
-{
-    uint64_t address;
-    if (!placement->vdso || !elf_file_address_of_offset(placement->vdso, offset, &address))
-        return 0;
-    const struct elf_symbol *symbol = elf_symbols_find(placement->vdso_symbols, address);
-    return symbol ? pool_intern(&assembler->system->store.names, symbol->name) : 0;
-}
-
-static string_id name_of(struct assembler *assembler, const struct stack_frame *frame,
-                         const struct code_segment *segment,
-                         const struct segment_placement *placement)
-{
-    if (frame->name || (segment && segment->binary->kind == CODE_KERNEL_OTHER))
-        return frame->name;
-    if (segment && !code_is_in_host_kernel(segment->binary->kind))
-        return vdso_name(assembler, placement, frame->key.offset);
-    return runtime_names_find(&assembler->system->kernel_names,
-                              frame->key.offset + (segment ? segment->latest_bias : 0));
-}
-
 static location_id intern_location(struct assembler *assembler, mapping_id mapping,
-                                   uint64_t address, string_id name)
+                                   uint64_t address, struct text_span name)
 {
     struct profile *profile = assembler->profile;
-    const uint32_t hash = hash_pair(address, (uint64_t)name << 32 | mapping);
+    const char *text = name.length ? name.text : NULL;
+    const uint32_t hash = hash_pair(address ^ (uintptr_t)text, mapping);
     table_each_match (index, &assembler->location_index, hash) {
         const struct pprof_location *known = &profile->locations.items[index];
         if (known->address == address && known->mapping == mapping &&
-            assembler->location_names.items[index] == name)
+            assembler->location_names.items[index] == text)
             return index + 1;
     }
     table_add(&assembler->location_index, hash, profile->locations.count);
-    vec_push(&assembler->location_names, name);
+    vec_push(&assembler->location_names, text);
     const location_id id = profile_add_location(profile, mapping, address);
-    if (!name)
+    if (!text)
         return id;
-    const struct string_pool *names = &assembler->system->store.names;
-    AUTO_FREE char *valid = text_to_utf8(pool_text(names, name), pool_length(names, name));
+    AUTO_FREE char *valid = text_to_utf8(text, name.length);
     profile_name_location(profile, profile_location(profile, id), valid);
     if (mapping)
         profile_mapping(profile, mapping)->has_functions = true;
     return id;
 }
 
-static location_id locate(struct assembler *assembler, const struct stack_frame *frame)
+static location_id locate(struct assembler *assembler, frame_id id)
 {
     static const struct segment_placement nowhere = {0};
-    const uint32_t number = frame->key.segment;
-    const struct code_segment *segment =
-        number ? assembler->system->binaries.segments.items[number - 1] : NULL;
-    const struct segment_placement *placement = segment ? place(assembler, segment) : &nowhere;
-    return intern_location(assembler, placement->mapping, frame->key.offset + placement->bias,
-                           name_of(assembler, frame, segment, placement));
-}
-
-/* A shell or a wrapper may have been started first. The busiest program is what was meant. */
-static const struct recorded_binary *main_program(const struct recorded_binaries *binaries)
-{
-    const struct recorded_binary *busiest = NULL;
-    vec_each (binary, &binaries->list)
-        if ((*binary)->samples_as_program > (busiest ? busiest->samples_as_program : 0))
-            busiest = *binary;
-    return busiest;
+    const struct frame_place frame = sample_stream_frame(assembler->stream, id);
+    const struct segment_placement *placement =
+        frame.segment ? place(assembler, frame.segment) : &nowhere;
+    return intern_location(assembler, placement->mapping, frame.offset + placement->bias,
+                           frame.name);
 }
 
 /*
  * The number of stacks that each frame is in, as a power of two, judged from a part of them. The
  * commonest get the lowest IDs, which take one or two bytes and not three.
  */
-static uint8_t *rank_frames(const struct profile *profile, size_t frame_count)
+static uint8_t *rank_frames(const struct tallied_stacks *stacks, size_t frame_count)
 {
     AUTO_FREE uint32_t *uses = xcalloc(frame_count + 1, sizeof *uses);
-    const size_t stride = 1 + profile->samples.count / STACKS_RANKED;
-    for (size_t index = 0; index < profile->samples.count; index += stride) {
-        const struct pprof_sample *sample = &profile->samples.items[index];
+    const size_t stride = 1 + stacks->samples.count / STACKS_RANKED;
+    for (size_t index = 0; index < stacks->samples.count; index += stride) {
+        const struct pprof_sample *sample = &stacks->samples.items[index];
         for (uint32_t i = 0; i < sample->depth; i++)
             uses[sample->stack[i]]++;
     }
@@ -227,28 +181,29 @@ static uint8_t *rank_frames(const struct profile *profile, size_t frame_count)
     return ranks;
 }
 
-void assemble_locations(struct recorded_system *system, struct profile *profile)
+void locations_add(struct profile *profile, struct sample_stream *stream,
+                   struct tallied_stacks *stacks)
 {
-    struct frame_table *frames = &system->store.frames;
-    table_deinit(&frames->index);
-    SCOPED(assembler_deinit)
-    struct assembler assembler = {
-        system, profile,
-        xcalloc(system->binaries.segments.count, sizeof(struct segment_placement))};
-    const struct recorded_binary *program = main_program(&system->binaries);
+    const size_t frame_count = sample_stream_frame_count(stream);
+    SCOPED(assembler_deinit) struct assembler assembler = {stream, profile};
+    assembler.placements =
+        xcalloc(sample_stream_segment_count(stream), sizeof *assembler.placements);
+    /* pprof takes the first mapping for the program. */
+    const struct code_segment *program = sample_stream_main_segment(stream);
     if (program)
-        place(&assembler, program->segments.items[0]);
-    AUTO_FREE uint8_t *ranks = rank_frames(profile, frames->list.count);
-    AUTO_FREE location_id *locations = xcalloc(frames->list.count + 1, sizeof *locations);
+        place(&assembler, program);
+
+    AUTO_FREE uint8_t *ranks = rank_frames(stacks, frame_count);
+    AUTO_FREE location_id *locations = xcalloc(frame_count + 1, sizeof *locations);
     for (int rank = HIGHEST_RANK; rank > 0; rank--)
-        for (frame_id id = 1; id <= frames->list.count; id++)
+        for (frame_id id = 1; id <= frame_count; id++)
             if (ranks[id] == rank)
-                locations[id] = locate(&assembler, frames_get(frames, id));
-    vec_each (sample, &profile->samples) {
+                locations[id] = locate(&assembler, id);
+    vec_each (sample, &stacks->samples) {
         for (location_id *entry = sample->stack, *end = entry + sample->depth; entry < end;
              entry++) {
             if (!locations[*entry])
-                locations[*entry] = locate(&assembler, frames_get(frames, *entry));
+                locations[*entry] = locate(&assembler, *entry);
             *entry = locations[*entry];
         }
     }

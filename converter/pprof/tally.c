@@ -20,10 +20,7 @@ struct tally_batch {
 /* The background thread's alone, while it runs. */
 struct tally_sums {
     struct tally_batch batch;
-    VEC(struct pprof_sample) samples;
-    VEC(int64_t) values;
-    VEC(uint16_t) events;
-    struct arena arena;
+    struct tallied_stacks stacks;
     struct table index;
 };
 
@@ -37,18 +34,19 @@ static int64_t *find_values(struct tally_sums *sums, const struct waiting_entry 
     const uint32_t *stack = stack_of(sums, waiting);
     const size_t size = waiting->depth * sizeof *stack;
     table_each_match (index, &sums->index, waiting->hash) {
-        const struct pprof_sample *known = &sums->samples.items[index];
+        const struct pprof_sample *known = &sums->stacks.samples.items[index];
         if (known->labels == waiting->entry.labels && known->depth == waiting->depth &&
-            sums->events.items[index] == waiting->entry.event &&
+            sums->stacks.events.items[index] == waiting->entry.event &&
             memcmp(known->stack, stack, size) == 0)
-            return &sums->values.items[VALUE_COUNT * index];
+            return &sums->stacks.values.items[VALUE_COUNT * index];
     }
-    table_add(&sums->index, waiting->hash, sums->samples.count);
-    vec_push(&sums->samples, (struct pprof_sample){arena_copy(&sums->arena, stack, size),
-                                                   waiting->depth, waiting->entry.labels});
-    vec_push(&sums->events, waiting->entry.event);
-    vec_append(&sums->values, (const int64_t[VALUE_COUNT]){0}, VALUE_COUNT);
-    return &sums->values.items[sums->values.count - VALUE_COUNT];
+    table_add(&sums->index, waiting->hash, sums->stacks.samples.count);
+    vec_push(&sums->stacks.samples,
+             (struct pprof_sample){arena_copy(&sums->stacks.arena, stack, size), waiting->depth,
+                                   waiting->entry.labels});
+    vec_push(&sums->stacks.events, waiting->entry.event);
+    vec_append(&sums->stacks.values, (const int64_t[VALUE_COUNT]){0}, VALUE_COUNT);
+    return &sums->stacks.values.items[sums->stacks.values.count - VALUE_COUNT];
 }
 
 static void hash_and_prefetch(const struct tally_sums *sums, struct waiting_entry *group,
@@ -61,8 +59,8 @@ static void hash_and_prefetch(const struct tally_sums *sums, struct waiting_entr
     }
     for (size_t i = 0; i < count; i++) {
         table_each_match (index, &sums->index, group[i].hash) {
-            __builtin_prefetch(&sums->samples.items[index]);
-            __builtin_prefetch(&sums->values.items[VALUE_COUNT * index]);
+            __builtin_prefetch(&sums->stacks.samples.items[index]);
+            __builtin_prefetch(&sums->stacks.values.items[VALUE_COUNT * index]);
         }
     }
 }
@@ -88,9 +86,9 @@ static void hand_over(struct stack_tally *tally, bool uses_thread)
     struct tally_sums *sums = tally->sums;
     background_wait(&tally->background);
     tally->bytes_in_use =
-        sums->arena.total_bytes +
-        sums->samples.count * (sizeof(struct pprof_sample) + VALUE_COUNT * sizeof(int64_t) +
-                               2 * sizeof(struct table_slot));
+        sums->stacks.arena.total_bytes +
+        sums->stacks.samples.count * (sizeof(struct pprof_sample) + VALUE_COUNT * sizeof(int64_t) +
+                                      2 * sizeof(struct table_slot));
     const struct tally_batch emptied = sums->batch;
     sums->batch = *tally->filling;
     *tally->filling = emptied;
@@ -115,17 +113,24 @@ void tally_add(struct stack_tally *tally, struct tally_entry entry, const uint32
         hand_over(tally, tally->may_use_thread);
 }
 
-void tally_finish(struct stack_tally *tally, struct profile *profile)
+struct tallied_stacks tally_finish(struct stack_tally *tally)
 {
     struct tally_sums *sums = tally->sums;
     if (!sums)
-        return;
+        return (struct tallied_stacks){0};
     hand_over(tally, false);
     table_deinit(&sums->index);
-    vec_move(&profile->samples, &sums->samples);
-    vec_move(&profile->values, &sums->values);
-    vec_move(&tally->events, &sums->events);
-    arena_adopt(&profile->arena, &sums->arena);
+    const struct tallied_stacks stacks = sums->stacks;
+    sums->stacks = (struct tallied_stacks){0};
+    return stacks;
+}
+
+void tallied_stacks_deinit(struct tallied_stacks *stacks)
+{
+    vec_free(&stacks->samples);
+    vec_free(&stacks->values);
+    vec_free(&stacks->events);
+    arena_deinit(&stacks->arena);
 }
 
 static void batch_deinit(struct tally_batch *batch)
@@ -142,12 +147,8 @@ void tally_deinit(struct stack_tally *tally)
     background_wait(&tally->background);
     batch_deinit(tally->filling);
     batch_deinit(&sums->batch);
-    vec_free(&sums->samples);
-    vec_free(&sums->values);
-    vec_free(&sums->events);
-    arena_deinit(&sums->arena);
+    tallied_stacks_deinit(&sums->stacks);
     table_deinit(&sums->index);
-    vec_free(&tally->events);
     free(tally->filling);
     free(sums);
 }

@@ -21,13 +21,21 @@ struct stack_tally {
     struct tally_batch *filling;
     struct tally_sums *sums;
     struct background background;
-    VEC(uint16_t) events; /* Of each of the profile's samples, once finished. */
 };
 
 void tally_add(struct stack_tally *tally, struct tally_entry entry, const uint32_t *stack,
                size_t depth);
 
-/* Gives a profile that has no samples these, each with a count and a weight. */
-void tally_finish(struct stack_tally *tally, struct profile *profile);
+/* Samples on their way to a profile. Their stacks hold frames until locations.c replaces those. */
+struct tallied_stacks {
+    VEC(struct pprof_sample) samples;
+    VEC(int64_t) values;  /* A count and a weight for each, until sample_types.c spreads them. */
+    VEC(uint16_t) events; /* The index of each one's. */
+    struct arena arena;
+};
+
+/* Hands over the sums. */
+struct tallied_stacks tally_finish(struct stack_tally *tally);
+void tallied_stacks_deinit(struct tallied_stacks *stacks);
 
 void tally_deinit(struct stack_tally *tally);

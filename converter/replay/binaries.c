@@ -1,5 +1,7 @@
 #include "converter/replay/binaries.h"
 
+#include "lib/finder/finder.h"
+
 /* A linker makes a few. More are pieces of one, and searching them all would take ever longer. */
 #define MOST_SEGMENTS 64
 
@@ -17,18 +19,15 @@ static struct recorded_binary describe(struct recorded_binaries *binaries,
     const char *id = mapping->build_id.hex[0] ? mapping->build_id.hex : noted_id;
     binary.recorded = binary_id_intern(&binaries->strings, binary_id_from_text(id));
     /* A program can be run from a memfd. */
-    if (binary.kind == CODE_ANONYMOUS && id)
+    if (binary.kind == CODE_ANONYMOUS && id && *id)
         binary.kind = CODE_FILE;
     binary.is_deleted = binary.kind == CODE_FILE && text_ends_with(path, DELETED_SUFFIX);
     if (binary.is_deleted)
         path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
     if (binary.kind == CODE_FILE)
         binary.identity = mapping->identity;
-    binary.is_low_vdso = binary.kind == CODE_VDSO && mapping->end <= UINT64_C(1) << 32;
-    /* .NET maps precompiled assemblies, which are not ELF, and lists their methods with the JIT's.
-     */
-    binary.has_runtime_names = binary.kind == CODE_ANONYMOUS || binary.kind == CODE_VDSO ||
-                               binary.kind == CODE_KERNEL_OTHER || text_ends_with(path, ".dll");
+    binary.is_32_bit_vdso = binary.kind == CODE_VDSO && vdso_is_32_bit(mapping->end);
+    binary.contents = noted_id && !*noted_id ? CONTENTS_OTHER : CONTENTS_UNSEEN;
     binary.path_id = pool_intern(&binaries->strings, path);
     binary.path = pool_text(&binaries->strings, binary.path_id);
     return binary;
@@ -39,7 +38,7 @@ static bool is_same(const struct recorded_binary *a, const struct recorded_binar
 {
     const struct file_identity *x = &a->identity, *y = &b->identity;
     return a->path_id == b->path_id && binary_id_is_same(a->recorded, b->recorded) &&
-           a->is_low_vdso == b->is_low_vdso && x->major == y->major && x->minor == y->minor &&
+           a->is_32_bit_vdso == b->is_32_bit_vdso && x->major == y->major && x->minor == y->minor &&
            x->inode == y->inode &&
            (x->generation == y->generation || !x->generation || !y->generation);
 }
@@ -110,7 +109,7 @@ static struct code_segment *find_segment(const struct recorded_binary *binary,
 
 void segment_cover(const struct region *region)
 {
-    struct code_segment *segment = segment_of(region);
+    struct code_segment *segment = region->owner.segment;
     segment->offset = MIN_OF(segment->offset, region->file_offset);
     segment->end = MAX_OF(segment->end, end_in_file(region));
     segment->latest_bias = region->start - region->file_offset;
@@ -140,9 +139,9 @@ struct region binaries_map(struct recorded_binaries *binaries, const struct memo
     /* Old kernels give the vDSO's address as its offset. */
     if (binary->kind != CODE_FILE)
         region.file_offset = has_file(binary->kind) ? 0 : region.start;
-    region.owner = find_segment(binary, &region);
-    if (!region.owner)
-        region.owner = add_segment(binaries, binary, &region);
+    region.owner.segment = find_segment(binary, &region);
+    if (!region.owner.segment)
+        region.owner.segment = add_segment(binaries, binary, &region);
     segment_cover(&region);
     return region;
 }
@@ -159,6 +158,7 @@ void binaries_deinit(struct recorded_binaries *binaries)
         vec_free(&(*binary)->segments);
         unwind_module_destroy((*binary)->module);
         elf_file_close((*binary)->code);
+        vdso_deinit(&(*binary)->vdso);
     }
     vec_free(&binaries->list);
     vec_free(&binaries->segments);

@@ -1,8 +1,10 @@
 /* The binaries that a recording mapped, each once, and their executable segments. */
 #pragma once
 
-#include "converter/convert.h"
+#include "lib/base/map.h"
 #include "lib/elf/identity.h"
+#include "lib/jit/generated.h"
+#include "lib/kernel/vdso.h"
 #include "lib/perfdata/change.h"
 #include "lib/profile/conventions.h"
 #include "lib/space/space.h"
@@ -25,17 +27,23 @@ struct recorded_binary {
     struct binary_id recorded; /* What came with the mapping itself. */
     bool is_deleted;           /* Whenever it was mapped. */
     bool is_superseded;        /* Another file took its path later in the recording. */
-    bool is_low_vdso;          /* As a 32-bit process's is. */
-    bool has_runtime_names;    /* A process, and not a file, names its code. */
-    uint64_t kernel_anchor;    /* The address of the symbol in the kernel's name. */
+    bool is_32_bit_vdso;
+    enum file_contents contents;
+    enum frame_namer {
+        NAMER_UNDECIDED, /* Until its first frame. */
+        NAMED_BY_FILE,
+        NAMED_BY_RUNTIME,
+    } namer;
+    uint64_t kernel_anchor; /* The address of the symbol in the kernel's name. */
     VEC(struct code_segment *) segments;
 
     /* identify.c looks at the local file once. */
     bool has_checked_local, is_local;
     struct binary_id local;
 
-    /* tables.c opens these on first use. */
-    bool has_opened;
+    /* code.c opens these on first use. */
+    bool has_opened, has_sought_vdso;
+    struct vdso vdso;
     struct unwind_module *module;
     struct elf_file *code;
 
@@ -53,8 +61,8 @@ struct recorded_binaries {
 };
 
 /*
- * The region for a mapping, owned by its segment. `noted_id` is from NOTE_BINARY_ID, or NULL. Code
- * that no file holds gets one segment for all its mappings, and keeps its addresses.
+ * The region for a mapping, owned by its segment. `noted_id` is the text of a NOTE_BINARY_ID, or
+ * NULL. Code that no file holds gets one segment for all its mappings, and keeps its addresses.
  */
 struct region binaries_map(struct recorded_binaries *binaries, const struct memory_mapping *mapping,
                            const char *mapped_path, const char *noted_id);
@@ -65,10 +73,5 @@ struct region binaries_map_named(struct recorded_binaries *binaries, const char 
 
 /* Widens a region's segment to hold all of it. */
 void segment_cover(const struct region *region);
-
-static inline struct code_segment *segment_of(const struct region *region)
-{
-    return region->owner;
-}
 
 void binaries_deinit(struct recorded_binaries *binaries);

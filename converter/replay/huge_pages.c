@@ -6,7 +6,7 @@
 
 static bool is_kind(const struct region *region, enum code_kind kind)
 {
-    return region && region->owner && segment_of(region)->binary->kind == kind;
+    return region && region->owner.segment->binary->kind == kind;
 }
 
 static bool is_huge(const struct region *region)
@@ -51,7 +51,7 @@ static const struct region *anonymous_before(const struct address_space *space,
         return NULL;
     const struct region *first = space_find(space, anonymous->start - 1);
     const bool is_between_pieces = first && bias_of(first) == bias_of(file) &&
-                                   segment_of(first)->binary == segment_of(file)->binary;
+                                   first->owner.segment->binary == file->owner.segment->binary;
     return is_huge(anonymous) || is_between_pieces ? anonymous : NULL;
 }
 

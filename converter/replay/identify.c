@@ -1,8 +1,13 @@
 #include "converter/replay/identify.h"
 
+#include <sys/utsname.h>
+
 #include "converter/replay/local_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/finder/finder.h"
+#include "lib/kernel/host.h"
 #include "lib/kernel/kallsyms.h"
 
 /* Allowed between the last sample and the last write, while perf gathers build IDs. */
@@ -65,7 +70,8 @@ static const struct listing *listing_of(struct id_resolver *resolver,
 {
     AUTO_FREE char *deleted =
         binary->is_deleted ? xasprintf("%s" DELETED_SUFFIX, binary->path) : NULL;
-    const struct listing *narrow = binary->is_low_vdso ? find_listing(resolver, "[vdso32]") : NULL;
+    const struct listing *narrow =
+        binary->is_32_bit_vdso ? find_listing(resolver, "[vdso32]") : NULL;
     return narrow ? narrow : find_listing(resolver, deleted ? deleted : binary->path);
 }
 
@@ -78,6 +84,7 @@ bool identify_is_local(struct id_resolver *resolver, struct recorded_binary *bin
     AUTO(elf_file_close) struct elf_file *file = NULL;
     if (fd >= 0)
         error_destroy(elf_file_open_fd(fd, binary->path, &file));
+    binary->contents = file ? CONTENTS_ELF : fd >= 0 ? CONTENTS_OTHER : binary->contents;
     if (!file)
         return false;
     binary->local = binary_id_intern(&resolver->binaries->strings, binary_id_of_file(file));
@@ -109,6 +116,29 @@ struct binary_id identify(struct id_resolver *resolver, struct recorded_binary *
         return binary->local;
     /* With no ID at all it would be matched by name, to the build that took its place. */
     return (struct binary_id){.fallback = is_doubtful ? FALLBACK_ID_CONFLICT : NULL};
+}
+
+static bool has_local_binary(struct id_resolver *resolver)
+{
+    vec_each (binary, &resolver->binaries->list)
+        if ((*binary)->samples_as_program)
+            return identify_is_local(resolver, *binary);
+    return false;
+}
+
+bool identify_is_this_machine(struct id_resolver *resolver)
+{
+    const struct recording_facts *facts = resolver->facts;
+    /* A killed perf leaves no facts, but an inode that is still here tells as much. */
+    if (!facts->hostname || !facts->kernel_release)
+        return has_local_binary(resolver);
+    struct utsname host;
+    if (uname(&host) < 0 || !text_equals(host.nodename, facts->hostname) ||
+        !text_equals(host.release, facts->kernel_release))
+        return false;
+    const char *recorded = identify_kernel(resolver);
+    AUTO_FREE char *running = recorded ? host_kernel_build_id() : NULL;
+    return !running || build_id_matches(recorded, running);
 }
 
 void id_resolver_deinit(struct id_resolver *resolver)

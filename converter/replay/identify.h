@@ -5,6 +5,7 @@
 #pragma once
 
 #include "converter/replay/binaries.h"
+#include "lib/perfdata/facts.h"
 
 /* Zeroed but for its first three fields, it is ready. */
 struct id_resolver {
@@ -27,4 +28,6 @@ bool identify_is_local(struct id_resolver *resolver, struct recorded_binary *bin
 /* The kernel's, even if it was never mapped; or NULL. */
 const char *identify_kernel(struct id_resolver *resolver);
 
+/* Whether the recording was made here. */
+bool identify_is_this_machine(struct id_resolver *resolver);
 void id_resolver_deinit(struct id_resolver *resolver);

@@ -5,49 +5,39 @@
  */
 #pragma once
 
-#include "converter/replay/jit_files.h"
-#include "converter/stacks/frames.h"
+#include "converter/replay/frames.h"
+#include "lib/base/map.h"
 #include "lib/base/observer.h"
-#include "lib/jit/formats.h"
+#include "lib/jit/table.h"
 
 /* What all address spaces share. */
 struct name_store {
     struct frame_table frames;
     struct string_pool names;
-    uint32_t waiting_spaces;
     const struct observer *observer;
+    VEC(struct jit_entry) retracted; /* Names that turned out doubtful at these addresses. */
+    struct table retracted_index;
 };
 
-struct timed_name {
-    uint64_t start, end, time;
-    string_id name;
-};
-typedef VEC(struct timed_name) timed_name_list;
-
-struct waiting_frame {
-    uint64_t address;
-    frame_id frame;
-};
+void name_store_retract(struct name_store *store, struct jit_entry entry);
+/* The name of a frame at this address, or JIT_CONTESTED if it has been retracted. */
+string_id name_store_confirm(const struct name_store *store, string_id name, uint64_t address);
+void name_store_deinit(struct name_store *store);
 
 /* A zeroed one is empty. */
 struct runtime_names {
-    struct address_space current; /* Each region's owner is a name's ID. */
-    VEC(struct waiting_frame) waiting;
-    uint32_t waiting_variant;
+    struct jit_table current;
+    struct map waiting; /* From an address to the number of its frame. */
     struct followed_dump *dump;
 };
 
-string_id name_store_intern(struct name_store *store, struct text_span name);
-
-/* Replaces what was at these addresses; a name of 0 leaves nothing there. */
-void runtime_names_add(struct runtime_names *names, struct name_store *store, uint64_t start,
-                       uint64_t end, string_id name);
-
-string_id runtime_names_find(const struct runtime_names *names, uint64_t address);
+/* Replaces what was at the entry's addresses, and gives its name to the frames that wait there. */
+void runtime_names_add(struct runtime_names *names, struct name_store *store,
+                       struct jit_entry entry);
 
 /*
  * Starts to follow a jitdump, which the process mapped at `mapped_time`. Unless the recording is on
- * CLOCK_MONOTONIC as the dump is, that moment is what ties their times together.
+ * the same clock as the dump, that moment is what ties their times together.
  */
 void runtime_names_follow(struct runtime_names *names, const char *path, uint64_t mapped_time,
                           bool is_monotonic);
@@ -59,5 +49,4 @@ frame_id runtime_names_frame(struct runtime_names *names, struct name_store *sto
 /* Names what is waiting from the jitdump, then from the perf map at `map_path`, if any. */
 void runtime_names_settle(struct runtime_names *names, struct name_store *store,
                           const char *map_path);
-
 void runtime_names_deinit(struct runtime_names *names);

@@ -1,50 +1,39 @@
 #include "converter/replay/stream.h"
 
-#include "converter/pprof/labels.h"
-#include "converter/stacks/unwind_data.h"
+#include "converter/replay/system.h"
+#include "converter/replay/totals.h"
+#include "converter/stacks/deferred.h"
+#include "converter/stacks/stacks.h"
 #include "lib/base/limits.h"
 
+#define RECORDS_BETWEEN_CHECKS 1024
 /* perf's --off-cpu gives its samples made-up times from here up, to sort them last. */
 #define FIRST_MADE_UP_TIME (UINT64_MAX << 32)
-#define FILTERED_OUT UINT32_MAX
-/* Each new frame may bring a few pages of its binary into memory. */
-#define NEW_FRAMES_BETWEEN_RELEASES 16384
 
-_Static_assert(LIMIT_EVENTS <= UINT16_MAX, "an event's index is kept in 16 bits");
+struct sample_stream {
+    struct recording *recording;
+    const struct replay_options *options;
+    struct replay_account *account;
+    struct sample_consumer consumer;
 
-void sampler_init(struct sampler *sampler, struct recorded_system *system,
-                  const struct convert_options *options, struct profile *profile)
-{
-    sampler->system = sampler->stacks.system = system;
-    sampler->filter = &options->filter;
-    sampler->profile = profile;
-    sampler->tally.may_use_thread = options->jobs > 1;
-    sampler->totals.events = &system->facts->events;
-}
+    struct recorded_system *system;
+    struct recorded_code *code; /* The system's. */
+    struct stack_builder stacks;
+    struct deferred_samples deferred;
+    struct event_totals totals;
 
-const struct event_plan *sampler_plan(struct sampler *sampler, const struct recorded_event *event)
-{
-    while (sampler->plans.count <= event->index)
-        vec_push(&sampler->plans, (struct event_plan){0});
-    struct event_plan *plan = &sampler->plans.items[event->index];
-    if (plan->is_ready)
-        return plan;
-    const struct recorded_events *events = sampler->totals.events;
-    const char *wanted = sampler->filter->event;
-    *plan = (struct event_plan){true, !wanted || event_is_called(events, event, wanted),
-                                event_identity_of(events, event)};
-    return plan;
-}
+    bool filters_tasks;
+    uint64_t first_time, last_time; /* Of all samples, kept or not; 0 without times. */
+    struct time_range wanted_times; /* As timestamps, once the first is known. */
+};
 
-static struct time_range as_timestamps(struct time_range range, uint64_t first_time)
-{
-    const uint64_t latest_given = range.to == UINT64_MAX ? range.from : range.to;
-    if (!range.is_relative && latest_given >= first_time)
-        return range;
-    const uint64_t room = UINT64_MAX - first_time;
-    return (struct time_range){range.from ? first_time + MIN_OF(range.from, room) : 0,
-                               first_time + MIN_OF(range.to, room)};
-}
+/* One record, which for a group is a sample of several events with one stack. */
+struct sample_record {
+    const struct recorded_event *leader;
+    const struct perf_sample *sample;
+    struct thread *thread;
+    bool is_wanted, has_stack;
+};
 
 static void note_time(uint64_t time, uint64_t *first, uint64_t *last)
 {
@@ -54,142 +43,234 @@ static void note_time(uint64_t time, uint64_t *first, uint64_t *last)
     *last = MAX_OF(*last, time);
 }
 
-static bool is_in_time(struct sampler *sampler, uint64_t time)
+static bool is_in_time(struct sample_stream *stream, uint64_t time)
 {
-    if (!sampler->first_time)
-        sampler->wanted_times = as_timestamps(sampler->filter->time, time);
-    note_time(time, &sampler->first_time, &sampler->last_time);
-    sampler->system->resolver.duration = sampler->last_time - sampler->first_time;
-    return time >= sampler->wanted_times.from && time <= sampler->wanted_times.to;
+    if (!stream->first_time)
+        stream->wanted_times = sample_filter_timestamps(&stream->options->filter, time);
+    note_time(time, &stream->first_time, &stream->last_time);
+    stream->code->resolver.duration = stream->last_time - stream->first_time;
+    return time >= stream->wanted_times.from && time <= stream->wanted_times.to;
 }
 
-static bool is_wanted_task(const struct sample_filter *filter, const struct thread *thread)
+static void build_stack(struct sample_stream *stream, struct sample_record *record)
 {
-    bool has_pid = !filter->pids.count;
-    vec_each (pid, &filter->pids)
-        has_pid |= *pid == thread->process->pid;
-    return has_pid && (!filter->names.count || sample_filter_has_name(filter, thread->name) ||
-                       sample_filter_has_name(filter, thread->process->name));
+    system_note_sample(stream->system, record->thread->process, record->sample->mode);
+    stack_build(&stream->stacks, record->thread->process, record->leader, record->sample);
+    note_time(record->sample->time, &stream->account->first_time, &stream->account->last_time);
+    record->has_stack = true;
 }
 
-/* FILTERED_OUT, or the labels. The thread remembers them until any name changes. */
-static label_set_id labels_of(struct sampler *sampler, struct thread *thread,
-                              const struct label_source *source)
+static void emit(struct sample_stream *stream, struct sample_record *record,
+                 const struct recorded_event *event, uint64_t weight)
 {
-    const struct recorded_system *system = sampler->system;
-    const uint64_t key = system->tasks.name_changes << 16 | source->event->index;
-    if (thread->cache[0] == key && !labels_vary(system->options->labels, source->event))
-        return (label_set_id)thread->cache[1];
-    thread->cache[0] = key;
-    thread->cache[1] = is_wanted_task(sampler->filter, thread)
-                           ? labels_make(system, source, sampler->profile)
-                           : FILTERED_OUT;
-    return (label_set_id)thread->cache[1];
-}
-
-void sampler_add_lost(struct sampler *sampler, const struct recorded_event *event, uint64_t count,
-                      uint64_t weight)
-{
-    const frame_id lost = stack_marker(&sampler->stacks, FRAME_LOST);
-    tally_add(&sampler->tally, (struct tally_entry){(uint16_t)event->index, 0, count, weight},
-              &lost, 1);
-}
-
-/* One record, which for a group is a sample of several events with one stack. */
-struct occasion {
-    const struct recorded_event *leader;
-    const struct perf_sample *sample;
-    struct thread *thread;
-    bool is_in_time, has_stack;
-};
-
-static void build_stack(struct sampler *sampler, struct occasion *occasion)
-{
-    struct process *process = occasion->thread->process;
-    struct process_state *state = system_state(process);
-    if (state->program)
-        state->program->samples_as_program++;
-    if (state->former.region_count && occasion->sample->mode != MODE_KERNEL)
-        system_finish_exec(sampler->system, state);
-    if (occasion->sample->mode == MODE_KERNEL && !sampler->system->has_kernel_samples)
-        system_expect_kernel_frames(sampler->system);
-    stack_build(&sampler->stacks, process, occasion->leader, occasion->sample);
-    occasion->has_stack = true;
-    note_time(occasion->sample->time, &sampler->first_kept_time, &sampler->last_kept_time);
-    const size_t frame_count = sampler->system->store.frames.list.count;
-    if (frame_count - sampler->frames_at_last_release > NEW_FRAMES_BETWEEN_RELEASES) {
-        unwind_data_release_pages(sampler->system);
-        sampler->frames_at_last_release = frame_count;
-    }
-}
-
-static void add_for_event(struct sampler *sampler, struct occasion *occasion,
-                          const struct recorded_event *event, uint64_t weight)
-{
-    struct event_counts *counts = totals_of(&sampler->totals, event);
-    const struct event_plan *plan = sampler_plan(sampler, event);
+    struct event_counts *counts = totals_of(&stream->totals, event);
     counts->seen++;
-    if (!occasion->is_in_time || !plan->is_wanted)
+    if (!record->is_wanted || !counts->is_wanted)
         return;
-    const struct label_source source = {event, plan->identity.pmu, occasion->thread,
-                                        occasion->sample};
-    const label_set_id labels = labels_of(sampler, occasion->thread, &source);
-    if (labels == FILTERED_OUT)
-        return;
-    if (!occasion->has_stack)
-        build_stack(sampler, occasion);
+    if (!record->has_stack)
+        build_stack(stream, record);
     counts->kept++;
     counts->kept_weight += weight;
-    tally_add(&sampler->tally, (struct tally_entry){(uint16_t)event->index, labels, 1, weight},
-              sampler->stacks.stack.items, sampler->stacks.stack.count);
+    const struct perf_sample *sample = record->sample;
+    const struct sample_task task =
+        system_describe_task(stream->system, record->thread, sample->cgroup);
+    const struct stream_sample taken = {event,
+                                        counts->identity.pmu,
+                                        sample->time,
+                                        sample->cpu,
+                                        &task,
+                                        1,
+                                        weight,
+                                        stream->stacks.stack.items,
+                                        stream->stacks.stack.count};
+    stream->consumer.take(stream->consumer.context, &taken);
 }
 
-static void add_for_group(struct sampler *sampler, struct occasion *occasion)
+static void emit_group(struct sample_stream *stream, struct sample_record *record)
 {
-    struct cursor counters = occasion->sample->counters;
-    for (struct counter_value value;
-         perf_sample_next_counter(occasion->leader, &counters, &value);) {
-        const struct recorded_event *member = map_get(&sampler->totals.events->by_id, value.id);
+    struct cursor counters = record->sample->counters;
+    for (struct counter_value value; perf_sample_next_counter(record->leader, &counters, &value);) {
+        const struct recorded_event *member = map_get(&stream->totals.events->by_id, value.id);
         const uint64_t growth =
-            member ? totals_growth(&sampler->totals, member, occasion->sample->tid, value) : 0;
+            member ? totals_growth(&stream->totals, member, record->sample->tid, value) : 0;
         if (growth)
-            add_for_event(sampler, occasion, member, growth);
+            emit(stream, record, member, growth);
     }
 }
 
-void sampler_add(struct sampler *sampler, const struct recorded_event *event,
-                 const struct perf_sample *sample)
+static void take_whole_sample(void *context, const struct recorded_event *event,
+                              const struct perf_sample *sample)
 {
-    struct recorded_system *system = sampler->system;
-    const bool has_task = event->sample_type & SAMPLE_TID;
-    struct occasion occasion = {event, sample,
-                                tasks_thread(&system->tasks,
-                                             has_task ? sample->pid : system->latest_pid,
-                                             has_task ? sample->tid : system->latest_pid),
-                                is_in_time(sampler, sample->time)};
-    if (sample->counters.left && event->read_format & READ_ID && system->facts->events.by_id.count)
-        add_for_group(sampler, &occasion);
+    struct sample_stream *stream = context;
+    struct sample_record record = {event, sample,
+                                   system_sampled_thread(stream->system, event, sample)};
+    record.is_wanted = is_in_time(stream, sample->time) &&
+                       (!stream->filters_tasks ||
+                        sample_filter_has_thread(&stream->options->filter, record.thread));
+    if (sample->counters.left && event->read_format & READ_ID && stream->totals.events->by_id.count)
+        emit_group(stream, &record);
     else
-        add_for_event(sampler, &occasion, event,
-                      event->sample_type & SAMPLE_PERIOD ? sample->period
-                                                         : totals_usual_period(event));
+        emit(stream, &record, event,
+             event->sample_type & SAMPLE_PERIOD ? sample->period : totals_usual_period(event));
 }
 
-uint64_t sampler_memory(const struct sampler *sampler)
+static bool take_sample(struct sample_stream *stream, const struct perf_record *record)
 {
-    const struct profile *profile = sampler->profile;
-    const uint64_t per_item = sizeof(struct counter_reading) + 2 * sizeof(struct table_slot);
-    return (uint64_t)profile->arena.total_bytes + profile->strings.arena.total_bytes +
-           sampler->tally.bytes_in_use +
-           per_item * (profile->label_sets.count + sampler->totals.readings.count);
+    struct perf_sample sample;
+    if (!record->event || !perf_sample_parse(record, &sample))
+        return false;
+    if (!deferred_hold(&stream->deferred, record, &sample))
+        take_whole_sample(stream, record->event, &sample);
+    return true;
 }
 
-void sampler_deinit(struct sampler *sampler)
+/* False if the record is too short for what it claims to be. */
+static bool take_record(struct sample_stream *stream, const struct perf_record *record)
 {
-    stack_builder_deinit(&sampler->stacks);
-    totals_deinit(&sampler->totals);
-    vec_each (plan, &sampler->plans)
-        event_identity_deinit(&plan->identity);
-    vec_free(&sampler->plans);
-    tally_deinit(&sampler->tally);
+    switch (record->type) {
+    case RECORD_SAMPLE:
+        return take_sample(stream, record);
+    case RECORD_CALLCHAIN_DEFERRED:
+        return deferred_complete(&stream->deferred, record);
+    case RECORD_LOST:
+    case RECORD_LOST_SAMPLES:
+        return totals_add_loss(&stream->totals, record);
+    case RECORD_THROTTLE:
+        stream->account->throttles++;
+        return true;
+    default:
+        return system_apply(stream->system, record);
+    }
+}
+
+/* What is kept of an honest recording is smaller than the recording, so the limit grows with it. */
+static struct error *check_progress(const struct sample_stream *stream)
+{
+    const struct recording_status status = recording_status(stream->recording);
+    observer_progress(stream->options->observer, "converting", status.bytes_read, status.size);
+    const uint64_t in_use = system_memory(stream->system) + totals_memory(&stream->totals) +
+                            stream->deferred.bytes_held +
+                            stream->consumer.memory(stream->consumer.context);
+    if (in_use <= LIMIT_CONVERSION_MEMORY + status.bytes_read)
+        return NULL;
+    return error_hint(error_new(ERROR_LIMIT, "cannot convert %s: it needs over %s of memory",
+                                recording_name(stream->recording), text_size(in_use).text),
+                      "convert a part of it, with --time or --pid, or use fewer --labels");
+}
+
+static struct error *read_records(struct sample_stream *stream)
+{
+    for (uint64_t count = 1;; count++) {
+        struct perf_record record;
+        bool found;
+        TRY(recording_next(stream->recording, &record, &found));
+        if (!found)
+            return NULL;
+        stream->account->unreadable_records += !take_record(stream, &record);
+        if (count % RECORDS_BETWEEN_CHECKS == 0 || record.type == RECORD_FORK)
+            TRY(check_progress(stream));
+    }
+}
+
+static void emit_losses(struct sample_stream *stream)
+{
+    vec_each (event, &stream->totals.events->list) {
+        const struct event_counts *counts = totals_of(&stream->totals, *event);
+        if (!counts->kept || !counts->kept_lost)
+            continue;
+        const frame_id frame = stack_marker(&stream->stacks, FRAME_LOST);
+        const struct stream_sample lost = {*event, .count = counts->kept_lost,
+                                           .weight = counts->lost_weight, .frames = &frame,
+                                           .depth = 1};
+        stream->consumer.take(stream->consumer.context, &lost);
+    }
+}
+
+struct sample_stream *sample_stream_create(struct recording *recording,
+                                           const struct replay_options *options,
+                                           struct replay_account *account)
+{
+    struct sample_stream *stream = NEW(struct sample_stream);
+    stream->recording = recording;
+    stream->options = options;
+    stream->account = account;
+    stream->filters_tasks = options->filter.pids.count || options->filter.names.count;
+    stream->system = system_create(recording, options, account);
+    stream->code = system_code(stream->system);
+    stream->stacks = (struct stack_builder){stream->code, account};
+    stream->deferred = (struct deferred_samples){take_whole_sample, stream};
+    stream->totals =
+        (struct event_totals){&recording_facts(recording)->events, options->filter.event};
+    return stream;
+}
+
+void sample_stream_destroy(struct sample_stream *stream)
+{
+    deferred_deinit(&stream->deferred);
+    totals_deinit(&stream->totals);
+    stack_builder_deinit(&stream->stacks);
+    system_destroy(stream->system);
+    free(stream);
+}
+
+struct error *sample_stream_run(struct sample_stream *stream, struct sample_consumer consumer)
+{
+    stream->consumer = consumer;
+    TRY(read_records(stream));
+    deferred_flush(&stream->deferred);
+    system_shut_down(stream->system);
+    totals_finish(&stream->totals, stream->account);
+    emit_losses(stream);
+    frames_finish(&stream->code->store.frames);
+
+    const char *stated = sample_stream_facts(stream)->architecture;
+    stream->account->architecture = stated ? stated : stream->stacks.machine_name;
+    stream->account->status = recording_status(stream->recording);
+    stop_totals_sort(&stream->account->stops);
+    return NULL;
+}
+
+size_t sample_stream_frame_count(const struct sample_stream *stream)
+{
+    return stream->code->store.frames.list.count;
+}
+
+size_t sample_stream_segment_count(const struct sample_stream *stream)
+{
+    return stream->code->binaries.segments.count;
+}
+
+struct frame_place sample_stream_frame(struct sample_stream *stream, frame_id id)
+{
+    struct recorded_code *code = stream->code;
+    const struct stack_frame *frame = frames_get(&code->store.frames, id);
+    const uint32_t number = frame->key.segment;
+    const struct code_segment *segment = number ? code->binaries.segments.items[number - 1] : NULL;
+    return (struct frame_place){segment, frame->key.offset, code_name_frame(code, frame, segment)};
+}
+
+struct binary_id sample_stream_binary_id(struct sample_stream *stream,
+                                         const struct code_segment *segment)
+{
+    return identify(&stream->code->resolver, segment->binary);
+}
+
+/* A shell or a wrapper may have been started first. The busiest program is what was meant. */
+const struct code_segment *sample_stream_main_segment(const struct sample_stream *stream)
+{
+    const struct recorded_binary *busiest = NULL;
+    vec_each (binary, &stream->code->binaries.list)
+        if ((*binary)->samples_as_program > (busiest ? busiest->samples_as_program : 0))
+            busiest = *binary;
+    return busiest ? busiest->segments.items[0] : NULL;
+}
+
+const struct recording_facts *sample_stream_facts(const struct sample_stream *stream)
+{
+    return recording_facts(stream->recording);
+}
+
+void sample_stream_name_host_kernel(struct sample_stream *stream, struct profile *profile)
+{
+    system_name_host_kernel(stream->system, profile);
 }

@@ -1,44 +1,76 @@
-/* Filters and weighs samples. Until assemble.c has run, the profile's stacks hold frame IDs. */
+/*
+ * A recording as a stream of samples: time, task, event, weight and frames, one at a time.
+ *
+ * stream.c reads the records in time order. Those that describe tasks and code go to system.c,
+ * which keeps the processes (process.h), the kernel's code (kernel.h) and the binaries that they
+ * map (binaries.h). Samples are filtered (filter.h), weighed (totals.h), and given their frames by
+ * converter/stacks. Frames are interned (frames.h), so memory follows the distinct ones.
+ *
+ * A consumer sees only this header. It gets frames as numbers, and asks what they are once the
+ * stream has run: a binary's ID or a JIT's names may come at the very end of a recording.
+ */
 #pragma once
 
-#include "converter/pprof/tally.h"
-#include "converter/pprof/totals.h"
-#include "converter/replay/event_identity.h"
-#include "converter/stacks/stacks.h"
+#include "converter/replay/account.h"
+#include "converter/replay/binaries.h"
+#include "converter/replay/frames.h"
+#include "converter/replay/options.h"
+#include "lib/profile/profile.h"
 
-/* Worked out at an event's first sample, by when a pipe has named it. */
-struct event_plan {
-    bool is_ready, is_wanted;
-    struct event_identity identity;
+/* Its texts are "" where the recording does not tell. */
+struct sample_task {
+    uint32_t pid, tid;
+    const char *process_name, *thread_name, *container;
+    /* While both stay the same, so does all of the above, unless samples carry cgroups. */
+    uint64_t thread_serial, names_version;
 };
 
-struct sampler {
-    struct recorded_system *system;
-    const struct sample_filter *filter;
-    struct profile *profile;
-    struct stack_builder stacks;
-    struct event_totals totals;
-    VEC(struct event_plan) plans;
-
-    struct stack_tally tally;
-
-    uint64_t first_time, last_time; /* Of all samples; 0 without times. */
-    uint64_t first_kept_time, last_kept_time;
-    struct time_range wanted_times; /* As timestamps, once the first is known. */
-    size_t frames_at_last_release;
+/* It lasts only for the call. Its event's `sample_type` says if it has a time, a CPU and a task. */
+struct stream_sample {
+    const struct recorded_event *event;
+    const char *pmu; /* The kind of core, on a hybrid CPU; else NULL. */
+    uint64_t time;
+    uint32_t cpu;
+    const struct sample_task *task; /* NULL for lost samples. */
+    uint64_t count,
+        weight; /* The count is 1, but for lost samples. Those come last, as FRAME_LOST. */
+    const frame_id *frames; /* Leaf first. */
+    size_t depth;
 };
 
-void sampler_init(struct sampler *sampler, struct recorded_system *system,
-                  const struct convert_options *options, struct profile *profile);
+struct sample_consumer {
+    void (*take)(void *context, const struct stream_sample *sample);
+    uint64_t (*memory)(const void *context); /* In bytes, to count against the limit. */
+    void *context;
+};
 
-void sampler_add(struct sampler *sampler, const struct recorded_event *event,
-                 const struct perf_sample *sample);
+struct sample_stream;
 
-/* Adds to a sample of one frame, FRAME_LOST. */
-void sampler_add_lost(struct sampler *sampler, const struct recorded_event *event, uint64_t count,
-                      uint64_t weight);
+/* The arguments outlive the stream, and the account starts zeroed. */
+struct sample_stream *sample_stream_create(struct recording *recording,
+                                           const struct replay_options *options,
+                                           struct replay_account *account);
+void sample_stream_destroy(struct sample_stream *stream);
+DEFINE_AUTO(struct sample_stream *, sample_stream_destroy)
 
-const struct event_plan *sampler_plan(struct sampler *sampler, const struct recorded_event *event);
+/* Reads the recording to its end, and completes the account. The rest is for afterwards. */
+MUST_CHECK struct error *sample_stream_run(struct sample_stream *stream,
+                                           struct sample_consumer consumer);
 
-uint64_t sampler_memory(const struct sampler *sampler);
-void sampler_deinit(struct sampler *sampler);
+struct frame_place {
+    const struct code_segment *segment; /* NULL for a marker, or an address in no mapping. */
+    uint64_t offset;                    /* In the file; where there is none, the address. */
+    struct text_span name; /* Empty unless the device named it. Equal ones have one address. */
+};
+
+/* Frames and segments are numbered from 1 up to these. */
+size_t sample_stream_frame_count(const struct sample_stream *stream);
+size_t sample_stream_segment_count(const struct sample_stream *stream);
+struct frame_place sample_stream_frame(struct sample_stream *stream, frame_id id);
+struct binary_id sample_stream_binary_id(struct sample_stream *stream,
+                                         const struct code_segment *segment);
+/* The first segment of the busiest program, or NULL. */
+const struct code_segment *sample_stream_main_segment(const struct sample_stream *stream);
+const struct recording_facts *sample_stream_facts(const struct sample_stream *stream);
+/* Names a profile's kernel frames, if the options say so and the recorded kernel runs here. */
+void sample_stream_name_host_kernel(struct sample_stream *stream, struct profile *profile);

@@ -1,37 +1,32 @@
 #include "converter/replay/system.h"
 
-#include <sys/utsname.h>
-
 #include "converter/replay/huge_pages.h"
-#include "lib/elf/identity.h"
-#include "lib/kernel/host.h"
+#include "lib/jit/formats.h"
+#include "lib/kernel/kernel_frames.h"
 #include "lib/space/container.h"
 
 #define LINUX_CLOCK_MONOTONIC 1
-#define ENTRY_TRAMPOLINE "__entry_SYSCALL_64_trampoline"
-#define BPF_PREFIX "bpf_"
 
-struct process_state *system_state(struct process *process)
-{
-    if (!process->data)
-        process->data = NEW(struct process_state);
-    return process->data;
-}
+struct recorded_system {
+    struct recorded_code code;
+    struct replay_account *account;
 
-static struct jit_search jit_search_of(struct recorded_system *system)
-{
-    /* Our recorder has put in what there was. Files that are here now may be another process's. */
-    return (struct jit_search){system->options->search_path,
-                               !system->facts->recorder && system_is_this_one(system)};
-}
+    struct tasks tasks;
+    uint32_t latest_pid; /* Of a mapping: the best guess for a sample that has no PID. */
+    struct map containers_by_cgroup; /* To pooled strings. */
+    uint64_t inherited_bytes;
+
+    bool has_kernel_samples;
+    struct host_kallsyms host_kallsyms;
+};
 
 static void release_state(void *context, struct process *process)
 {
     struct recorded_system *system = context;
     struct process_state *state = process->data;
     if (state->names.waiting.count) {
-        AUTO_FREE char *map_path = jit_files_find_map(jit_search_of(system), process);
-        runtime_names_settle(&state->names, &system->store, map_path);
+        AUTO_FREE char *map_path = jit_files_find_map(code_jit_search(&system->code), process);
+        runtime_names_settle(&state->names, &system->code.store, map_path);
     }
     system->inherited_bytes -= state->inherited_bytes;
     runtime_names_deinit(&state->names);
@@ -39,74 +34,30 @@ static void release_state(void *context, struct process *process)
     free(state);
 }
 
-void system_init(struct recorded_system *system, const struct recording *recording,
-                 const struct convert_options *options)
+struct recorded_system *system_create(const struct recording *recording,
+                                      const struct replay_options *options,
+                                      struct replay_account *account)
 {
-    system->facts = recording_facts(recording);
-    system->options = options;
-    system->resolver =
-        (struct id_resolver){&system->binaries, system->facts, recording_status(recording).written};
-    system->store.observer = options->observer;
+    struct recorded_system *system = NEW(struct recorded_system);
+    code_init(&system->code, recording, options);
+    system->account = account;
     system->tasks.release = release_state;
     system->tasks.context = system;
     tasks_rename(&system->tasks, tasks_thread(&system->tasks, 0, 0), "swapper");
+    return system;
 }
 
-static bool has_local_binary(struct recorded_system *system)
+struct recorded_code *system_code(struct recorded_system *system)
 {
-    vec_each (binary, &system->binaries.list)
-        if ((*binary)->samples_as_program)
-            return identify_is_local(&system->resolver, *binary);
-    return false;
-}
-
-bool system_is_this_one(struct recorded_system *system)
-{
-    const struct recording_facts *facts = system->facts;
-    /* A killed perf leaves no facts, but an inode that is still here tells as much. */
-    if (!facts->hostname || !facts->kernel_release)
-        return has_local_binary(system);
-    struct utsname host;
-    if (uname(&host) < 0 || !text_equals(host.nodename, facts->hostname) ||
-        !text_equals(host.release, facts->kernel_release))
-        return false;
-    const char *recorded = identify_kernel(&system->resolver);
-    AUTO_FREE char *running = recorded ? host_kernel_build_id() : NULL;
-    return !running || build_id_matches(recorded, running);
-}
-
-void system_expect_kernel_frames(struct recorded_system *system)
-{
-    const struct convert_options *options = system->options;
-    system->has_kernel_samples = true;
-    if (options->names_host_kernel && options->jobs > 1 && !system->facts->recorder &&
-        system_is_this_one(system))
-        host_kallsyms_start(&system->host_kallsyms);
-}
-
-static void map_in_kernel(struct recorded_system *system, struct memory_mapping *mapping,
-                          const char *path)
-{
-    if (text_equals(path, ENTRY_TRAMPOLINE)) {
-        /* A second view of kernel code, whose offset is the address of the first. */
-        space_map(&system->modules, (struct region){mapping->start, mapping->end,
-                                                    mapping->file_offset, system->kernel.owner});
-    } else if (code_kind_of(path) == CODE_KERNEL) {
-        /* This is what perf writes when the kernel hides its addresses. */
-        if (mapping->start == mapping->end)
-            mapping->end = UINT64_MAX;
-        system->kernel = binaries_map(&system->binaries, mapping, path, NULL);
-    } else {
-        space_map(&system->modules, binaries_map(&system->binaries, mapping, path, NULL));
-    }
+    return &system->code;
 }
 
 static void follow_jitdump(struct recorded_system *system, struct process *process,
                            const char *path, const struct perf_record *record)
 {
-    AUTO_FREE char *found = jit_files_find_dump(jit_search_of(system), process, path);
+    AUTO_FREE char *found = jit_files_find_dump(code_jit_search(&system->code), process, path);
     if (found)
-        runtime_names_follow(&system_state(process)->names, found, record->time,
+        runtime_names_follow(&process_state_of(process)->names, found, record->time,
                              record->event && record->event->clock == LINUX_CLOCK_MONOTONIC);
 }
 
@@ -130,11 +81,11 @@ static void consider_as_program(struct process_state *state, struct recorded_bin
 static void map_code(struct recorded_system *system, struct process *process,
                      const struct task_change *change, const struct perf_record *record)
 {
-    struct process_state *state = system_state(process);
+    struct process_state *state = process_state_of(process);
     const bool is_noted = state->noted_path && text_equals(state->noted_path, change->text);
-    const struct region region = binaries_map(&system->binaries, &change->mapping, change->text,
-                                              is_noted ? state->noted_id : NULL);
-    struct recorded_binary *binary = segment_of(&region)->binary;
+    const struct region region = binaries_map(&system->code.binaries, &change->mapping,
+                                              change->text, is_noted ? state->noted_id : NULL);
+    struct recorded_binary *binary = region.owner.segment->binary;
     huge_pages_map(&process->space, region);
     if (is_noted)
         state->noted_path = NULL;
@@ -144,17 +95,17 @@ static void map_code(struct recorded_system *system, struct process *process,
         consider_as_program(state, binary, record);
 }
 
-static void apply_mapping(struct recorded_system *system, struct task_change *change,
+static void apply_mapping(struct recorded_system *system, const struct task_change *change,
                           const struct perf_record *record)
 {
-    struct memory_mapping *mapping = &change->mapping;
+    const struct memory_mapping *mapping = &change->mapping;
     const struct sample_id task = change->origin;
     const enum cpu_mode mode = record_mode(record);
-    system->has_partial_mappings |= record->misc & MISC_MAP_PARSE_TIMEOUT;
+    system->account->has_partial_mappings |= record->misc & MISC_MAP_PARSE_TIMEOUT;
     if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
         return;
     if (mode == MODE_KERNEL || task.pid == KERNEL_PID) {
-        map_in_kernel(system, mapping, change->text);
+        kernel_map(&system->code.kernel, *mapping, change->text);
         return;
     }
     struct process *process = tasks_thread(&system->tasks, task.pid, task.tid)->process;
@@ -162,23 +113,24 @@ static void apply_mapping(struct recorded_system *system, struct task_change *ch
     if (mapping->protection & PROTECTION_EXECUTE)
         map_code(system, process, change, record);
     else
-        space_map(&process->space, (struct region){mapping->start, mapping->end});
+        space_unmap(&process->space, mapping->start, mapping->end);
 }
 
 static void apply_exec(struct recorded_system *system, struct process *process)
 {
-    const char *container = system_state(process)->container;
+    const char *container = process_state_of(process)->container;
     const struct address_space former = process->space;
     process->space = (struct address_space){0};
     tasks_exec(&system->tasks, process);
-    struct process_state *state = system_state(process);
+    struct process_state *state = process_state_of(process);
     state->container = container;
     state->former = former;
     state->inherited_bytes = former.region_count * sizeof(struct region);
     system->inherited_bytes += state->inherited_bytes;
 }
 
-void system_finish_exec(struct recorded_system *system, struct process_state *state)
+/* Drops `former`, once the new program has run. */
+static void finish_exec(struct recorded_system *system, struct process_state *state)
 {
     const size_t size = state->former.region_count * sizeof(struct region);
     state->inherited_bytes -= size;
@@ -198,7 +150,7 @@ static void apply_fork(struct recorded_system *system, const struct task_change 
                        bool is_made_up)
 {
     struct thread *parent = tasks_thread(&system->tasks, task->parent_pid, task->parent_tid);
-    const struct process_state inherited = *system_state(parent->process);
+    const struct process_state inherited = *process_state_of(parent->process);
     struct process *child = tasks_fork(&system->tasks, task->origin.pid, task->origin.tid,
                                        task->parent_pid, task->parent_tid)
                                 ->process;
@@ -207,7 +159,7 @@ static void apply_fork(struct recorded_system *system, const struct task_change 
     /* perf makes up a fork for a process that was already running, and then lists its mappings. */
     if (is_made_up)
         tasks_exec(&system->tasks, child);
-    struct process_state *state = system_state(child);
+    struct process_state *state = process_state_of(child);
     state->container = is_made_up ? NULL : inherited.container;
     state->program = is_made_up ? NULL : inherited.program;
     state->is_parents_program = !is_made_up;
@@ -219,7 +171,7 @@ static void apply_exit(struct recorded_system *system, const struct task_change 
 {
     const struct process *process = map_get(&system->tasks.processes, task->origin.pid);
     if (process && process->data)
-        system_finish_exec(system, process->data);
+        finish_exec(system, process->data);
     tasks_exit(&system->tasks, task->origin.tid);
 }
 
@@ -239,29 +191,6 @@ static bool apply_change(struct recorded_system *system, const struct perf_recor
     return true;
 }
 
-static void map_generated_in_kernel(struct recorded_system *system, uint64_t start, uint64_t end,
-                                    bool is_bpf)
-{
-    const struct region *known = space_find(&system->modules, start);
-    if (!known || segment_of(known)->binary->kind == CODE_KERNEL_OTHER)
-        space_map(&system->modules,
-                  binaries_map_named(&system->binaries, is_bpf ? "[bpf]" : "[kernel]", start, end));
-}
-
-static bool apply_kernel_symbol(struct recorded_system *system, const struct perf_record *record)
-{
-    struct kernel_symbol_record symbol;
-    if (!record_parse_kernel_symbol(record, &symbol))
-        return false;
-    const string_id name = symbol.is_removed ? 0 : name_store_intern(&system->store, symbol.name);
-    if (name)
-        map_generated_in_kernel(
-            system, symbol.start, symbol.end,
-            text_starts_with(pool_text(&system->store.names, name), BPF_PREFIX));
-    runtime_names_add(&system->kernel_names, &system->store, symbol.start, symbol.end, name);
-    return true;
-}
-
 static bool apply_cgroup(struct recorded_system *system, const struct perf_record *record)
 {
     struct cursor body = record->body;
@@ -269,43 +198,41 @@ static bool apply_cgroup(struct recorded_system *system, const struct perf_recor
     AUTO_FREE char *container = container_of_cgroup(cursor_string(&body));
     if (container)
         map_put(&system->containers_by_cgroup, id,
-                arena_text(&system->binaries.arena, container, strlen(container)));
+                arena_text(&system->code.binaries.arena, container, strlen(container)));
     return !body.overrun;
-}
-
-const char *system_container(const struct recorded_system *system, uint64_t cgroup)
-{
-    return map_get(&system->containers_by_cgroup, cgroup);
 }
 
 static struct process_state *state_of_pid(struct recorded_system *system, uint32_t pid)
 {
-    return system_state(tasks_thread(&system->tasks, pid, pid)->process);
+    return process_state_of(tasks_thread(&system->tasks, pid, pid)->process);
 }
 
 static void apply_symbol_note(struct recorded_system *system, const struct recorder_note *note)
 {
-    const uint64_t end = note->address + MIN_OF(note->size, UINT64_MAX - note->address);
-    const bool is_kernel = note->pid == KERNEL_PID;
-    const bool is_bpf = text_equals(note->detail, "bpf");
-    if (is_kernel && (is_bpf || !system_kernel_region(system, note->address)))
-        map_generated_in_kernel(system, note->address, end, is_bpf);
-    runtime_names_add(is_kernel ? &system->kernel_names : &state_of_pid(system, note->pid)->names,
-                      &system->store, note->address, end,
-                      pool_intern(&system->store.names, note->text));
+    struct name_store *store = &system->code.store;
+    struct jit_entry function = {note->address, end_of_range(note->address, note->size),
+                                 .name = pool_intern(&store->names, note->text)};
+    if (note->kind == NOTE_CONTESTED && function.name)
+        name_store_retract(store, function);
+    if (note->kind == NOTE_CONTESTED)
+        function.name = JIT_CONTESTED;
+    if (note->pid == KERNEL_PID)
+        kernel_note_symbol(&system->code.kernel, function, note->detail);
+    else
+        runtime_names_add(&state_of_pid(system, note->pid)->names, store, function);
 }
 
 static void apply_note(struct recorded_system *system, const struct recorder_note *note)
 {
-    if (note->kind == NOTE_SYMBOL) {
+    if (note->kind == NOTE_SYMBOL || note->kind == NOTE_CONTESTED) {
         apply_symbol_note(system, note);
     } else if (note->kind == NOTE_BINARY_ID) {
         struct process_state *state = state_of_pid(system, note->pid);
-        state->noted_id = pool_keep(&system->binaries.strings, note->text);
-        state->noted_path = pool_keep(&system->binaries.strings, note->detail);
+        state->noted_id = *note->text ? pool_keep(&system->code.binaries.strings, note->text) : "";
+        state->noted_path = pool_keep(&system->code.binaries.strings, note->detail);
     } else if (note->kind == NOTE_CONTAINER) {
         state_of_pid(system, note->pid)->container =
-            pool_keep(&system->binaries.strings, note->text);
+            pool_keep(&system->code.binaries.strings, note->text);
         system->tasks.name_changes++;
     }
 }
@@ -317,7 +244,7 @@ bool system_apply(struct recorded_system *system, const struct perf_record *reco
         return apply_change(system, record);
     switch (record->type) {
     case RECORD_KSYMBOL:
-        return apply_kernel_symbol(system, record);
+        return kernel_apply_symbol(&system->code.kernel, record);
     case RECORD_CGROUP:
         return apply_cgroup(system, record);
     default:
@@ -325,6 +252,61 @@ bool system_apply(struct recorded_system *system, const struct perf_record *reco
             apply_note(system, &note);
         return true;
     }
+}
+
+struct thread *system_sampled_thread(struct recorded_system *system,
+                                     const struct recorded_event *event,
+                                     const struct perf_sample *sample)
+{
+    if (event->sample_type & SAMPLE_TID)
+        return tasks_thread(&system->tasks, sample->pid, sample->tid);
+    return tasks_thread(&system->tasks, system->latest_pid, system->latest_pid);
+}
+
+struct sample_task system_describe_task(const struct recorded_system *system,
+                                        const struct thread *thread, uint64_t cgroup)
+{
+    const struct process *process = thread->process;
+    const struct process_state *state = process->data;
+    const char *container = cgroup ? map_get(&system->containers_by_cgroup, cgroup) : NULL;
+    container = container || !state ? container : state->container;
+    return (struct sample_task){process->pid,
+                                thread->tid,
+                                process->name,
+                                thread->name,
+                                container ? container : "",
+                                thread->serial,
+                                system->tasks.name_changes};
+}
+
+/* Listing the running kernel's symbols takes a while, so it starts at the first need. */
+static void expect_kernel_frames(struct recorded_system *system)
+{
+    const struct replay_options *options = system->code.options;
+    system->has_kernel_samples = true;
+    if (options->names_host_kernel && options->jobs > 1 && !system->code.facts->recorder &&
+        identify_is_this_machine(&system->code.resolver))
+        host_kallsyms_start(&system->host_kallsyms);
+}
+
+void system_note_sample(struct recorded_system *system, struct process *process, enum cpu_mode mode)
+{
+    struct process_state *state = process_state_of(process);
+    if (state->program)
+        state->program->samples_as_program++;
+    if (state->former.region_count && mode != MODE_KERNEL)
+        finish_exec(system, state);
+    if (mode == MODE_KERNEL && !system->has_kernel_samples)
+        expect_kernel_frames(system);
+}
+
+void system_name_host_kernel(struct recorded_system *system, struct profile *profile)
+{
+    const struct replay_options *options = system->code.options;
+    if (options->names_host_kernel)
+        kernel_frames_name_from_host(profile, &system->host_kallsyms,
+                                     identify_is_this_machine(&system->code.resolver),
+                                     options->observer);
 }
 
 void system_shut_down(struct recorded_system *system)
@@ -337,22 +319,18 @@ uint64_t system_memory(const struct recorded_system *system)
     const uint64_t per_task = sizeof(struct thread) + sizeof(struct process) +
                               sizeof(struct process_state) + 8 * sizeof(struct map_entry);
     return system->inherited_bytes + system->tasks.threads.count * per_task +
-           2 * ((uint64_t)system->binaries.arena.total_bytes +
-                system->binaries.strings.arena.total_bytes +
-                system->store.names.arena.total_bytes) +
+           2 * ((uint64_t)system->code.binaries.arena.total_bytes +
+                system->code.binaries.strings.arena.total_bytes +
+                system->code.store.names.arena.total_bytes) +
            /* A frame, its index, and the location that it becomes. */
-           (uint64_t)system->store.frames.list.count * 4 * sizeof(struct stack_frame);
+           (uint64_t)system->code.store.frames.list.count * 4 * sizeof(struct stack_frame);
 }
 
-void system_deinit(struct recorded_system *system)
+void system_destroy(struct recorded_system *system)
 {
     system_shut_down(system);
-    id_resolver_deinit(&system->resolver);
-    binaries_deinit(&system->binaries);
-    frames_deinit(&system->store.frames);
-    pool_deinit(&system->store.names);
-    space_deinit(&system->modules);
-    runtime_names_deinit(&system->kernel_names);
+    code_deinit(&system->code);
     host_kallsyms_deinit(&system->host_kallsyms);
     map_deinit(&system->containers_by_cgroup);
+    free(system);
 }

@@ -1,7 +1,6 @@
 #include "converter/stacks/frame_chain.h"
 
 #include "converter/stacks/stack_frames.h"
-#include "converter/stacks/unwind_data.h"
 #include "lib/unwind/module.h"
 
 static const struct region *locate_return(struct stack_builder *builder, uint64_t *address)
@@ -19,19 +18,19 @@ static enum return_kind check_return(struct stack_builder *builder, const struct
                                      uint64_t address)
 {
     struct unwind_module *module =
-        unwind_data_of(builder->system, segment_of(region), PURPOSE_CODE);
+        code_unwind_data(builder->code, region->owner.segment, PURPOSE_CODE);
     if (!module)
         return RETURN_UNKNOWN;
     const bool is_thumb = address & 1 && builder->has_thumb_bit;
-    return module_return_kind(module, offset_in(region, address - is_thumb), is_thumb);
+    return module_return_kind(module, region_file_offset(region, address - is_thumb), is_thumb);
 }
 
 static bool was_injected(struct stack_builder *builder, uint64_t callee)
 {
     const struct region *region = stack_user_region(builder, callee);
     struct unwind_module *module =
-        region ? unwind_data_of(builder->system, segment_of(region), PURPOSE_CODE) : NULL;
-    return module && module_is_injected_call(module, offset_in(region, callee));
+        region ? code_unwind_data(builder->code, region->owner.segment, PURPOSE_CODE) : NULL;
+    return module && module_is_injected_call(module, region_file_offset(region, callee));
 }
 
 /* False if nothing can have returned to the address. `*callee` follows the last frame pushed. */
@@ -43,7 +42,7 @@ static bool push_caller(struct stack_builder *builder, uint64_t address, uint64_
         return false;
     const uint64_t after_call = builder->has_thumb_bit ? address & ~UINT64_C(1) : address;
     const frame_id id = stack_frame_in(builder, region, after_call - 1);
-    struct frame_table *frames = &builder->system->store.frames;
+    struct frame_table *frames = &builder->code->store.frames;
     struct stack_frame *frame = frames_get(frames, id);
     if (!frame->return_kind)
         frame->return_kind =
@@ -63,23 +62,33 @@ static bool push_caller(struct stack_builder *builder, uint64_t address, uint64_
     return true;
 }
 
-/* What push_caller would do, if the address is in the last frame's region and was checked lately.
+/*
+ * What push_caller would do, for as long as the addresses are in the last frame's region and were
+ * checked lately. Most frames come this way, so all that the loop needs is in local variables.
  */
-static inline bool push_recent_caller(struct stack_builder *builder, uint64_t address,
-                                      uint64_t *callee)
+static void push_recent_callers(struct stack_builder *builder, struct cursor *chain,
+                                uint64_t *callee)
 {
-    const struct region *region = &builder->recent;
-    const uint64_t call = (address & ~(uint64_t)builder->has_thumb_bit) - 1;
-    if (call - region->start >= region->end - region->start)
-        return false;
-    const struct frame_key key = {offset_in(region, call), segment_of(region)->number};
-    const struct recent_frame *slot =
-        recent_frame_slot(builder->system->store.frames.recent_callers, key);
-    if (!recent_frame_is(slot, key))
-        return false;
-    vec_push(&builder->stack, slot->id);
-    *callee = call;
-    return true;
+    const struct region region = builder->recent;
+    if (!region.owner.segment)
+        return;
+    struct recent_frame *recent = builder->code->store.frames.recent_callers;
+    const uint64_t mask = ~(uint64_t)builder->has_thumb_bit;
+    const uint32_t segment = region.owner.segment->number;
+    vec_reserve(&builder->stack, chain->left / sizeof(uint64_t));
+    frame_id *next = builder->stack.items + builder->stack.count;
+    struct cursor rest = *chain;
+    for (struct cursor ahead = rest; ahead.left; rest = ahead) {
+        const uint64_t call = (cursor_u64(&ahead) & mask) - 1;
+        const struct frame_key key = {region_file_offset(&region, call), segment};
+        const struct recent_frame *slot = recent_frame_slot(recent, key);
+        if (!region_holds(&region, call) || !recent_frame_is(slot, key))
+            break;
+        *next++ = slot->id;
+        *callee = call;
+    }
+    builder->stack.count = (size_t)(next - builder->stack.items);
+    *chain = rest;
 }
 
 static bool read_link_register(const struct stack_builder *builder,
@@ -104,19 +113,20 @@ static bool link_is_missing_caller(struct stack_builder *builder, uint64_t leaf,
                                    uint64_t first_in_chain)
 {
     const struct region *link_region = locate_return(builder, &link);
-    const struct code_segment *link_segment = link_region ? segment_of(link_region) : NULL;
+    const struct code_segment *link_segment = link_region ? link_region->owner.segment : NULL;
     locate_return(builder, &first_in_chain);
     const struct region *region = stack_user_region(builder, leaf);
     if (!region || !link_segment || link == first_in_chain)
         return false;
     struct unwind_module *module =
-        unwind_data_of(builder->system, segment_of(region), PURPOSE_CODE);
-    const struct unwind_rule *rule = module && module_arch(module) == builder->arch
-                                         ? module_rule(module, offset_in(region, leaf), true)
-                                         : NULL;
+        code_unwind_data(builder->code, region->owner.segment, PURPOSE_CODE);
+    const struct unwind_rule *rule =
+        module && module_arch(module) == builder->arch
+            ? module_rule(module, region_file_offset(region, leaf), true)
+            : NULL;
     if (rule && rule->kind == RULE_STEP && !rule->return_address.loads)
         return rule->return_address.base == builder->arch->link;
-    return link_segment->binary != segment_of(region)->binary;
+    return link_segment->binary != region->owner.segment->binary;
 }
 
 bool frame_chain_follow(struct stack_builder *builder, const struct recorded_event *event,
@@ -127,11 +137,13 @@ bool frame_chain_follow(struct stack_builder *builder, const struct recorded_eve
     if (read_link_register(builder, event, sample, &link) &&
         link_is_missing_caller(builder, leaf, link, cursor_u64(&ahead)))
         push_caller(builder, link, &callee);
-    for (ahead = *chain; ahead.left; *chain = ahead) {
+    for (;; *chain = ahead) {
+        push_recent_callers(builder, chain, &callee);
+        ahead = *chain;
         const uint64_t address = cursor_u64(&ahead);
-        if (address >= CONTEXT_LOWEST)
+        if (!chain->left || address >= CONTEXT_LOWEST)
             break;
-        if (push_recent_caller(builder, address, &callee) || push_caller(builder, address, &callee))
+        if (push_caller(builder, address, &callee))
             continue;
         /* A thread's first frame record has a return address of zero. */
         if (address)

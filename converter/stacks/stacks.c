@@ -1,14 +1,15 @@
 #include "converter/stacks/frame_chain.h"
 #include "converter/stacks/stack_frames.h"
-#include "converter/stacks/unwind_data.h"
 #include "lib/unwind/module.h"
 
 #define KERNEL_MOST_FRAMES 127
+/* Each new frame may bring a few pages of its binary into memory. */
+#define NEW_FRAMES_BETWEEN_RELEASES 16384
 #define BRANCH_REST_SIZE (2 * sizeof(uint64_t))
 
 frame_id stack_marker(struct stack_builder *builder, const char *name)
 {
-    struct name_store *store = &builder->system->store;
+    struct name_store *store = &builder->code->store;
     const string_id id = pool_intern(&store->names, name);
     const frame_id frame = frames_intern(&store->frames, (struct frame_key){.variant = id});
     frames_get(&store->frames, frame)->name = id;
@@ -21,7 +22,7 @@ void stack_stop_short(struct stack_builder *builder, enum stop_cause cause, uint
                                cause == STOP_CORRUPT || cause == STOP_BROKEN_FRAME_CHAIN;
     const struct region *region = blames_binary ? stack_user_region(builder, address) : NULL;
     stop_totals_add(&builder->account->stops, cause,
-                    region ? segment_of(region)->binary->path : NULL);
+                    region ? region->owner.segment->binary->path : NULL);
     if (!builder->truncated)
         builder->truncated = stack_marker(builder, FRAME_TRUNCATED);
     vec_push(&builder->stack, builder->truncated);
@@ -30,16 +31,16 @@ void stack_stop_short(struct stack_builder *builder, enum stop_cause cause, uint
 /* A killed perf leaves no facts. The first program that can be found then has to tell. */
 static const char *machine_of_program(struct stack_builder *builder)
 {
-    const struct recorded_binary *program = system_state(builder->process)->program;
+    const struct recorded_binary *program = process_state_of(builder->process)->program;
     const struct unwind_module *module =
-        program ? unwind_data_of(builder->system, program->segments.items[0], PURPOSE_UNWIND)
+        program ? code_unwind_data(builder->code, program->segments.items[0], PURPOSE_UNWIND)
                 : NULL;
     return module && module_arch(module) ? module_arch(module)->machine : NULL;
 }
 
 static void find_architecture(struct stack_builder *builder)
 {
-    builder->machine_name = builder->system->facts->architecture;
+    builder->machine_name = builder->code->facts->architecture;
     if (!builder->machine_name)
         builder->machine_name = machine_of_program(builder);
     builder->arch = arch_find(builder->machine_name, false);
@@ -55,15 +56,15 @@ static const struct region *region_elsewhere(struct stack_builder *builder, enum
                                         [MODE_GUEST_KERNEL] = GUEST_KERNEL_MAPPING_PREFIX,
                                         [MODE_GUEST_USER] = "[guest]"};
     struct region *region = &builder->elsewhere[mode];
-    if (!region->owner)
-        *region = binaries_map_named(&builder->system->binaries, names[mode], 0, UINT64_MAX);
+    if (!region->owner.segment)
+        *region = binaries_map_named(&builder->code->binaries, names[mode], 0, UINT64_MAX);
     return region;
 }
 
 /* The kernel reports exec when it is halfway, and the user registers stay the old program's. */
 static const struct region *region_before_exec(struct stack_builder *builder, uint64_t address)
 {
-    return space_find(&system_state(builder->process)->former, address);
+    return space_find(&process_state_of(builder->process)->former, address);
 }
 
 static void push_address(struct stack_builder *builder, enum cpu_mode mode, uint64_t address,
@@ -79,7 +80,7 @@ static void push_address(struct stack_builder *builder, enum cpu_mode mode, uint
     if (!region && mode == MODE_USER && is_interrupted)
         region = region_before_exec(builder, address);
     if (!region && mode != MODE_USER)
-        region = system_kernel_region(builder->system, address);
+        region = kernel_region(&builder->code->kernel, address);
     vec_push(&builder->stack, stack_frame_in(builder, region, address));
 }
 
@@ -89,8 +90,8 @@ static bool locate_for_unwinder(void *context, uint64_t address, struct unwind_p
     const struct region *region = stack_user_region(builder, address);
     if (region)
         *place = (struct unwind_place){
-            unwind_data_of(builder->system, segment_of(region), PURPOSE_UNWIND),
-            offset_in(region, address)};
+            code_unwind_data(builder->code, region->owner.segment, PURPOSE_UNWIND),
+            region_file_offset(region, address)};
     return region;
 }
 
@@ -150,7 +151,7 @@ static enum user_stack_source source_of(const struct stack_builder *builder,
         return FROM_STACK_COPY;
     if (event->branch_sample_type & BRANCH_CALL_STACK && sample->branches.left)
         return FROM_BRANCHES;
-    const char *mode = builder->system->facts->unwind_mode;
+    const char *mode = builder->code->facts->unwind_mode;
     return mode && !text_equals(mode, "fp") ? FROM_RECORDER : FROM_FRAME_POINTERS;
 }
 
@@ -226,14 +227,14 @@ static void skip_doubled_leaf(struct chain_walk *walk)
 /* A quicker push_address, for as long as the chain stays in the kernel proper. */
 static void push_kernel_callers(struct stack_builder *builder, struct cursor *chain)
 {
-    struct recorded_system *system = builder->system;
+    const struct recorded_kernel *kernel = &builder->code->kernel;
     for (struct cursor ahead = *chain; ahead.left; *chain = ahead) {
         const uint64_t address = cursor_u64(&ahead);
         const uint64_t call = (address & ~(uint64_t)builder->has_thumb_bit) - 1;
-        if (address >= CONTEXT_LOWEST || system_kernel_region(system, call) != &system->kernel)
+        if (address >= CONTEXT_LOWEST || kernel_region(kernel, call) != &kernel->image)
             return;
-        const struct frame_key key = {call, segment_of(&system->kernel)->number};
-        vec_push(&builder->stack, frames_intern_fixed(&system->store.frames, key));
+        const struct frame_key key = {call, kernel->image.owner.segment->number};
+        vec_push(&builder->stack, frames_intern_fixed(&builder->code->store.frames, key));
     }
 }
 
@@ -279,9 +280,19 @@ static bool reached_kernel_limit(const struct chain_walk *walk)
     return walk->sample->call_chain.left / sizeof(uint64_t) - walk->mark_count == limit;
 }
 
+static void release_pages_if_due(struct stack_builder *builder)
+{
+    const size_t frame_count = builder->code->store.frames.list.count;
+    if (frame_count - builder->frames_at_last_release <= NEW_FRAMES_BETWEEN_RELEASES)
+        return;
+    code_release_pages(builder->code);
+    builder->frames_at_last_release = frame_count;
+}
+
 void stack_build(struct stack_builder *builder, struct process *process,
                  const struct recorded_event *event, const struct perf_sample *sample)
 {
+    release_pages_if_due(builder);
     builder->account->stacks++;
     builder->stack.count = 0;
     builder->process = process;

@@ -1,14 +1,22 @@
-/* A sample's stack as frames: from its call chain, its branches, or its registers and stack. */
+/*
+ * A sample's stack as frames: from its call chain, its branches, or its registers and stack.
+ *
+ * stacks.c picks the source, and calls the unwinder for a copy of the stack. frame_chain.c mends
+ * a chain that came from frame pointers, and stack_frames.h is what the two share. Before any of
+ * that, deferred.c joins a sample to a user stack that the kernel wrote later.
+ */
 #pragma once
 
-#include "converter/replay/system.h"
+#include "converter/replay/account.h"
+#include "converter/replay/code.h"
 #include "lib/perfdata/sample.h"
 
-/* Zeroed but for `machine`, it is ready. */
+/* Zeroed but for its first two fields, it is ready. */
 struct stack_builder {
-    struct recorded_system *system;
+    struct recorded_code *code;
+    struct replay_account *account;
+
     VEC(frame_id) stack; /* The last one built, leaf first. */
-    struct conversion *account;
 
     /* The sample at hand. */
     struct process *process;
@@ -19,6 +27,7 @@ struct stack_builder {
     const struct arch *arch; /* The kernel's; NULL until known, and if we cannot unwind it. */
     bool has_thumb_bit;
     frame_id truncated;
+    size_t frames_at_last_release;
     struct unwind_result *unwound_stack;
     struct region elsewhere[MODE_GUEST_USER + 1];
 };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/buffer.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 
 /* Closes a descriptor when it leaves scope, unless it is negative. */
@@ -33,6 +34,9 @@ MUST_CHECK struct error *file_read_all(const char *path, size_t limit, byte_buff
 /* In nanoseconds since 1970: when its contents last changed, and when anything about it did. */
 uint64_t file_modified(const struct stat *status);
 uint64_t file_changed(const struct stat *status);
+
+/* A file's time is only as fine as the kernel's tick, so it may be early by this much. */
+#define FILE_TIME_SLACK (20 * NANOS_PER_MILLI)
 
 /* Whether both paths exist and lead to one file. */
 bool file_is_same(const char *path, const char *other_path);

@@ -8,6 +8,7 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/kernel/vdso.h"
 
 static uint64_t note_padded(uint32_t size)
 {
@@ -54,7 +55,7 @@ struct elf_file *host_vdso(void)
         return NULL;
     /* The kernel maps the whole file, and the section headers come last in it. */
     const size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    error_destroy(elf_file_open_memory(header, size, "[vdso]", &file));
+    error_destroy(elf_file_open_memory(header, size, VDSO_NAME, &file));
 #endif
     return file;
 }

@@ -27,17 +27,24 @@ enum note_kind {
      * The function `text` takes `size` bytes from `address` in process `pid`, or in the
      * kernel or a module for KERNEL_PID; a module's name is `detail`. It replaces what was
      * there, and also names earlier frames that had no name. For code that no file holds: the
-     * kernel's, the vDSO's and a JIT's.
+     * kernel's, the vDSO's and a JIT's. If `text` is empty, the name that was there is withdrawn.
      */
     NOTE_SYMBOL = 2,
     /*
      * The file of the next RECORD_MMAP2 with path `detail` in process `pid`, which carries no
      * build ID, has the identity `text`: a fallback ID (lib/elf/identity.h), or in hex a GNU build
-     * ID too long for that record.
+     * ID too long for that record. If `text` is empty, the file is no ELF file, and holds generated
+     * code.
      */
     NOTE_BINARY_ID = 3,
     /* Process `pid`, and its children from now on, are in the container `text`; "" is none. */
     NOTE_CONTAINER = 4,
+    /*
+     * Several functions may have had the `size` bytes from `address` in process `pid`. Frames
+     * there get no name until the next NOTE_SYMBOL, and neither do earlier ones that had none.
+     * Unless `text` is empty, the frames there that were given that name lose it.
+     */
+    NOTE_CONTESTED = 5,
 };
 
 #define NOTE_FACT_RECORDER "recorder"         /* Its name and version. */

@@ -113,39 +113,3 @@ bool binary_id_is_decisive(struct binary_id id)
 {
     return id.gnu || (id.fallback && !text_equals(id.fallback, FALLBACK_ID_CONFLICT));
 }
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (text_starts_with(text, *prefixes))
-            return true;
-    return false;
-}
-
-static bool is_module_file(const char *path)
-{
-    return text_ends_with(path, ".ko") || text_ends_with(path, ".ko.xz") ||
-           text_ends_with(path, ".ko.zst") || text_ends_with(path, ".ko.gz");
-}
-
-enum code_kind code_kind_of(const char *path)
-{
-    static const char *const guest[] = {"[guest.", "[guest]", "[hypervisor]", NULL};
-    static const char *const generated_by_kernel[] = {"[bpf]", "[kernel]", NULL};
-    static const char *const lent[] = {"[vdso",     "[vsyscall]", "[vectors]",
-                                       "[sigpage]", "[uprobes",   NULL};
-    static const char *const anonymous[] = {"//anon",     "[anon",     "[heap]",   "[stack",
-                                            "[jit]",      "/dev/zero", "/memfd:",  "/anon_hugepage",
-                                            "/SYSV00000", "//toolong", "//enomem", NULL};
-    if (text_starts_with(path, KERNEL_MAPPING_PREFIX))
-        return CODE_KERNEL;
-    if (starts_with_any(path, guest))
-        return CODE_GUEST;
-    if (starts_with_any(path, generated_by_kernel))
-        return CODE_KERNEL_OTHER;
-    if (starts_with_any(path, lent))
-        return CODE_VDSO;
-    if (starts_with_any(path, anonymous))
-        return CODE_ANONYMOUS;
-    return path[0] == '[' || is_module_file(path) ? CODE_KERNEL_MODULE : CODE_FILE;
-}

@@ -2,7 +2,7 @@
 
 #define LARGEST_BLOCK 128
 
-static void map_in_block(struct region_block *block, struct region region)
+static void map_in_block(struct region_block *block, struct region region, bool is_hole)
 {
     vec_reserve(&block->regions, 2);
     struct region *items = block->regions.items;
@@ -16,7 +16,7 @@ static void map_in_block(struct region_block *block, struct region region)
         pieces[piece_count] = items[first];
         pieces[piece_count++].end = region.start;
     }
-    if (region.owner)
+    if (!is_hole)
         pieces[piece_count++] = region;
     if (first < after && items[after - 1].end > region.end) {
         struct region tail = items[after - 1];
@@ -42,7 +42,7 @@ static void split_block(struct address_space *space, size_t index)
     block[1] = upper;
 }
 
-void space_map(struct address_space *space, struct region region)
+static void replace_range(struct address_space *space, struct region region, bool is_hole)
 {
     if (region.start >= region.end)
         return;
@@ -54,9 +54,9 @@ void space_map(struct address_space *space, struct region region)
     struct region_block *blocks = space->blocks.items;
     size_t kept = first;
     /* The first block takes the region, and the others only make way for it. */
-    for (size_t i = first; i < after; i++, region.owner = NULL) {
+    for (size_t i = first; i < after; i++, is_hole = true) {
         space->region_count -= blocks[i].regions.count;
-        map_in_block(&blocks[i], region);
+        map_in_block(&blocks[i], region, is_hole);
         space->region_count += blocks[i].regions.count;
         if (blocks[i].regions.count) {
             blocks[i].start = blocks[i].regions.items[0].start;
@@ -70,6 +70,28 @@ void space_map(struct address_space *space, struct region region)
     space->blocks.count -= after - kept;
     if (kept > first && blocks[first].regions.count > LARGEST_BLOCK)
         split_block(space, first);
+}
+
+void space_map(struct address_space *space, struct region region)
+{
+    replace_range(space, region, false);
+}
+
+void space_unmap(struct address_space *space, uint64_t start, uint64_t end)
+{
+    replace_range(space, (struct region){start, end}, true);
+}
+
+const struct region *space_find_from(const struct address_space *space, uint64_t address)
+{
+    const size_t count = vec_count_up_to(&space->blocks, start, address);
+    if (count) {
+        const struct region_block *block = &space->blocks.items[count - 1];
+        const size_t ended = vec_count_up_to(&block->regions, end, address);
+        if (ended < block->regions.count)
+            return &block->regions.items[ended];
+    }
+    return count < space->blocks.count ? space->blocks.items[count].regions.items : NULL;
 }
 
 void space_copy(struct address_space *to, const struct address_space *from)

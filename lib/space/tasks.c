@@ -15,7 +15,7 @@ static void destroy_thread(struct tasks *tasks, struct thread *thread)
     free(thread);
     if (--process->thread_count)
         return;
-    if (map_get(&tasks->processes, process->pid) == process)
+    if (!process->is_replaced)
         map_remove(&tasks->processes, process->pid);
     release_data(tasks, process);
     space_deinit(&process->space);
@@ -26,7 +26,9 @@ static struct process *create_process(struct tasks *tasks, uint32_t pid)
 {
     struct process *process = NEW(struct process);
     process->pid = pid;
-    map_put(&tasks->processes, pid, process);
+    struct process *earlier = map_put(&tasks->processes, pid, process);
+    if (earlier)
+        earlier->is_replaced = true;
     return process;
 }
 
@@ -34,6 +36,7 @@ static struct thread *create_thread(struct tasks *tasks, struct process *process
 {
     struct thread *thread = NEW(struct thread);
     thread->tid = tid;
+    thread->serial = ++tasks->thread_count;
     thread->process = process;
     process->thread_count++;
     destroy_thread(tasks, map_put(&tasks->threads, tid, thread));
@@ -43,7 +46,7 @@ static struct thread *create_thread(struct tasks *tasks, struct process *process
 struct thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
     struct thread *thread = map_get(&tasks->threads, tid);
-    if (thread && map_get(&tasks->processes, pid) == thread->process)
+    if (thread && thread->process->pid == pid && !thread->process->is_replaced)
         return thread;
     struct process *process = map_get(&tasks->processes, pid);
     return create_thread(tasks, process ? process : create_process(tasks, pid), tid);

@@ -12,20 +12,26 @@
 /* The kernel's limit is 16, but perf writes longer names for guests. */
 #define TASK_NAME_SIZE 64
 
+struct address_range {
+    uint64_t start, end;
+};
+
 struct process {
     uint32_t pid;
     char name[TASK_NAME_SIZE]; /* Its leading thread's. */
     struct address_space space;
     void *data; /* The user's own. It starts NULL, and is released on exec and at the end. */
     uint32_t thread_count;
+    bool is_replaced; /* A newer process has its ID. */
 };
 
 struct thread {
     uint32_t tid;
     char name[TASK_NAME_SIZE];
     struct process *process;
-    uint64_t exit_number; /* 0 while it lives. */
-    uint64_t cache[2];    /* The user's own. It starts zero. */
+    uint64_t exit_number;       /* 0 while it lives. */
+    uint64_t serial;            /* From 1. Unlike the ID, it is never used again. */
+    struct address_range stack; /* The one that it was last seen on; empty if unknown. */
 };
 
 /* A thread is still sampled after its exit is reported, so it stays until this many more exit. */
@@ -37,8 +43,8 @@ struct tasks {
     void *context;
 
     struct map threads, processes;
-    uint64_t name_changes; /* Grows when any name does. */
-    uint64_t exit_count;
+    uint64_t name_changes;             /* Grows when any name does. */
+    uint64_t thread_count, exit_count; /* Ever. */
     uint32_t exited[TASKS_LINGERING];
 };
 

@@ -102,17 +102,6 @@ static void undo_personality(struct utsname *names)
         (void)snprintf(names->machine, sizeof names->machine, "%s", name);
 }
 
-static int64_t time_namespace_offset(void)
-{
-    AUTO_FREE char *offsets = proc_read("/proc/self/timens_offsets");
-    AUTO_FREE char *offset = proc_field(offsets, "monotonic");
-    if (!offset)
-        return 0;
-    char *nanos;
-    const int64_t seconds = strtoll(offset, &nanos, 10);
-    return seconds * (int64_t)NANOS_PER_SECOND + strtoll(nanos, NULL, 10);
-}
-
 bool cpu_list_parse(const char *text, cpu_list *cpus)
 {
     SCOPED(text_list_deinit) text_list ranges = {0};
@@ -145,7 +134,7 @@ static void list_cpus(cpu_list *cpus)
 
 void platform_init(struct host_platform *platform)
 {
-    *platform = (struct host_platform){.clock_offset = time_namespace_offset()};
+    *platform = (struct host_platform){.clock_offset = proc_clock_offset(0)};
     uname(&platform->names);
     undo_personality(&platform->names);
     list_cpus(&platform->online_cpus);

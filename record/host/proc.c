@@ -124,6 +124,18 @@ bool proc_stat_of(uint32_t pid, struct proc_stat *stat)
     return true;
 }
 
+int64_t proc_clock_offset(uint32_t pid)
+{
+    AUTO_FREE char *offsets =
+        pid ? proc_read_of(pid, "timens_offsets") : proc_read("/proc/self/timens_offsets");
+    AUTO_FREE char *offset = proc_field(offsets, "monotonic");
+    if (!offset)
+        return 0;
+    char *nanos;
+    const int64_t seconds = strtoll(offset, &nanos, 10);
+    return seconds * (int64_t)NANOS_PER_SECOND + strtoll(nanos, NULL, 10);
+}
+
 int proc_open_root(uint32_t pid)
 {
     AUTO_FREE char *path = xasprintf("/proc/%u/root", pid);

@@ -41,6 +41,9 @@ struct proc_stat {
 };
 bool proc_stat_of(uint32_t pid, struct proc_stat *stat);
 
+/* What the process's time namespace, or ours for 0, adds to CLOCK_MONOTONIC. */
+int64_t proc_clock_offset(uint32_t pid);
+
 /* A directory descriptor for the process's root, in its own mount namespace, or -1. */
 int proc_open_root(uint32_t pid);
 

@@ -38,17 +38,13 @@ static void note_vdso_function(struct live_unwinder *stacks, const struct region
                                uint64_t address)
 {
     struct tracker *tracker = stacks->tracker;
-    const struct live_binary *vdso = region->owner;
-    uint64_t linked;
-    if (!elf_file_address_of_offset(vdso->file.elf, address - region->start, &linked))
-        return;
-    const struct elf_symbol *symbol = elf_symbols_find(vdso->symbols, linked);
     struct tracked_process *tracked = stacks->process->data;
-    if (!symbol || map_put(&tracked->noted_vdso_functions, symbol->start, tracked))
-        return;
-    emit_note(tracker->out, (struct recorder_note){NOTE_SYMBOL, stacks->process->pid, tracker->time,
-                                                   address - (linked - symbol->start),
-                                                   symbol->end - symbol->start, symbol->name});
+    const struct elf_symbol symbol =
+        vdso_find(&region->owner.binary->vdso, address - region->start);
+    if (symbol.name && !map_put(&tracked->noted_vdso_functions, symbol.start, tracked))
+        emit_note(tracker->out, (struct recorder_note){NOTE_SYMBOL, stacks->process->pid,
+                                                       tracker->time, region->start + symbol.start,
+                                                       symbol.end - symbol.start, symbol.name});
 }
 
 static void note_frame(struct live_unwinder *stacks, struct unwind_frame frame)
@@ -60,13 +56,12 @@ static void note_frame(struct live_unwinder *stacks, struct unwind_frame frame)
     const struct region *region = space_find(&stacks->process->space, address);
     if (!region)
         return;
-    struct live_binary *binary = region->owner;
+    struct live_binary *binary = region->owner.binary;
     binary_set_mark_sampled(tracker->binaries, binary);
-    if (binary->symbols)
+    if (binary->vdso.file)
         note_vdso_function(stacks, region, address);
     else if (binary->kind == BINARY_GENERATED)
-        jit_names_note(tracker_jit_names(tracker, stacks->process), address, tracker->time,
-                       tracker->binaries->round_number);
+        tracker_note_generated(tracker, stacks->process, address);
     else
         stacks->noted = region;
 }
@@ -78,10 +73,11 @@ static bool locate(void *context, uint64_t address, struct unwind_place *place)
         stacks->located = space_find(&stacks->process->space, address);
         if (!stacks->located)
             return false;
-        stacks->module = binary_set_module(stacks->tracker->binaries, stacks->located->owner);
+        stacks->module =
+            binary_set_module(stacks->tracker->binaries, stacks->located->owner.binary);
     }
     const struct region *region = stacks->located;
-    *place = (struct unwind_place){stacks->module, address - region->start + region->file_offset};
+    *place = (struct unwind_place){stacks->module, region_file_offset(region, address)};
     return true;
 }
 
@@ -116,7 +112,7 @@ static struct live_binary *last_binary(const struct live_unwinder *stacks)
     const struct unwind_frame last = result->frames[result->count - 1];
     const struct region *region =
         space_find(&stacks->process->space, last.address - !last.is_interrupted);
-    return region ? region->owner : NULL;
+    return region ? region->owner.binary : NULL;
 }
 
 static bool has_found_more_tables(const struct live_unwinder *stacks)
@@ -188,17 +184,14 @@ static struct call_chain chain_of_result(struct live_unwinder *stacks)
     return (struct call_chain){stacks->chain.items, stacks->chain.count};
 }
 
-/* The thread's cache holds the bounds of the stack that it was last on. */
 static uint64_t live_bytes(const struct live_unwinder *stacks, struct thread *thread, uint64_t sp)
 {
-    if ((sp < thread->cache[0] || sp >= thread->cache[1]) && stacks->tracker->has_proc) {
-        const struct address_range range = snapshot_stack(thread->process->pid, thread->tid, sp);
-        if (range.end) {
-            thread->cache[0] = range.start;
-            thread->cache[1] = range.end;
-        }
+    struct address_range *stack = &thread->stack;
+    if ((sp < stack->start || sp >= stack->end) && stacks->tracker->has_proc) {
+        const struct address_range found = snapshot_stack(thread->process->pid, thread->tid, sp);
+        *stack = found.end ? found : *stack;
     }
-    return sp >= thread->cache[0] && sp < thread->cache[1] ? thread->cache[1] - sp : UINT64_MAX;
+    return sp >= stack->start && sp < stack->end ? stack->end - sp : UINT64_MAX;
 }
 
 /* A copy runs on past the frames, into the environment or whatever is mapped above them. */
@@ -211,7 +204,7 @@ static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread
     sample->fields.stack.left = (size_t)MIN_OF(sample->fields.stack.left, needed);
     /* Where the stack leads may not be known yet, so any of the binaries may be needed. */
     space_each (region, &stacks->process->space)
-        binary_set_mark_sampled(stacks->tracker->binaries, region->owner);
+        binary_set_mark_sampled(stacks->tracker->binaries, region->owner.binary);
 }
 
 /* A stack that is to be stored is unwound too, for the names that cannot wait. */

@@ -5,10 +5,10 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/jit/generated.h"
 #include "lib/kernel/host.h"
 #include "record/host/proc.h"
 
-#define VDSO_NAME "[vdso]"
 /* A program that is run again and again keeps the rules that were worked out for it. */
 #define IDLE_SWEEPS 10
 #define MOST_IDLE_BINARIES 128
@@ -26,7 +26,7 @@ static void adopt_vdso(struct live_binary *vdso, struct elf_file *file)
     unwind_module_destroy(TAKE(vdso->module));
     vdso->file.elf = file;
     vdso->id.gnu = elf_file_build_id(file);
-    vdso->symbols = elf_symbols_create(file, NULL);
+    vdso->vdso = vdso_of(elf_file_retain(file));
 }
 
 void binary_set_init(struct binary_set *binaries, const struct host_platform *platform,
@@ -47,7 +47,7 @@ void binary_set_init(struct binary_set *binaries, const struct host_platform *pl
 static void close_binary(struct live_binary *binary)
 {
     unwind_module_destroy(TAKE(binary->module));
-    elf_symbols_destroy(TAKE(binary->symbols));
+    vdso_deinit(&binary->vdso);
     mapped_file_deinit(&binary->file);
     file_close(&binary->root_fd);
 }
@@ -68,24 +68,12 @@ void binary_set_deinit(struct binary_set *binaries)
 }
 
 /* Each word size has its own. The one that is not ours comes from the first process to show it. */
-static struct live_binary *vdso_of(struct binary_set *binaries, const struct task_change *change)
+static struct live_binary *open_vdso(struct binary_set *binaries, const struct task_change *change)
 {
-    struct live_binary *vdso = &binaries->vdsos[change->mapping.start <= UINT32_MAX];
+    struct live_binary *vdso = &binaries->vdsos[vdso_is_32_bit(change->mapping.end)];
     if (!vdso->file.elf)
         adopt_vdso(vdso, mapped_memory_read(change));
     return vdso;
-}
-
-static bool is_anonymous(const char *path)
-{
-    return path[0] != '/' || text_starts_with(path, "//") || text_starts_with(path, "/dev/zero") ||
-           text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/SYSV");
-}
-
-/* Unless it was found, and so may be a program that was never on a disk. */
-static bool is_memory_file(const char *path)
-{
-    return text_starts_with(path, "/memfd:");
 }
 
 /* By build ID if the mapping has one, which spares opening the file again; else as it is now. */
@@ -128,7 +116,10 @@ static struct live_binary *add(struct binary_set *binaries, string_id key,
     if (file.fd >= 0)
         mapped_file_read(&binary->file, path);
     identify(binaries, binary, change);
-    if (!binary->file.elf && !binary->id.gnu && (file.fd >= 0 || is_memory_file(path)))
+    const enum file_contents contents = binary->file.elf || binary->id.gnu ? CONTENTS_ELF
+                                        : file.fd >= 0                     ? CONTENTS_OTHER
+                                                                           : CONTENTS_UNSEEN;
+    if (code_is_generated(path, contents))
         binary->kind = BINARY_GENERATED;
     if (binary->file.elf && binaries->hook.call)
         binary->root_fd = proc_open_root(change->origin.tid);
@@ -165,7 +156,8 @@ static struct live_binary *open_file(struct binary_set *binaries, const struct t
     struct mapped_file file;
     const bool is_found = mapped_file_open(binaries->platform, change, relative, &file) ||
                           (change->mapping.build_id.hex[0] && borrow_file(binaries, change, &file));
-    if (!is_found && is_memory_file(change->text) && !change->mapping.build_id.hex[0])
+    if (!is_found && !change->mapping.build_id.hex[0] &&
+        code_is_generated(change->text, CONTENTS_UNSEEN))
         return &binaries->generated;
     const string_id key = key_of(binaries, change, is_found ? &file.status : &(struct stat){0});
     known = map_get(&binaries->by_key, key);
@@ -179,8 +171,8 @@ struct live_binary *binary_set_open(struct binary_set *binaries, const struct ta
                                     uint32_t relative)
 {
     if (text_equals(change->text, VDSO_NAME))
-        return vdso_of(binaries, change);
-    if (is_anonymous(change->text))
+        return open_vdso(binaries, change);
+    if (!code_may_have_file(change->text))
         return &binaries->generated;
     struct live_binary *binary = open_file(binaries, change, relative);
     binary_set_keep(binaries, binary);

@@ -6,7 +6,7 @@
 
 #include "lib/base/map.h"
 #include "lib/base/pool.h"
-#include "lib/elf/symbols.h"
+#include "lib/kernel/vdso.h"
 #include "lib/perfdata/change.h"
 #include "record/file/features.h"
 #include "record/options.h"
@@ -16,7 +16,7 @@
 enum binary_kind {
     BINARY_FILE,
     BINARY_VDSO,
-    BINARY_GENERATED, /* Anonymous memory, or a file that is no ELF. */
+    BINARY_GENERATED, /* See lib/jit/generated.h. */
 };
 
 struct live_binary {
@@ -29,7 +29,7 @@ struct live_binary {
     struct mapped_file file; /* It may not have been found. */
     int root_fd;             /* For the hook. */
     struct unwind_module *module;
-    struct elf_symbols *symbols; /* Only a vDSO that we have a copy of has them. */
+    struct vdso vdso; /* For a vDSO that we have a copy of. */
 
     bool is_sampled, was_sought;
     uint64_t last_mapped;  /* The number of the last sweep that found it in use. */

@@ -1,66 +1,65 @@
 #include "record/tasks/jit_names.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
-#include "lib/base/arena.h"
-#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
-#include "lib/base/map.h"
-#include "lib/jit/formats.h"
+#include "lib/jit/map_follower.h"
+#include "lib/jit/table.h"
 #include "lib/perfdata/emit.h"
-#include "lib/space/space.h"
 #include "record/host/proc.h"
+#include "record/tasks/jit_backlog.h"
 
-#define FINGERPRINT_BYTES 256
-#define READ_STEP (256 * KIB)
-/* A file's time is only as fine as the kernel's tick. */
-#define FILE_TIME_SLACK (20 * NANOS_PER_MILLI)
+/* After a contested frame, the map is read this often for this long, if that costs little. */
+#define CLOSE_WATCH_INTERVAL (4 * NANOS_PER_MILLI)
+#define CLOSE_WATCH_DURATION (2 * NANOS_PER_SECOND)
+#define PAUSE_PER_READING_TIME 20
+#define SMALLEST_POOL_TO_SHRINK MIB
 
-struct jit_entry {
-    uint64_t start, size, time;
-    const char *name;
-    bool is_noted;
-};
-
-struct perf_map {
+struct map_location {
     int directory;
     char *file_name;
     uint32_t owner;
     uint64_t oldest_time; /* On the wall clock. An older map is an earlier process's. */
-    uint64_t offset;
-    byte_buffer fingerprint; /* The bytes before `offset`, to tell a map that was written anew. */
 };
 
 struct jit_names {
     uint32_t pid;
+    const struct host_platform *platform;
     byte_buffer *out;
-    struct perf_map map;
+
+    struct map_location map_location;
+    struct map_follower map;
     int dump_fd;
     struct jitdump dump;
-    uint64_t read_round;
+    int64_t dump_clock_offset; /* What the process's time namespace adds to our samples' clock. */
+    uint64_t read_time;        /* The files have told all that happened before it. */
+    uint64_t reading_nanos;    /* What the last reading cost. */
 
-    struct arena arena;
-    VEC(struct jit_entry *) upcoming; /* Read, but perhaps not yet in place at a sample's time. */
-    size_t next_upcoming;
-    struct address_space dumped,
-        listed;                   /* The jitdump's functions that are in place, and the map's. */
-    struct map unnamed_addresses; /* A set. */
+    struct string_pool pool;
+    size_t pool_bytes_in_use; /* When that was last known. */
+    struct jit_table dumped, listed;
+    struct jit_table noted; /* What a reader of the recording knows by now. */
+    struct jit_backlog backlog;
+    VEC(uint64_t) last_uses; /* By name: the time of the last frame that got it. */
+    uint64_t time;           /* Of the sample in hand. */
+    bool has_news;           /* In the reading under way. */
+    bool has_contested;
+    uint64_t contested_time; /* Of the last such frame. */
 };
 
-struct jit_names *jit_names_create(uint32_t pid, byte_buffer *out)
+struct jit_names *jit_names_create(uint32_t pid, const struct host_platform *platform,
+                                   byte_buffer *out)
 {
     struct proc_status status;
     proc_status_of(pid, &status);
     struct proc_stat stat = {.start_time = clock_nanos(CLOCK_REALTIME) - NANOS_PER_SECOND};
     proc_stat_of(pid, &stat);
     AUTO_CLOSE int root = proc_open_root(pid);
+
     struct jit_names *names = NEW(struct jit_names);
-    names->pid = pid;
-    names->out = out;
-    names->dump_fd = -1;
-    names->map = (struct perf_map){
+    *names = (struct jit_names){pid, platform, out, .dump_fd = -1};
+    names->map_location = (struct map_location){
         .directory = root >= 0 ? proc_open_directory_in(root, "/tmp")
                                : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC),
         .file_name = xasprintf("perf-%u.map", status.inner_pid),
@@ -74,16 +73,16 @@ void jit_names_destroy(struct jit_names *names)
 {
     if (!names)
         return;
-    file_close(&names->map.directory);
-    free(names->map.file_name);
-    vec_free(&names->map.fingerprint);
+    file_close(&names->map_location.directory);
+    free(names->map_location.file_name);
     file_close(&names->dump_fd);
     jitdump_deinit(&names->dump);
-    arena_deinit(&names->arena);
-    vec_free(&names->upcoming);
-    space_deinit(&names->dumped);
-    space_deinit(&names->listed);
-    map_deinit(&names->unnamed_addresses);
+    pool_deinit(&names->pool);
+    jit_table_deinit(&names->dumped);
+    jit_table_deinit(&names->listed);
+    jit_table_deinit(&names->noted);
+    jit_backlog_deinit(&names->backlog);
+    vec_free(&names->last_uses);
     free(names);
 }
 
@@ -92,145 +91,209 @@ void jit_names_follow_dump(struct jit_names *names, int fd)
     file_close(&names->dump_fd);
     jitdump_deinit(&names->dump);
     names->dump_fd = fd;
+    names->dump_clock_offset = proc_clock_offset(names->pid);
+    names->read_time = 0;
 }
 
-/* NULL once too many have been kept. */
-static struct jit_entry *keep_function(struct jit_names *names, const struct jit_function *read)
+static uint64_t *last_use_of(struct jit_names *names, string_id name)
 {
-    if (names->arena.total_bytes > LIMIT_TEXT_BYTES)
-        return NULL;
-    const struct jit_entry function = {read->start, read->size, read->time,
-                                       arena_text(&names->arena, read->name, strlen(read->name))};
-    return arena_copy(&names->arena, &function, sizeof function);
+    while (names->last_uses.count <= name)
+        vec_push(&names->last_uses, 0);
+    return &names->last_uses.items[name];
 }
 
-static void add_dumped(void *context, const struct jit_function *read)
+/* `retracted` is a name that earlier frames in a contested range must lose, or 0. */
+static void note(struct jit_names *names, struct jit_entry entry, string_id retracted)
+{
+    const bool is_contested = entry.name == JIT_CONTESTED;
+    jit_table_set(&names->noted, entry);
+    emit_note(names->out, (struct recorder_note){
+                              is_contested ? NOTE_CONTESTED : NOTE_SYMBOL, names->pid, names->time,
+                              entry.start, entry.end - entry.start,
+                              pool_text(&names->pool, is_contested ? retracted : entry.name)});
+}
+
+/* Accounts for frames that got the name, the last of them at `time`. */
+static void count_use(struct jit_names *names, string_id name, uint64_t time)
+{
+    if (name == JIT_CONTESTED) {
+        names->has_contested = true;
+        names->contested_time = time;
+    } else {
+        *last_use_of(names, name) = MAX_OF(*last_use_of(names, name), time);
+    }
+}
+
+/* A function that was read late may have had addresses whose frames we gave to its predecessor. */
+static void retract_predecessors(struct jit_names *names, struct jit_entry function)
+{
+    for (uint64_t at = function.start; at < function.end;) {
+        const struct region *noted = space_find_from(&names->noted.space, at);
+        if (!noted || noted->start >= function.end)
+            return;
+        const string_id name = noted->owner.label.name;
+        const struct jit_entry overlap = {MAX_OF(noted->start, at),
+                                          MIN_OF(noted->end, function.end), .name = JIT_CONTESTED};
+        at = overlap.end;
+        if (name == JIT_CONTESTED || name == function.name ||
+            *last_use_of(names, name) < function.time)
+            continue;
+        note(names, overlap, name);
+        names->has_contested = true;
+    }
+}
+
+static struct jit_entry entry_of(struct jit_names *names, const struct jit_function *function,
+                                 uint64_t time)
+{
+    return (struct jit_entry){function->start, function->start + function->size, time,
+                              pool_intern(&names->pool, function->name)};
+}
+
+/* It has just been read, so it is in place by now. */
+static void announce(struct jit_names *names, struct jit_table *table,
+                     const struct jit_function *function)
+{
+    names->has_news = true;
+    jit_table_announce(table, entry_of(names, function, platform_time(names->platform)));
+}
+
+static void add_dumped(void *context, const struct jit_function *function)
 {
     struct jit_names *names = context;
-    struct jit_entry *function = keep_function(names, read);
-    if (function)
-        vec_push(&names->upcoming, function);
+    const uint64_t time = function->time - (uint64_t)names->dump_clock_offset;
+    /* A time that has not come yet is on some other clock, and so are all the dump's. */
+    names->dump.has_usable_times &= time <= platform_time(names->platform);
+    if (!names->dump.has_usable_times) {
+        announce(names, &names->dumped, function);
+        return;
+    }
+    const struct jit_entry entry = entry_of(names, function, time);
+    names->has_news = true;
+    jit_table_schedule(&names->dumped, entry);
+    jit_backlog_offer(&names->backlog, entry);
+    retract_predecessors(names, entry);
 }
 
-static void add_listed(void *context, const struct jit_function *read)
+static void add_listed(void *context, const struct jit_function *function)
 {
     struct jit_names *names = context;
-    space_map(&names->listed, (struct region){read->start, read->start + read->size, 0,
-                                              keep_function(names, read)});
+    announce(names, &names->listed, function);
+}
+
+static void withdraw_listed(void *context)
+{
+    jit_table_withdraw_all(&((struct jit_names *)context)->listed);
 }
 
 /* Anyone may put a file in /tmp, and PIDs are used again. */
-static bool is_own_map(const struct perf_map *map, int fd)
+static bool is_own_map(const struct map_location *location, int fd)
 {
     struct stat status;
-    return fstat(fd, &status) == 0 && (status.st_uid == map->owner || status.st_uid == 0) &&
-           file_modified(&status) >= map->oldest_time;
+    return fstat(fd, &status) == 0 && (status.st_uid == location->owner || status.st_uid == 0) &&
+           file_modified(&status) >= location->oldest_time;
 }
 
-static bool has_only_grown(const struct perf_map *map, int fd)
+/* Memory then follows the functions that are in place, and not all that ever were. */
+static void drop_unused_names(struct jit_names *names)
 {
-    uint8_t bytes[FINGERPRINT_BYTES];
-    const size_t size = map->fingerprint.count;
-    size_t got;
-    return size && file_read_at(fd, map->offset - size, bytes, size, &got) == 0 && got == size &&
-           memcmp(bytes, map->fingerprint.items, size) == 0;
-}
-
-/* False once no whole line is left. */
-static bool read_map_lines(struct jit_names *names, int fd)
-{
-    struct perf_map *map = &names->map;
-    AUTO_VEC byte_buffer text = {0};
-    vec_reserve(&text, READ_STEP);
-    if (file_read_at(fd, map->offset, text.items, READ_STEP, &text.count) != 0)
-        return false;
-    const uint8_t *last_end = memrchr(text.items, '\n', text.count);
-    if (!last_end)
-        return false;
-    text.count = (size_t)(last_end + 1 - text.items);
-    map->offset += text.count;
-    const size_t kept = MIN_OF(text.count, FINGERPRINT_BYTES);
-    map->fingerprint.count = 0;
-    buffer_append(&map->fingerprint, last_end + 1 - kept, kept);
-    perf_map_parse(&text, add_listed, names);
-    return map->offset < LIMIT_TEXT_BYTES;
-}
-
-static void read_map(struct jit_names *names)
-{
-    AUTO_CLOSE int fd = proc_open_file_in(names->map.directory, names->map.file_name);
-    if (fd < 0 || !is_own_map(&names->map, fd))
+    const size_t bytes = names->pool.arena.total_bytes;
+    if (bytes < MAX_OF(2 * names->pool_bytes_in_use, SMALLEST_POOL_TO_SHRINK))
         return;
-    if (!has_only_grown(&names->map, fd))
-        names->map.offset = names->map.fingerprint.count = 0;
-    while (read_map_lines(names, fd))
-        ;
+    struct string_pool kept = {0};
+    jit_table_move_names(&names->dumped, &names->pool, &kept);
+    jit_table_move_names(&names->listed, &names->pool, &kept);
+    jit_table_move_names(&names->noted, &names->pool, &kept);
+    pool_deinit(&names->pool);
+    /* Any of them may have been used until now, which errs on the side of retracting. */
+    names->last_uses.count = 0;
+    while (names->last_uses.count < pool_count(&kept))
+        vec_push(&names->last_uses, names->read_time);
+    names->pool = kept;
+    names->pool_bytes_in_use = kept.arena.total_bytes;
+}
+
+/* A jitdump has times, so it goes first. But .NET lists some methods in its map alone. */
+static struct jit_entry find(const struct jit_names *names, uint64_t address)
+{
+    const struct jit_entry dumped = jit_table_find(&names->dumped, address);
+    return dumped.name ? dumped : jit_table_find(&names->listed, address);
+}
+
+/* This runs before new lines are sure: the last of several for an address says nothing of earlier.
+ */
+static bool settle_unnamed(void *context, const struct unnamed_address *unnamed)
+{
+    struct jit_names *names = context;
+    const uint64_t address = unnamed->address;
+    const struct jit_entry entry =
+        unnamed->name ? (struct jit_entry){address, address + 1, .name = unnamed->name}
+                      : find(names, address);
+    if (!entry.name)
+        return false;
+    /* Other addresses of the function may have another verdict, so the note is for this one. */
+    note(names, (struct jit_entry){address, address + 1, .name = entry.name}, 0);
+    count_use(names, entry.name, unnamed->last_time);
+    return true;
 }
 
 static void read_files(struct jit_names *names)
 {
+    const uint64_t cpu_before = clock_nanos(CLOCK_THREAD_CPUTIME_ID);
+    drop_unused_names(names);
+    names->read_time = platform_time(names->platform);
+    names->has_news = false;
     if (names->dump_fd >= 0 && !jitdump_read(&names->dump, names->dump_fd, add_dumped, names))
         file_close(&names->dump_fd);
-    read_map(names);
+    const struct map_location *location = &names->map_location;
+    AUTO_CLOSE int fd = proc_open_file_in(location->directory, location->file_name);
+    if (fd >= 0 && is_own_map(location, fd))
+        map_follower_read(&names->map, fd,
+                          (struct map_listener){add_listed, withdraw_listed, names});
+    if (names->has_news)
+        jit_backlog_settle(&names->backlog, settle_unnamed, names);
+    names->reading_nanos = clock_nanos(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
 }
 
-static void place_functions(struct jit_names *names, uint64_t time)
+static void advance(struct jit_names *names, uint64_t time)
 {
-    for (; names->next_upcoming < names->upcoming.count; names->next_upcoming++) {
-        struct jit_entry *function = names->upcoming.items[names->next_upcoming];
-        if (function->time > time)
-            return;
-        const struct region region = {function->start, function->start + function->size, 0,
-                                      function};
-        space_map(&names->dumped, region);
-    }
-    names->upcoming.count = names->next_upcoming = 0;
+    names->time = time;
+    jit_table_advance(&names->dumped, time);
+    jit_table_advance(&names->listed, time);
 }
 
-/* False if no function is there. */
-static bool note_function_at(struct jit_names *names, uint64_t address, uint64_t time)
+void jit_names_note(struct jit_names *names, uint64_t address, uint64_t time)
 {
-    /* A jitdump has times, so it goes first. But .NET lists some methods in its map alone. */
-    struct address_space *functions =
-        space_find(&names->dumped, address) ? &names->dumped : &names->listed;
-    const struct region *region = space_find(functions, address);
-    if (!region)
-        return false;
-    struct jit_entry *function = region->owner;
-    if (function->is_noted)
-        return true;
-    /* What is left of a function that another has cut is a function of its own from here on. */
-    const struct region piece = *region;
-    if (piece.end - piece.start < function->size) {
-        function = arena_copy(&names->arena, function, sizeof *function);
-        space_map(functions, (struct region){piece.start, piece.end, 0, function});
-    }
-    function->is_noted = true;
-    emit_note(names->out, (struct recorder_note){NOTE_SYMBOL, names->pid, time, piece.start,
-                                                 piece.end - piece.start, function->name});
-    return true;
-}
-
-void jit_names_note(struct jit_names *names, uint64_t address, uint64_t time, uint64_t round)
-{
-    if (names->read_round != round)
+    advance(names, time);
+    if (time > names->read_time) {
         read_files(names);
-    names->read_round = round;
-    place_functions(names, time);
-    if (!note_function_at(names, address, time))
-        map_put(&names->unnamed_addresses, address, names);
+        advance(names, time);
+    }
+    const struct jit_entry entry = find(names, address);
+    const struct jit_entry noted = jit_table_find(&names->noted, address);
+    if (entry.name != noted.name)
+        note(names, entry.name ? entry : (struct jit_entry){noted.start, noted.end}, 0);
+    if (entry.name)
+        count_use(names, entry.name, time);
+    else
+        jit_backlog_add(&names->backlog, address, time);
 }
 
 void jit_names_catch_up(struct jit_names *names, uint64_t time)
 {
-    if (!names->unnamed_addresses.count)
-        return;
-    read_files(names);
-    place_functions(names, time);
-    AUTO_VEC VEC(uint64_t) named = {0};
-    map_each (entry, &names->unnamed_addresses)
-        if (note_function_at(names, entry->key, time))
-            vec_push(&named, entry->key);
-    vec_each (address, &named)
-        map_remove(&names->unnamed_addresses, *address);
+    advance(names, time);
+    if (names->backlog.by_address.count || (names->dump_fd >= 0 && names->last_uses.count))
+        read_files(names);
+}
+
+uint64_t jit_names_patience(const struct jit_names *names, uint64_t time)
+{
+    if (!names->contested_time || time - names->contested_time > CLOSE_WATCH_DURATION)
+        return UINT64_MAX;
+    return MAX_OF(CLOSE_WATCH_INTERVAL, PAUSE_PER_READING_TIME * names->reading_nanos);
+}
+
+bool jit_names_has_contested(const struct jit_names *names)
+{
+    return names->has_contested;
 }

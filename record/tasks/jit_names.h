@@ -2,21 +2,30 @@
 #pragma once
 
 #include "lib/base/buffer.h"
+#include "record/host/platform.h"
 
 struct jit_names;
 
 /* Call it while the process lives: the map is in its /tmp, under the PID that it knows. */
-struct jit_names *jit_names_create(uint32_t pid, byte_buffer *out);
+struct jit_names *jit_names_create(uint32_t pid, const struct host_platform *platform,
+                                   byte_buffer *out);
 void jit_names_destroy(struct jit_names *names);
 
 /* Takes the descriptor. */
 void jit_names_follow_dump(struct jit_names *names, int fd);
 
 /*
- * Notes the function that held an address at `time`, unless that has been done. The files are
- * read again once in each round.
+ * Notes the function that held an address at `time`, unless that has been done. The files are read
+ * again if the last reading is older than that.
  */
-void jit_names_note(struct jit_names *names, uint64_t address, uint64_t time, uint64_t round);
-
-/* Notes the functions of addresses that had none: a JVM may write its map only as it exits. */
+void jit_names_note(struct jit_names *names, uint64_t address, uint64_t time);
+/* Reads what the runtime wrote late, if that could change a frame that has been noted. */
 void jit_names_catch_up(struct jit_names *names, uint64_t time);
+
+/*
+ * How soon the map should be read again, in nanoseconds, or UINT64_MAX. It has no times, so while
+ * its runtime is reusing addresses, only frequent readings tell the functions apart.
+ */
+uint64_t jit_names_patience(const struct jit_names *names, uint64_t time);
+/* Whether any frame has no name because several functions had its address. */
+bool jit_names_has_contested(const struct jit_names *names);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/perfdata/change.h"
+#include "lib/space/tasks.h"
 
 /*
  * Tells it as the changes that would have made the process, all at `time`: an exec, the names of
@@ -12,10 +13,6 @@ bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *
 
 /* Parses a line of /proc/PID/maps. `*path` points into it. */
 bool snapshot_parse_mapping(const char *line, struct memory_mapping *mapping, const char **path);
-
-struct address_range {
-    uint64_t start, end;
-};
 
 /* Where frames can be on the stack that holds `sp`. Empty if that cannot be told. */
 struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp);

@@ -13,12 +13,18 @@
 /* An exiting process is still sampled after its exit is reported. */
 #define SWEEPS_AFTER_EXIT 2
 
+static void catch_up(struct tracker *tracker, const struct tracked_process *tracked)
+{
+    if (!tracked->jit)
+        return;
+    jit_names_catch_up(tracked->jit, tracker->time);
+    tracker->has_contested_frames |= jit_names_has_contested(tracked->jit);
+}
+
 static void release_process(void *context, struct process *process)
 {
-    const struct tracker *tracker = context;
     struct tracked_process *tracked = process->data;
-    if (tracked->jit)
-        jit_names_catch_up(tracked->jit, tracker->time);
+    catch_up(context, tracked);
     jit_names_destroy(tracked->jit);
     map_deinit(&tracked->noted_vdso_functions);
     free(tracked);
@@ -82,12 +88,19 @@ static void look_up_container(struct tracker *tracker, struct process *process)
                                                    .text = container});
 }
 
-struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *process)
+static struct jit_names *jit_names_of(struct tracker *tracker, struct process *process)
 {
     struct tracked_process *tracked = process->data;
     if (!tracked->jit)
-        tracked->jit = jit_names_create(process->pid, tracker->out);
+        tracked->jit = jit_names_create(process->pid, tracker->binaries->platform, tracker->out);
     return tracked->jit;
+}
+
+void tracker_note_generated(struct tracker *tracker, struct process *process, uint64_t address)
+{
+    struct jit_names *names = jit_names_of(tracker, process);
+    jit_names_note(names, address, tracker->time);
+    tracker->patience = MIN_OF(tracker->patience, jit_names_patience(names, tracker->time));
 }
 
 /* The file's identity goes in the record if it fits there, and else in a note before it. */
@@ -96,7 +109,8 @@ static void emit_identified(struct tracker *tracker, struct task_change change,
 {
     const char *id = binary_id_text(binary->id);
     change.mapping.build_id = recorded_build_id_of(binary->id.gnu);
-    if (id && !change.mapping.build_id.hex[0])
+    const bool is_file_of_code = binary->kind == BINARY_GENERATED && binary->file.fd >= 0;
+    if (is_file_of_code || (id && !change.mapping.build_id.hex[0]))
         emit_note(tracker->out,
                   (struct recorder_note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
                                          .text = id, .detail = change.text});
@@ -114,13 +128,14 @@ static void apply_map(struct tracker *tracker, struct process *process,
     if (binary->kind == BINARY_FILE && !binary->file.elf && tracked->parent_pid)
         binary = binary_set_open(tracker->binaries, change, tracked->parent_pid);
     const struct memory_mapping *mapping = &change->mapping;
-    space_map(&process->space,
-              (struct region){mapping->start, mapping->end, mapping->file_offset, binary});
+    space_map(
+        &process->space,
+        (struct region){mapping->start, mapping->end, mapping->file_offset, {.binary = binary}});
     emit_identified(tracker, *change, binary);
     if (queued->jitdump_fd >= 0)
-        jit_names_follow_dump(tracker_jit_names(tracker, process), file_take(&queued->jitdump_fd));
+        jit_names_follow_dump(jit_names_of(tracker, process), file_take(&queued->jitdump_fd));
     else if (binary->kind == BINARY_GENERATED && change->text[0] != '[')
-        tracker_jit_names(tracker, process);
+        jit_names_of(tracker, process);
 }
 
 static void rename_thread(struct tracker *tracker, struct thread *thread,
@@ -138,7 +153,7 @@ static void apply_exec(struct tracker *tracker, const struct task_change *change
     struct tracked_process *tracked = track(tracker, thread->process);
     tracked->container = before.container;
     tracked->parent_pid = before.parent_pid;
-    memset(thread->cache, 0, sizeof thread->cache);
+    thread->stack = (struct address_range){0};
     rename_thread(tracker, thread, change);
     look_up_container(tracker, thread->process);
 }
@@ -339,10 +354,10 @@ void tracker_tidy(struct tracker *tracker)
         const struct tracked_process *tracked = process->data;
         if (tracked && binaries->sweep_number - tracked->last_alive >= SWEEPS_AFTER_EXIT)
             tasks_exec(&tracker->tasks, process);
-        else if (tracked && tracked->jit)
-            jit_names_catch_up(tracked->jit, tracker->time);
+        else if (tracked)
+            catch_up(tracker, tracked);
         space_each (region, &process->space)
-            binary_set_keep(binaries, region->owner);
+            binary_set_keep(binaries, region->owner.binary);
     }
     for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)
         binary_set_keep(binaries, tracker->queue.items[i].binary);

@@ -40,6 +40,8 @@ struct tracker {
     uint64_t change_count;
     uint64_t time; /* Of the newest change or sample so far. */
 
+    uint64_t patience; /* The least that jit_names_patience has given in this round. */
+    bool has_contested_frames;
     uint64_t gap_count;    /* How often the kernel has dropped changes. */
     uint64_t hidden_count; /* Processes whose mappings we may not read. */
 };
@@ -67,7 +69,8 @@ struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t ti
 /* Likewise for a sample, which may show that the process has moved to a container. */
 struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id origin);
 
-struct jit_names *tracker_jit_names(struct tracker *tracker, struct process *process);
+/* Notes the name of a frame of generated code in the sample in hand. */
+void tracker_note_generated(struct tracker *tracker, struct process *process, uint64_t address);
 
 /* Notes late names of generated code, and lets go of ended processes and of their binaries. */
 void tracker_tidy(struct tracker *tracker);

@@ -17,9 +17,9 @@ static struct error *convert_bytes(const uint8_t *data, size_t size)
     AUTO(source_destroy) struct source *source = NULL;
     AUTO(recording_destroy) struct recording *recording = NULL;
     AUTO(profile_destroy) struct profile *profile = NULL;
-    SCOPED(conversion_deinit) struct conversion conversion = {0};
-    const struct convert_options options = {.labels = size % 2 ? LABELS_BY_DEFAULT : UINT8_MAX,
-                                            .filter.time = ALL_TIME};
+    SCOPED(replay_account_deinit) struct replay_account conversion = {0};
+    const struct convert_options options = {
+        .pprof.labels = size % 2 ? LABELS_BY_DEFAULT : UINT8_MAX, .replay.filter.time = ALL_TIME};
     TRY(source_open_memory("input", data, size, &source));
     TRY(recording_open(source, NULL, &recording));
     TRY(convert(recording, &options, &profile, &conversion));

@@ -14,7 +14,7 @@ struct frame_key {
 
 struct stack_frame {
     struct frame_key key;
-    string_id name; /* In the machine's `names`; 0 unless the recording or a runtime gave one. */
+    string_id name; /* In the store's `names`. 0 unless the device gave one; or JIT_CONTESTED. */
     uint8_t
         return_kind; /* As a return address: an enum return_kind plus one, or 0 until checked. */
 };
@@ -42,6 +42,10 @@ static inline struct stack_frame *frames_get(const struct frame_table *frames, f
 }
 
 frame_id frames_intern(struct frame_table *frames, struct frame_key key);
+/* A frame that is not interned, since it is yet to learn its name. */
+frame_id frames_add(struct frame_table *frames, struct frame_key key);
+/* Frees what only interning needs. */
+void frames_finish(struct frame_table *frames);
 
 /* The one slot where a frame in a segment, with no variant, can be. */
 static inline struct recent_frame *recent_frame_slot(struct recent_frame *recent,

@@ -1,4 +1,10 @@
-#include "converter/stacks/frames.h"
+#include "converter/replay/frames.h"
+
+frame_id frames_add(struct frame_table *frames, struct frame_key key)
+{
+    vec_push(&frames->list, (struct stack_frame){.key = key});
+    return (frame_id)frames->list.count;
+}
 
 frame_id frames_intern(struct frame_table *frames, struct frame_key key)
 {
@@ -10,8 +16,12 @@ frame_id frames_intern(struct frame_table *frames, struct frame_key key)
             return index + 1;
     }
     table_add(&frames->index, hash, frames->list.count);
-    vec_push(&frames->list, (struct stack_frame){.key = key});
-    return (frame_id)frames->list.count;
+    return frames_add(frames, key);
+}
+
+void frames_finish(struct frame_table *frames)
+{
+    table_deinit(&frames->index);
 }
 
 void frames_deinit(struct frame_table *frames)
