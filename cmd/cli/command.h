@@ -1,4 +1,10 @@
-/* A subcommand is a table: its flags and help are data, from which completions are made too. */
+/*
+ * A subcommand is a table: its flags and help are data, from which completions are made too.
+ *
+ * Each file in cmd/ defines one. This folder parses its flags (flags.h), prints its help and
+ * completions, and owns standard error (console.h). A command composes the steps in cmd/steps, and
+ * says how it went through cmd/messages.
+ */
 #pragma once
 
 #include "cmd/cli/console.h"

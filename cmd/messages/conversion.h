@@ -1,4 +1,9 @@
-/* Saying what a conversion could not do, and what would help. */
+/*
+ * Saying what a conversion could not do, and what would help.
+ *
+ * Each file in this folder words the outcome of one step: converting, naming, packing or recording.
+ * They are given facts, and decide nothing but what is worth saying.
+ */
 #pragma once
 
 #include "cmd/cli/command.h"

@@ -1,4 +1,10 @@
-/* INPUT: a profile or a recording, told apart by content. A recording is converted on the way. */
+/*
+ * INPUT: a profile or a recording, told apart by content. A recording is converted on the way.
+ *
+ * This is the first of the steps that commands compose, each with its own flags. search.h makes the
+ * finder, selection.h narrows the input, naming.h symbolizes it, and results.h opens the output.
+ * input_kind.h and convert_flags.h serve this file.
+ */
 #pragma once
 
 #include "cmd/cli/command.h"

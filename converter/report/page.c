@@ -132,7 +132,7 @@ static void write_code(const struct page_data *data, struct output *output)
     const struct code_index *code = data->code;
     const bool *has_changed = data->page->has_changed;
     write_pool(output, "strings", &code->strings);
-    output_print(output, ",\n\"routines\":\"");
+    output_print(output, ",\n\"functions\":\"");
     for (code_function_id id = 0; id < code->functions.count; id++) {
         const struct code_function *function = &code->functions.items[id];
         write_number(output, function->name);
@@ -141,7 +141,7 @@ static void write_code(const struct page_data *data, struct output *output)
         write_number(output, function->is_in_kernel);
         write_number(output, !has_changed || has_changed[id]);
     }
-    output_print(output, "\",\n\"sites\":\"");
+    output_print(output, "\",\n\"frames\":\"");
     vec_each (frame, &code->frames) {
         write_number(output, frame->function);
         write_number(output, frame->file);

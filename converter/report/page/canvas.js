@@ -84,28 +84,28 @@ class Graph {
         if (!node || !node.parent) {
             return hsl(palette.unnamed, node ? 1 : 0.5);
         }
-        const routine = tree.profile.routines[node.routine];
-        if (tree.marks[node.routine]) {
+        const func = tree.profile.functions[node.func];
+        if (tree.marks[node.func]) {
             return hsl(palette.match);
         }
         if (tree.profile.isDiff) {
-            const growth = routine.hasChanged ? tree.growthOf(node) : 0;
+            const growth = func.hasChanged ? tree.growthOf(node) : 0;
             const strength = Math.min(1, Math.sqrt(Math.abs(growth) / STRONGEST_GROWTH));
             return growth
                 ? hsl(growth > 0 ? palette.grew : palette.shrank, 0.2 + 0.8 * strength)
                 : hsl(palette.unnamed);
         }
-        if (routine.isInKernel) {
-            return shadeFor(routine.name, palette.kernel);
+        if (func.isInKernel) {
+            return shadeFor(func.name, palette.kernel);
         }
-        return routine.kind === KIND.named
-            ? shadeFor(routine.name, node.isInlined ? palette.inlined : palette.user)
+        return func.kind === KIND.named
+            ? shadeFor(func.name, node.isInlined ? palette.inlined : palette.user)
             : hsl(palette.unnamed);
     }
 
     // The marks tell frames apart where colour cannot.
     labelOf(node) {
-        const isInKernel = node.parent && this.tree.profile.routines[node.routine].isInKernel;
+        const isInKernel = node.parent && this.tree.profile.functions[node.func].isInKernel;
         const marks = (node.isInlined ? " [i]" : "") + (isInKernel ? " [k]" : "");
         return nameOf(this.tree, node) + marks;
     }

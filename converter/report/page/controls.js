@@ -48,7 +48,7 @@ function testFor(query) {
 
 function markMatches() {
     const query = element("search").value;
-    state.tree.markRoutines(query ? testFor(query) : null);
+    state.tree.markFunctions(query ? testFor(query) : null);
 }
 
 function showMatchedShare() {

@@ -1,7 +1,7 @@
 // The profile, unpacked from what page.c wrote.
 //
 // Tables of numbers are strings of base-64 digits: five bits each, lowest first, and a sixth that
-// says another follows. A stack is its sites from the root and then its task. Each is written as
+// says another follows. A stack is its frames from the root and then its task. Each is written as
 // how many steps it shares with the one before, how many follow, those steps, and its weights.
 /* exported Profile, KIND */
 "use strict";
@@ -48,20 +48,20 @@ class Profile {
             process: taskNames[next()],
             thread: taskNames[next()],
         }));
-        this.routines = readRows(data.routines, next => ({
+        this.functions = readRows(data.functions, next => ({
             name: strings[next()],
             binary: strings[next()],
             kind: next(),
             isInKernel: Boolean(next()),
             hasChanged: Boolean(next()),
         }));
-        this.sites = readRows(data.sites, next => ({
-            routine: next(),
+        this.frames = readRows(data.frames, next => ({
+            func: next(),
             file: strings[next()],
             line: next(),
             isInlined: Boolean(next()),
         }));
-        this.routineOfSite = Uint32Array.from(this.sites, site => site.routine);
+        this.functionOfFrame = Uint32Array.from(this.frames, frame => frame.func);
         this.readStacks(data);
     }
 
@@ -96,16 +96,16 @@ class Profile {
     }
 
     // `depth` counts from the root, or from the leaf if `isInverted`.
-    siteAt(stack, depth, isInverted) {
+    frameAt(stack, depth, isInverted) {
         return this.steps[isInverted
             ? this.starts[stack + 1] - 2 - depth
             : this.starts[stack] + depth];
     }
 
-    // Whether any of the stack's routines is marked.
+    // Whether any of the stack's functions is marked.
     hasAny(stack, marks) {
         for (let step = this.starts[stack]; step < this.starts[stack + 1] - 1; step++) {
-            if (marks[this.routineOfSite[this.steps[step]]]) {
+            if (marks[this.functionOfFrame[this.steps[step]]]) {
                 return true;
             }
         }

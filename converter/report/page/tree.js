@@ -13,14 +13,14 @@ class Tree {
             .map((_, stack) => stack)
             .filter(stack => choice.keeps(profile.taskOf(stack)));
         this.root = this.makeNode(null, null, this.order, 0);
-        this.markRoutines(null);
+        this.markFunctions(null);
     }
 
-    makeNode(parent, routine, stacks, start) {
+    makeNode(parent, func, stacks, start) {
         const {profile, widths, isInverted} = this;
         const depth = parent ? parent.depth + 1 : 0;
         const node = {
-            parent, routine, depth,
+            parent, func, depth,
             children: null,
             start, end: start + stacks.length, // In `order`.
             left: 0, width: 0, // In units of weight.
@@ -35,13 +35,13 @@ class Tree {
                 node.selfWeight += profile.weights[stack];
                 node.baseSelfWeight += profile.baseWeights[stack];
             }
-            node.isInlined = node.isInlined && this.siteOf(stack, node).isInlined;
+            node.isInlined = node.isInlined && this.frameOf(stack, node).isInlined;
         }
         return node;
     }
 
-    siteOf(stack, node) {
-        return this.profile.sites[this.profile.siteAt(stack, node.depth - 1, this.isInverted)];
+    frameOf(stack, node) {
+        return this.profile.frames[this.profile.frameAt(stack, node.depth - 1, this.isInverted)];
     }
 
     stacksOf(node) {
@@ -54,17 +54,17 @@ class Tree {
         if (node.children) {
             return node.children;
         }
-        const groups = this.groupByNextRoutine(node);
+        const groups = this.groupByNextFunction(node);
         const children = [];
         let position = node.start;
-        for (const [routine, stacks] of groups) {
+        for (const [func, stacks] of groups) {
             this.order.set(stacks, position);
-            if (routine !== null) {
-                children.push(this.makeNode(node, routine, stacks, position));
+            if (func !== null) {
+                children.push(this.makeNode(node, func, stacks, position));
             }
             position += stacks.length;
         }
-        const nameOf = child => this.profile.routines[child.routine].name;
+        const nameOf = child => this.profile.functions[child.func].name;
         const byName = (a, b) => (nameOf(a) > nameOf(b)) - (nameOf(a) < nameOf(b));
         node.children = children.filter(child => child.width > 0)
             .sort(this.isInverted ? (a, b) => b.width - a.width || byName(a, b) : byName);
@@ -77,39 +77,39 @@ class Tree {
     }
 
     // The stacks that end at the node are under null.
-    groupByNextRoutine(node) {
+    groupByNextFunction(node) {
         const {profile, isInverted} = this;
         const groups = new Map();
         for (const stack of this.stacksOf(node)) {
-            const routine = node.depth < profile.depthOf(stack)
-                ? profile.routineOfSite[profile.siteAt(stack, node.depth, isInverted)]
+            const func = node.depth < profile.depthOf(stack)
+                ? profile.functionOfFrame[profile.frameAt(stack, node.depth, isInverted)]
                 : null;
-            const group = groups.get(routine);
+            const group = groups.get(func);
             if (group) {
                 group.push(stack);
             } else {
-                groups.set(routine, [stack]);
+                groups.set(func, [stack]);
             }
         }
         return groups;
     }
 
-    // The node's source lines, heaviest first, as [site, share of the node].
+    // The node's source lines, heaviest first, as [frame, share of the node].
     linesOf(node) {
         const shares = new Map();
         for (const stack of node.parent ? this.stacksOf(node) : []) {
-            const site = this.siteOf(stack, node);
-            if (site.file && this.widths[stack]) {
-                shares.set(site, (shares.get(site) || 0) + this.widths[stack] / node.width);
+            const frame = this.frameOf(stack, node);
+            if (frame.file && this.widths[stack]) {
+                shares.set(frame, (shares.get(frame) || 0) + this.widths[stack] / node.width);
             }
         }
         return [...shares].sort((a, b) => b[1] - a[1]);
     }
 
-    // Marks the routines whose names pass `test`, or none for null, and the stacks that have one.
-    markRoutines(test) {
+    // Marks the functions whose names pass `test`, or none for null, and the stacks that have one.
+    markFunctions(test) {
         const {profile} = this;
-        this.marks = Uint8Array.from(profile.routines, ({name}) => test !== null && test(name));
+        this.marks = Uint8Array.from(profile.functions, ({name}) => test !== null && test(name));
         this.markedStacks = new Uint8Array(profile.stackCount);
         for (const stack of test ? this.order : []) {
             this.markedStacks[stack] = profile.hasAny(stack, this.marks);
@@ -131,7 +131,7 @@ class Tree {
         const pending = [top];
         while (pending.length) {
             const node = pending.pop();
-            if (node !== top && this.marks[node.routine]) {
+            if (node !== top && this.marks[node.func]) {
                 found.push(node);
             } else if (this.markedShare(node) > 0) {
                 this.childrenOf(node).forEach(child => pending.push(child));

@@ -34,7 +34,7 @@ function amount(value, unit) {
 }
 
 function nameOf(tree, node) {
-    return node.parent ? tree.profile.routines[node.routine].name : "all";
+    return node.parent ? tree.profile.functions[node.func].name : "all";
 }
 
 function describeShares({root, profile}, node) {
@@ -53,18 +53,18 @@ function describeChange({root, profile}, node) {
         `self ${change(node.baseSelfWeight, node.selfWeight)}`,
     ];
     if (node.parent && profile.knowsNoise) {
-        const verdict = profile.routines[node.routine].hasChanged ? "beyond" : "within";
+        const verdict = profile.functions[node.func].hasChanged ? "beyond" : "within";
         lines.push(`this function's change, over all its callers, is ${verdict} noise`);
     }
     return lines;
 }
 
 function describePlace(tree, node) {
-    const {binary, isInKernel} = tree.profile.routines[node.routine];
+    const {binary, isInKernel} = tree.profile.functions[node.func];
     const traits = [node.isInlined && "inlined", isInKernel && "kernel", binary && `in ${binary}`];
     const lines = tree.linesOf(node);
-    const places = lines.slice(0, MOST_LINES_SHOWN).map(([site, share]) =>
-        site.file + (site.line ? `:${site.line}` : "") +
+    const places = lines.slice(0, MOST_LINES_SHOWN).map(([frame, share]) =>
+        frame.file + (frame.line ? `:${frame.line}` : "") +
         (lines.length > 1 ? ` (${Math.round(100 * share)}%)` : ""));
     return [traits.filter(Boolean).join(", "), ...places].filter(Boolean);
 }
