@@ -1,4 +1,9 @@
-/* What the BPF program and the recorder share. Both see the same layout on every architecture. */
+/*
+ * What the BPF program and the recorder share. Both see the same layout on every architecture.
+ *
+ * sampler.bpf.c is the program. It builds each sample in a draft (draft.h), and go_stacks.h and
+ * go_runtime.h find the stacks of a Go program for it.
+ */
 #pragma once
 
 #include <linux/types.h>

@@ -1,4 +1,11 @@
-/* Recording: the one entry to this folder, besides doctor.h. */
+/*
+ * Recording: the one entry to this folder, besides doctor.h.
+ *
+ * record.c sets a run up and ends it, with the command (child.h), the target (target.h) and the
+ * signals. In between, session.h runs rounds: events/ reads the kernel's buffers, tasks/ follows
+ * processes and their binaries, stacks/ unwinds each sample, and file/ writes the result. host/
+ * knows what this machine allows.
+ */
 #pragma once
 
 #include "lib/base/vec.h"

@@ -1,4 +1,10 @@
-/* Naming a profile's frames from binaries. */
+/*
+ * Naming a profile's frames from binaries.
+ *
+ * For each binary, placement.h turns addresses into link-time ones, and reader.h names that batch
+ * (lookup.h) from Go's table, from dwarf/ or from symbols. account.h keeps what became of each
+ * binary, and advice.h explains it. pack/ copies the same files for use elsewhere.
+ */
 #pragma once
 
 #include "symbolize/account.h"

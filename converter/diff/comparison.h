@@ -1,4 +1,9 @@
-/* Two profiles, compared function by function. Shares are percentages of what was not lost. */
+/*
+ * Two profiles, compared function by function. Shares are percentages of what was not lost.
+ *
+ * noise.h decides which changes are more than sampling noise, and writers.h writes the result in
+ * each format.
+ */
 #pragma once
 
 #include "converter/report/view.h"

@@ -1,4 +1,9 @@
-/* What a recording or a profile holds, in the one shape that `info` prints as text or as JSON. */
+/*
+ * What a recording or a profile holds, in the one shape that `info` prints as text or as JSON.
+ *
+ * overview.c builds the JSON, and overview_text.c prints the text from it, so the two cannot
+ * differ.
+ */
 #pragma once
 
 #include "converter/convert.h"

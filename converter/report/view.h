@@ -1,4 +1,10 @@
-/* One sample type of one profile, with its stacks in terms of a code index, and summed up. */
+/*
+ * One sample type of one profile, with its stacks in terms of a code index, and summed up.
+ *
+ * code.h turns locations into functions and frames. Every format reads a view: top.h as a table or
+ * JSON, folded.h as stacks, and page.h as a flame graph, the last two through paths.h. screen.h
+ * fits text to a terminal.
+ */
 #pragma once
 
 #include "converter/report/code.h"

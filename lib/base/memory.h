@@ -1,4 +1,11 @@
-/* Allocation that never returns NULL, and release at the end of a scope. */
+/*
+ * Allocation that never returns NULL, and release at the end of a scope.
+ *
+ * The rest of this folder builds on it, and knows nothing of profiles. error.h is the one error
+ * type, and observer.h carries warnings. vec.h, map.h, table.h, pool.h and arena.h are the
+ * containers. Bytes come in through source.h, are parsed with cursor.h or lines.h, and go out
+ * through output.h. limits.h bounds what input may ask for.
+ */
 #pragma once
 
 #include <stdarg.h>

@@ -1,4 +1,10 @@
-/* An ELF file of any architecture, word size and byte order. One thread uses it at a time. */
+/*
+ * An ELF file of any architecture, word size and byte order. One thread uses it at a time.
+ *
+ * file.c opens it, and sections.c, segments.c, identity.c and kernel_module.c read its parts; those
+ * five share file_private.h. On top of this header, entries.h decodes table entries, symbols.h and
+ * plt.h name addresses, contents.h compares files, and dwarf_image.h hands sections to libdw.
+ */
 #pragma once
 
 #include <gelf.h>

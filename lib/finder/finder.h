@@ -1,4 +1,11 @@
-/* Finding the files of a build. The build ID decides; a file's name is only a hint. */
+/*
+ * Finding the files of a build. The build ID decides; a file's name is only a hint.
+ *
+ * finder_binary.c runs the search for one build: first the paths that places.h lists, then the
+ * catalog (catalog.h) of every ELF file in the user's folders and archives, and last the network.
+ * merit.h ranks the matches. finder_name.c is for a binary that has no ID, and finder_split.c for
+ * .dwo and .dwp files.
+ */
 #pragma once
 
 #include <inttypes.h>

@@ -1,6 +1,9 @@
 /*
  * The tables by which a Go program walks and names its own stacks ("pclntab"). They survive
  * `strip`. Go 1.2 and later, for any architecture. Any number of threads may look things up.
+ *
+ * layout.c finds the table and decodes each release's format, moduledata.c adds what only the
+ * runtime's own description has, and pclntab.c answers look-ups from the two.
  */
 #pragma once
 

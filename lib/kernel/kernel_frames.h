@@ -1,4 +1,10 @@
-/* Naming a profile's kernel and module frames from kallsyms. Named frames are left alone. */
+/*
+ * Naming a profile's kernel and module frames from kallsyms. Named frames are left alone.
+ *
+ * The rest of this folder has what the kernel alone can name. kallsyms.h parses a list of symbols,
+ * host_kallsyms.h loads the running kernel's, host.h gives that kernel's build IDs and vDSO, and
+ * vdso.h names addresses in a vDSO.
+ */
 #pragma once
 
 #include "lib/base/observer.h"

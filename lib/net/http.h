@@ -1,4 +1,9 @@
-/* Requests over HTTP and HTTPS through libcurl, with retries and careful redirects. */
+/*
+ * Requests over HTTP and HTTPS through libcurl, with retries and careful redirects.
+ *
+ * Uploads go through this header, and downloads through fetcher.h. Both load their library on first
+ * use (library.h). url.h prepares URLs for requests and for messages.
+ */
 #pragma once
 
 #include "lib/base/cursor.h"

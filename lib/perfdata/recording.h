@@ -1,4 +1,11 @@
-/* A recording in any of perf's shapes: a file, a pipe or a directory, compressed or not. */
+/*
+ * A recording in any of perf's shapes: a file, a pipe or a directory, compressed or not.
+ *
+ * header.h reads the file's header into its facts (facts.h) and events (events.h). stream.h cuts
+ * each file into records, which stay in shared blocks (chunk.h) while order.h and queue.h put them
+ * in time order. The caller parses a record with sample.h, change.h or record.h. emit.h writes
+ * records, format.h has perf's numbers, and notes.h has our additions.
+ */
 #pragma once
 
 #include "lib/base/source.h"

@@ -1,6 +1,9 @@
 /*
- * Processes and threads, as a time-ordered stream of forks, execs, names and exits shows them.
- * A task that the stream never introduced is created on first mention.
+ * Processes and threads, as a time-ordered stream of forks, execs, names and exits shows them. A
+ * task that the stream never introduced is created on first mention.
+ *
+ * Each process has an address space (space.h). code_kind.h tells from a mapping's name what it
+ * holds, and container.h tells a container from its cgroup.
  */
 #pragma once
 

@@ -1,6 +1,11 @@
 /*
  * The unwinder: registers and a copy of the stack in, addresses out. It knows nothing of where they
  * came from. One thread uses a module at a time.
+ *
+ * unwind.c walks from frame to frame (walk.h, frame.h). For each address it asks the binary's
+ * module (module.h) for a rule (rule.h), which is worked out once from DWARF (cfi.h), Arm's index
+ * (exidx.h) or Go's table (go_frames.h). arch.h has each architecture's facts, and stop.h the
+ * reasons for which a stack ends.
  */
 #pragma once
 

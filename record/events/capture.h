@@ -1,4 +1,10 @@
-/* Samples and changes from the kernel, through whichever backend it allows. */
+/*
+ * Samples and changes from the kernel, through whichever backend it allows.
+ *
+ * perf_events.h opens the events that both backends need. With BPF, bpf_sampler.h attaches the
+ * program in bpf/ to them. perf_ring.h and bpf_ring.h read the buffers, and both backends give a
+ * sample in the form of sample.h.
+ */
 #pragma once
 
 #include "lib/base/observer.h"

@@ -1,6 +1,9 @@
 /*
  * A perf.data file as it grows, or perf's pipe format for a stream. After each flush the file is a
  * whole recording that lacks only its feature sections.
+ *
+ * destination.h gives the file its name, and features.h has the sections at its end. The records
+ * themselves come from lib/perfdata/emit.h.
  */
 #pragma once
 

@@ -1,4 +1,9 @@
-/* What this process is allowed, gathered once so that a refusal can be given its true cause. */
+/*
+ * What this process is allowed, gathered once so that a refusal can be given its true cause.
+ *
+ * refusal.h words that cause and its remedy. platform.h describes the kernel and its CPUs, and
+ * proc.h reads /proc for all of the recorder.
+ */
 #pragma once
 
 #include <stdbool.h>

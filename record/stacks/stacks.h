@@ -1,4 +1,9 @@
-/* From a sample as the kernel took it to its record, and the notes that its frames need. */
+/*
+ * From a sample as the kernel took it to its record, and the notes that its frames need.
+ *
+ * stacks.c runs lib/unwind over the tracker's processes. stack_ends.h learns from the result how
+ * much of each thread's stack is worth copying.
+ */
 #pragma once
 
 #include "lib/perfdata/emit.h"

@@ -1,4 +1,10 @@
-/* The recorded processes as they were at the time of the sample in hand, written as they change. */
+/*
+ * The recorded processes as they were at the time of the sample in hand, written as they change.
+ *
+ * Changes come from the kernel or, for a process that was already running, from snapshot.h.
+ * binary_set.h holds what they map, and opens each file through mapped_file.h. jit_names.h and
+ * kernel_names.h write the names that would die with the device.
+ */
 #pragma once
 
 #include "lib/space/tasks.h"

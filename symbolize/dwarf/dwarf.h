@@ -1,4 +1,10 @@
-/* Functions, lines and inlined calls from DWARF. Only the units that are hit are decoded. */
+/*
+ * Functions, lines and inlined calls from DWARF. Only the units that are hit are decoded.
+ *
+ * units.h sorts the addresses into compilation units (unit.h). For each unit, scopes.h finds the
+ * functions and inlined calls, and lines.h the source positions. split.h finds a unit that is in
+ * another file, and sections.h hands the bytes to libdw.
+ */
 #pragma once
 
 #include "symbolize/lookup.h"

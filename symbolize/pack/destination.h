@@ -1,4 +1,9 @@
-/* Somewhere that packed files go: a store, an archive or a server. */
+/*
+ * Somewhere that packed files go: a store, an archive or a server.
+ *
+ * build_files.h gathers one binary's files. store.c, archive.c and upload.c are the three
+ * destinations.
+ */
 #pragma once
 
 #include "lib/base/output.h"
