@@ -5,9 +5,9 @@ MAN_PAGES := $(patsubst man/%.md,$(BUILD)/man/%,$(wildcard man/*.[1-8].md))
 # lowdown would read perf_to_profile as emphasis, and its switch against that spoils [*FLAGS*].
 HIDE_UNDERSCORES := -e 's/_/UNDERSCORE/g'
 SHOW_UNDERSCORES := -e 's/UNDERSCORE/_/g'
-# A table's last column takes the room that is left, and no line is stretched to the margin.
+# A table's last column takes the room that is left. No line is stretched, and no flag hyphenated.
 PAGE_LAYOUT := -e '/^\.TS/,/^T{/{ s/ expand / /; s/^\(l[l ]*\)\.$$/\1x./; }' \
-	-e '/^\.TH/{ p; s/.*/.ad l/; }'
+	-e '/^\.TH/{ p; s/.*/.ad l/; p; s/.*/.nh/; }'
 
 .PHONY: man
 
