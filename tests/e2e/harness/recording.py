@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import hashlib
-import json
+import os
 import re
 import shutil
 import subprocess
@@ -20,14 +20,11 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 @functools.cache
 def _obstacle():
-    """Why the tests cannot record, if that is not perfport's own fault."""
-    result = perfport("doctor", "--json", status=None)
-    if "has no recorder" in result.stderr:
+    """Why the tests cannot record. perfport is not asked, so no fault in it can skip a test."""
+    if os.environ.get("PERFPORT_RECORD") == "0":
         return "this build has no recorder"
-    for check in json.loads(result.stdout)["checks"]:
-        if check["name"] in ("perf-events", "bpf", "kernel-names") and check["status"] != "ok":
-            return None if "verifier" in check["detail"] else check["detail"]
-    return None
+    need("gcc")
+    return run(_built("may_record")).stdout.strip()
 
 
 def need_recorder():
@@ -41,14 +38,17 @@ def need_namespaces():
         pytest.skip("making namespaces needs CAP_SYS_ADMIN")
 
 
-def program(source, *flags, name=None):
-    """Builds one of tests/e2e/programs, without frame pointers, into the current directory."""
-    need("gcc")
+def _built(source, *flags):
     command = ["gcc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", *flags,
                PROGRAMS / f"{source}.c"]
     digest = hashlib.sha256(repr(command).encode() + command[-1].read_bytes()).hexdigest()[:16]
-    built = cached(f"{source}-{digest}", lambda path: run(*command, "-o", path))
-    return Path(shutil.copy(built, name or source)).resolve()
+    return cached(f"{source}-{digest}", lambda path: run(*command, "-o", path))
+
+
+def program(source, *flags, name=None):
+    """Builds one of tests/e2e/programs, without frame pointers, into the current directory."""
+    need("gcc")
+    return Path(shutil.copy(_built(source, *flags), name or source)).resolve()
 
 
 def record(*arguments, prefix=(), **options):
