@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import CACHE
+from harness import CACHE, LEFT_OUT
 
 # A background job starts with this ignored, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -25,8 +25,8 @@ def isolated(tmp_path, monkeypatch):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
-    """In CI nothing may be skipped, so that a missing tool cannot hide a test."""
+    """In CI a skip fails unless .ci/run announced it, so a missing tool cannot hide a test."""
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and LEFT_OUT not in report.longrepr[-1]:
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr[-1]}"

@@ -14,6 +14,7 @@ PROGRAMS = ROOT / "tests/e2e/programs"
 CACHE = ROOT / "build/test-cache"
 PERFPORT = Path(os.environ.get("PERFPORT", ROOT / "build/perfport"))
 SANITIZED = bool(os.environ.get("PERFPORT_SANITIZED"))
+LEFT_OUT = "this run leaves out the public recordings"
 
 
 def run(*command, status=0, env=None, text=True, timeout=150, **options):
@@ -50,6 +51,8 @@ def need_root(reason):
 
 def shared_folder(variable):
     """A folder of public test files, which are not part of the project."""
+    if variable in os.environ.get("PERFPORT_LEFT_OUT", "").split():
+        pytest.skip(f"{LEFT_OUT}: {variable}")
     folder = os.environ.get(variable)
     if not folder or not Path(folder).is_dir():
         pytest.skip(f"{variable} does not name a folder")
