@@ -7,17 +7,18 @@ UNIT_TESTS := $(BUILD)/unit-tests
 UNIT_SOURCES := $(filter-out $(LEFT_OUT_SOURCES), \
 	$(call sources_in,tests/support $(addprefix tests/,$(SOURCE_FOLDERS))))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/objects/%.o)
+UNIT_LIBRARIES := -lcriterion -Wl,--no-gc-sections
 
 # Criterion's macros do not pass the source's warnings.
 $(UNIT_OBJECTS): WARNINGS := -Wall $(if $(WERROR),-Werror)
 
 $(UNIT_TESTS): $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $^ $(PACKAGE_LIBS) $(LIBRARIES) \
-		-lcriterion -Wl,--no-gc-sections
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $^ $(PACKAGE_LIBS) $(LIBRARIES) $(UNIT_LIBRARIES)
 
 THREADED_TESTS := thread_count or jobs or symbolize_dwarf or kernel_and_vdso or test_pack
 
-.PHONY: test test-unit test-e2e test-threads test-large test-sanitized strict lint lint-format lint-scripts lint-tidy format
+.PHONY: test test-unit test-e2e test-threads test-large test-sanitized test-elfutils strict \
+	lint lint-format lint-scripts lint-tidy format
 
 test-unit: $(UNIT_TESTS)
 	$(UNIT_TESTS)
@@ -40,6 +41,30 @@ test-threads: ## run the tests of threaded work under ThreadSanitizer
 	PERFPORT_SANITIZED=1 TSAN_OPTIONS=exitcode=99 \
 		$(MAKE) test-e2e BUILD=$(BUILD)/threads CC=clang CFLAGS='-O1 -g' \
 		VARIANT_FLAGS=-fsanitize=thread K='$(or $(K),$(THREADED_TESTS))'
+
+# Debian 13's libdw needs that release's C library, and so its loader. The objects are the usual ones.
+ELFUTILS_BUILD := $(BUILD)/elfutils-trixie
+ELFUTILS_LIBRARIES = $(abspath $(ELFUTILS_BUILD))/packages/root/usr/lib/$(shell $(CC) -print-multiarch)
+ELFUTILS_TESTS := test_symbolize or test_unwind or test_released
+
+$(ELFUTILS_BUILD)/packages/fetched: | $(AFTER_DEPS)
+	DEBIAN_RELEASE=trixie .ci/fetch-packages $$(dpkg --print-architecture) $(@D) \
+		libdw1t64 libelf1t64 libc6
+
+$(ELFUTILS_BUILD)/perfport: $(OBJECTS)
+$(ELFUTILS_BUILD)/unit-tests: $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
+$(ELFUTILS_BUILD)/unit-tests: LIBRARIES += $(UNIT_LIBRARIES)
+$(ELFUTILS_BUILD)/perfport $(ELFUTILS_BUILD)/unit-tests: $(ELFUTILS_BUILD)/packages/fetched
+	$(CC) $(CFLAGS) $(OWN_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(PACKAGE_LIBS) $(LIBRARIES) \
+		-Wl,--disable-new-dtags,-rpath,$(ELFUTILS_LIBRARIES) \
+		-Wl,--dynamic-linker,$$(echo $(ELFUTILS_LIBRARIES)/ld-linux*)
+# The loader would fall back on this machine's libdw without a word.
+	LD_TRACE_LOADED_OBJECTS=1 $@ | grep -qF '$(ELFUTILS_LIBRARIES)/libdw.so'
+
+test-elfutils: PROGRAM := $(ELFUTILS_BUILD)/perfport
+test-elfutils: $(ELFUTILS_BUILD)/perfport $(ELFUTILS_BUILD)/unit-tests ## symbolize and unwind with Debian 13's elfutils
+	$(ELFUTILS_BUILD)/unit-tests
+	$(HARNESS_PYTHON) -m pytest -n $(CORES) -k '$(or $(K),$(ELFUTILS_TESTS))' tests/e2e
 
 strict: ## build with gcc and with clang, with warnings as errors
 	$(MAKE) all BUILD=$(BUILD)/strict-gcc CC=gcc WERROR=1 CFLAGS=-O2
