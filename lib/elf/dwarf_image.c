@@ -114,3 +114,10 @@ void dwarf_image_deinit(struct dwarf_image *image)
     vec_free(&image->headers);
     *image = (struct dwarf_image){0};
 }
+
+struct cursor dwarf_image_section(Dwarf *dwarf, size_t position)
+{
+    Elf *elf = dwarf_getelf(dwarf);
+    const Elf_Data *data = elf_getdata(elf_getscn(elf, FIRST_INDEX + position), NULL);
+    return cursor_over(data->d_buf, data->d_size, elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB);
+}

@@ -28,3 +28,6 @@ struct dwarf_image {
 struct dwarf_image dwarf_image_open(struct image_target target, const char *const *names,
                                     const struct cursor *contents, size_t count);
 void dwarf_image_deinit(struct dwarf_image *image);
+
+/* The contents that an image's handle was given at that position. */
+struct cursor dwarf_image_section(Dwarf *dwarf, size_t position);

@@ -88,7 +88,7 @@ static const struct dwarf_scope *claim(struct scope_walk *walk, Dwarf_Die *entry
     const struct dwarf_scope *scope = NULL;
     Dwarf_Addr base = 0, start, end;
     ptrdiff_t next = 0;
-    while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0) {
+    while ((next = die_ranges(entry, next, &base, &start, &end)) > 0) {
         /* libdw has not seen the skeleton, so a list that sets no base of its own lacks one. */
         if (next != SINGLE_RANGE && base == 0)
             start += search->split_base, end += search->split_base;

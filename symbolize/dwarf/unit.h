@@ -53,3 +53,7 @@ static inline const char *die_text(Dwarf_Die *die, unsigned name)
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
+
+/* As dwarf_ranges, but safe on a damaged unit. */
+ptrdiff_t die_ranges(Dwarf_Die *die, ptrdiff_t next, Dwarf_Addr *base, Dwarf_Addr *start,
+                     Dwarf_Addr *end);

@@ -48,7 +48,7 @@ static bool add_unit(struct assignment *assignment, Dwarf_Die *entry)
     struct dwarf_unit unit = {.offset = dwarf_dieoffset(entry)};
     Dwarf_Addr base, start, end;
     ptrdiff_t next = 0;
-    while ((next = dwarf_ranges(entry, next, &base, &start, &end)) > 0)
+    while ((next = die_ranges(entry, next, &base, &start, &end)) > 0)
         claim(assignment, start, end, &unit);
     skeleton_read(entry, &unit.skeleton);
     vec_push(assignment->units, unit);

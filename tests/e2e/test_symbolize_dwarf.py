@@ -23,6 +23,7 @@ def build_shapes(output, *flags, compiler="g++"):
     ("g++", "-gdwarf64"), ("g++", "-flto"), ("g++", "-gz=zlib"), ("g++", "-gz=zlib-gnu"),
     ("g++", "-fdebug-types-section"), ("g++", "-shared -fPIC -Wl,-Ttext-segment=0x10000000"),
     ("clang++", "-gdwarf-2"), ("clang++", "-gdwarf-4 -fuse-ld=lld"), ("clang++", "-gdwarf-5"),
+    ("clang++", "-gdwarf64 -ffunction-sections"),
     ("clang++", "-gline-tables-only"), ("clang++", "-flto=thin -fuse-ld=lld"),
     ("clang++", "-ffunction-sections -fuse-ld=lld -Wl,--gc-sections"),
 ])
@@ -67,6 +68,19 @@ def test_a_library_that_was_moved_after_its_debug_file_was_made():
     objcopy(original, "copied/app.debug", "--only-keep-debug")
     objcopy(moved, "copied/app", "--strip-all")
     check_against_llvm(moved, "copied")
+
+
+def test_a_range_list_far_outside_its_section_is_damage():
+    binary = build_shapes("app", "-gdwarf-5", "-gdwarf64", "-ffunction-sections",
+                          compiler="clang++")
+    run("objcopy", "--dump-section", ".debug_rnglists=lists", binary, "unused")
+    lists = Path("lists").read_bytes()
+    table, count = 20, int.from_bytes(lists[16:20], "little")
+    wild = (2**63 + 2**62).to_bytes(8, "little")
+    Path("lists").write_bytes(lists[:table] + wild * count + lists[table + 8 * count:])
+    objcopy(binary, "copied/app", "--update-section", ".debug_rnglists=lists")
+    named = name(profile_of(binary, sample_addresses(binary)), "copied")
+    assert "its DWARF is damaged" in named.messages and "main" in hosts(named)
 
 
 def test_zstd_sections():
