@@ -1,5 +1,6 @@
 """Stacks from registers and stack copies, and the mending of frame-pointer stacks."""
 
+import os
 import random
 import re
 import shutil
@@ -159,26 +160,57 @@ def test_awkward_stacks_under_qemu(triplet, machine, flags, register_count):
     assert_awkward_stacks_are_whole(symbolize(recording, "--binary-path", "."), 0.97)
 
 
-@pytest.mark.parametrize("command", [
-    ["g++", "-O1", "-c", "-o", "/dev/null", "-xc++", "-include", "string", "/dev/null"],
-    ["/usr/bin/python3", "-c", "import json; [json.dumps(list(range(999))) for _ in range(3000)]"]],
-    ids=["compiler", "python"])
-def test_real_programs_unwind_as_perf_does_or_further(command):
-    need(command[0])
-    perf_record(*DWARF, "dwarf,32768", *command)
+def compiler_proper():
+    need("g++")
+    run("g++", "-E", "-xc++", "-include", "string", "-o", "string.ii", "/dev/null")
+    return [run("g++", "-print-prog-name=cc1plus").stdout.strip(), "-quiet", "-O1",
+            "-fpreprocessed", "-o", "/dev/null", "string.ii"]
+
+
+def interpreter():
+    return ["/usr/bin/python3", "-c",
+            "import json; [json.dumps(list(range(999))) for _ in range(3000)]"]
+
+
+def has_cfi(offset, path):
+    segments = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", run("readelf", "-lW", path).stdout)
+    address = next(offset - int(start, 16) + int(base, 16) for start, base, size in segments
+                   if 0 <= offset - int(start, 16) < int(size, 16))
+    entries = re.findall(r"FDE .* pc=(\w+)\.\.(\w+)", run("readelf", "-wfN", path).stdout)
+    return any(int(start, 16) <= address < int(end, 16) for start, end in entries)
+
+
+@pytest.mark.parametrize("command", [compiler_proper, interpreter])
+def test_real_programs_unwind_as_perf_does(command):
+    """
+    Neither program starts another. perf 6.1 keeps a parent's mappings across exec, and takes a
+    library's lowest mapping as its base. So whenever a child's C library lands above its parent's,
+    perf finds no CFI for it and follows whatever is in the frame pointer.
+    """
+    perf_record(*DWARF, "dwarf,32768", *command())
     profile = convert("perf.data", "--labels", "time")
     ours = {sample.labels.get("time"): sample for sample in profile.samples}
-    same = identical = 0
     theirs = perf_script("perf.data")
+    identical = 0
     for sample in theirs:
         expected = [frame for frame in sample.frames if frame[1].startswith("/")]
         found = [(at.file_offset, at.mapping.file) for at in ours[sample.time].stack
                  if at.mapping and at.mapping.file.startswith("/")]
-        # perf's own stack can stop in garbage after a few frames, and a whole one is better.
-        is_better = ours[sample.time].names[-1] != TRUNCATED and len(found) > len(expected)
-        same += found[:len(expected)] == expected or (is_better and found[0] == expected[0])
-        identical += found[:len(expected)] == expected
-    assert same >= 0.98 * len(theirs) > 50 and identical >= 0.8 * len(theirs)
+        identical += found == expected
+        # perf may stop early, as in the vDSO. Both must guess in code without CFI, such as _fini.
+        if found[:len(expected)] != expected:
+            agreed = os.path.commonprefix([found, expected])
+            assert not all(has_cfi(*frame) for frame in agreed), (found, expected)
+    assert len(theirs) > 50 and len(theirs) - identical <= max(3, 0.01 * len(theirs))
+    assert profile.count(lambda s: s.names[-1] == TRUNCATED) <= 0.03 * profile.total()
+
+
+def test_a_programs_children_unwind_to_their_roots():
+    need("g++")
+    perf_record(*DWARF, "dwarf,32768", "g++", "-O1", "-c", "-o", "/dev/null", "-xc++", "-include",
+                "string", "/dev/null")
+    profile = convert("perf.data")
+    assert profile.count(lambda s: s.labels["comm"] == "cc1plus") > 50
     assert profile.count(lambda s: s.names[-1] == TRUNCATED) <= 0.03 * profile.total()
 
 
