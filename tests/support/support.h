@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/base/error.h"
+#include "lib/elf/file.h"
 
 #define assert_ok(call)                                                                            \
     do {                                                                                           \
@@ -23,3 +24,6 @@
 
 /* The same sequence on every host, for a given first state. */
 uint64_t random_below(uint64_t *state, uint64_t limit);
+
+/* A binary under testdata/workload. The caller closes it. */
+struct elf_file *open_workload(const char *name);
