@@ -16,6 +16,8 @@ $(BUILD)/%-fuzzer: $(BUILD)/objects/tests/fuzz/%_fuzzer.o $(BUILD)/objects/tests
 		$(LIBRARY_OBJECTS)
 	$(CC) -fsanitize=fuzzer $(VARIANT_FLAGS) -o $@ $^ $(PACKAGE_LIBS) $(LIBRARIES)
 
+$(BUILD)/dwarf-fuzzer: LIBRARIES += -Wl,--wrap=finder_find_split,--wrap=finder_find_supplement
+
 run-fuzzer-%: $(BUILD)/%-fuzzer
 	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1024 \
 		-artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* 2>$(BUILD)/$*.log || \

@@ -1,6 +1,8 @@
 """Writes each fuzzer's first inputs, from the project's own test data. Usage: seeds.py FOLDER"""
 
 import gzip
+import itertools
+import re
 import struct
 import sys
 from collections.abc import Iterator
@@ -63,6 +65,36 @@ def go_programs(folder: Path) -> Iterator[bytes]:
         yield (folder / "tiny").read_bytes()
 
 
+def with_split_dwarf(binary: Path, split: Path) -> bytes:
+    """The fuzzer takes one file as both."""
+    for name in re.findall(r"\.debug_(?:\w+\.dwo|cu_index)", run("readelf", "-SW", split).stdout):
+        run("llvm-objcopy", f"--dump-section={name}={binary}.part", split, f"{binary}.unused")
+        run("llvm-objcopy", f"--add-section={name}={binary}.part", binary)
+    return binary.read_bytes()
+
+
+def dwarf_programs(folder: Path) -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in WORKLOAD.glob("*/bin/libcodec-fp.so"))
+    (folder / "tiny.cc").write_text("""
+        namespace space { struct Box { volatile int n; int get() { return n * n; } int sum(); }; }
+        int space::Box::sum() { int s = 0; while (n) { int t = get(); s += t + get(); } return s; }
+        __attribute__((cold)) int rare(space::Box *box) { return box->get() + 1; }""")
+    for compiler, flags in itertools.product(("gcc", "clang"), (
+            "-gdwarf-2 -gstrict-dwarf", "-gdwarf-4", "-gdwarf-5", "-gdwarf-5 -gdwarf64",
+            "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf")):
+        run(compiler, "-O2", "-g", "-fPIC", *flags.split(), "-c", "tiny.cc", cwd=folder)
+        link = (compiler, "-shared", "-nostdlib", "-Wl,-N", "-o", "tiny", "tiny.o")
+        run(*link, cwd=folder)
+        if "split" not in flags:
+            yield (folder / "tiny").read_bytes()
+            continue
+        yield with_split_dwarf(folder / "tiny", folder / "tiny.dwo")
+        if compiler == "clang":
+            run(*link, cwd=folder)
+            run("llvm-dwp", "-o", "tiny.dwp", "tiny.dwo", cwd=folder)
+            yield with_split_dwarf(folder / "tiny", folder / "tiny.dwp")
+
+
 def jitdumps() -> Iterator[bytes]:
     for order in "<>":
         yield (struct.pack(order + "6I2Q", 0x4a695444, 1, 40, 62, 0, 1, 5, 0) +
@@ -79,6 +111,7 @@ def main(folder: Path) -> None:
     seeds = {
         "recording": recordings(), "profile": profiles(), "go_tables": go_programs(folder),
         "unwind": (path.read_bytes() for path in WORKLOAD.glob("*/bin/*")),
+        "dwarf": dwarf_programs(folder),
         "jitdump": jitdumps(), "perf_map": texts(f"{CODE:x} 40 JS:*hot a.js:1\n0x10 0x20 b\n"),
         "kallsyms": texts(f"{TEXT:x} T _text\n{TEXT + 64:x} W idle\n{TEXT + 512:x} D data\n"
                           f"{TEXT + 4096:x} t open\t[snd]\n")}
