@@ -1,5 +1,9 @@
 /* What needs the kernel, and cannot be reached from the command line. */
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
@@ -8,10 +12,15 @@
 #include "record/record.h"
 #include "tests/support/support.h"
 
+/* The kernel is asked directly, so that no fault in the recorder can skip its tests. */
 static void need_privilege(void)
 {
-    const struct host_access access = access_inspect();
-    if (access.has_sys_admin && access.perf_call == CALL_ARRIVES && access.bpf_call == CALL_ARRIVES)
+    struct perf_event_attr event = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof event, .disabled = 1};
+    AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    /* This takes CAP_SYS_ADMIN, which is checked before the ID is looked up. No program has 0. */
+    const uint32_t id = 0;
+    if (fd >= 0 && syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &id, sizeof id) < 0 && errno == ENOENT)
         return;
     cr_assert_null(getenv("CI"), "skipped in CI: recording needs CAP_SYS_ADMIN, without seccomp");
     cr_skip_test("recording needs CAP_SYS_ADMIN, without seccomp");
