@@ -19,19 +19,19 @@ def scenario(request):
     return functools.partial(Scenario, host)
 
 
-def assert_in_its_container(played, frames):
+def assert_in_its_container(played, frames, seconds=1):
     profile = played.profile()
     assert "perf events" not in played.messages and "lost" not in played.messages
-    assert_whole(profile, frames)
+    assert_whole(profile, frames, seconds)
     containers = {sample.labels.get("container") for sample in profile.samples
                   if frames[0] in sample.names}
     assert containers == {played.text("id").strip()}
 
 
 @each_engine
-@pytest.mark.parametrize("target", ["pid", "cgroup", "system"])
-def test_from_the_host(scenario, engine, target):
-    assert_in_its_container(scenario(f"{engine}-{target}"), SCENE)
+@pytest.mark.parametrize("target, seconds", [("pid", 1.5), ("cgroup", 1.5), ("system", 0.4)])
+def test_from_the_host(scenario, engine, target, seconds):
+    assert_in_its_container(scenario(f"{engine}-{target}"), SCENE, seconds)
 
 
 def test_podmans_containers_are_its_children_and_dockers_are_not(scenario):

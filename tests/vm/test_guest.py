@@ -11,10 +11,12 @@ from harness import perfport, pprof
 from harness.converting import convert
 from harness.go_scenes import assert_go_stacks_cross
 from harness.recording import is_in_kernel, passes_through
-from results import READING, SCENE, Scenario, assert_whole, labels
+from results import READING, SCENE, Scenario, assert_sampled, assert_whole, labels
 
 CHOSEN = os.environ.get("PERFPORT_GUESTS", "armhf arm64").split()
 WORKLOAD = ("checksum", "parse_frame", "run_jobs", "main", "_start")
+# Of the workload's second, under emulation.
+CHECKSUM_SECONDS = 0.4
 
 
 def has_32_bit_scenarios(name):
@@ -45,7 +47,7 @@ def test_doctor_finds_nothing_in_roots_way(scenario):
 def test_stripped_c(scenario, name):
     profile = scenario(name).profile()
     assert "perf events" not in scenario(name).messages
-    assert_whole(profile, WORKLOAD)
+    assert_whole(profile, WORKLOAD, CHECKSUM_SECONDS)
 
 
 def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
@@ -53,13 +55,13 @@ def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
     remedies = ("workload-dwarf", "--unwind later", "--binary-path", "-funwind-tables")
     if stripped.guest.architecture == "armhf":
         assert all(words in stripped.messages for words in remedies)
-        assert_whole(stripped.profile(), ("parse_frame", "[truncated]"))
+        assert_whole(stripped.profile(), ("parse_frame", "[truncated]"), CHECKSUM_SECONDS)
     else:
-        assert_whole(stripped.profile(), WORKLOAD)
+        assert_whole(stripped.profile(), WORKLOAD, CHECKSUM_SECONDS)
 
 
 def test_stripped_go(scenario):
-    assert_whole(scenario("go").profile(), ("main.parseFrame", "main.runJobs", "runtime.main"))
+    assert_whole(scenario("go").profile(), ("main.parseFrame", "main.runJobs", "runtime.main"), 1.3)
 
 
 def test_go_is_followed_from_its_system_stack(scenario):
@@ -85,7 +87,7 @@ def test_converting_on_the_device_gives_the_same_profile(scenario):
 def test_kernel_frames_and_the_user_stack_below_them(scenario, name):
     profile = scenario(name).profile()
     assert_whole(profile, READING)
-    assert profile.count(lambda sample: is_in_kernel(sample) and "in_kernel" in sample.names) >= 5
+    assert_sampled(profile, lambda sample: is_in_kernel(sample) and "in_kernel" in sample.names)
     if name == "kernel":
         assert_whole(profile, ("vfs_read", *READING))
 
@@ -110,11 +112,12 @@ def test_hidden_kernel_addresses_cost_only_the_names(scenario):
     assert profile.count(is_in_kernel) and not profile.count(passes_through("vfs_read"))
 
 
-@pytest.mark.parametrize("name", ["system", "offline-cpu"])
-def test_the_whole_system(scenario, name):
+# With a CPU offline, the scene shares the other with the bystander and the recorder.
+@pytest.mark.parametrize("name, seconds", [("system", 1.5), ("offline-cpu", 0.4)])
+def test_the_whole_system(scenario, name, seconds):
     profile = scenario(name).profile()
     assert profile.period == 10**9 // 99
-    assert_whole(profile, SCENE)
+    assert_whole(profile, SCENE, seconds)
     containers = profile.tally(lambda sample: (sample.labels.get("comm"),
                                                len(sample.labels.get("container", ""))))
     assert containers["scenes", 64] and not containers["scenes", 0]
@@ -126,7 +129,7 @@ def test_a_cgroup(scenario, name):
     profile = scenario(name).profile()
     assert set(labels(profile, "comm")) == {"scenes"}
     assert [len(container) for container in labels(profile, "container")] == [64]
-    assert_whole(profile, SCENE)
+    assert_whole(profile, SCENE, 1.5)
 
 
 def test_a_container_under_cgroup_v1(scenario):
@@ -147,7 +150,7 @@ def test_the_unprivileged_fallback(scenario, name):
 
 
 def test_frame_pointers_need_no_privilege_either(scenario):
-    assert scenario("unprivileged-fp").profile().count(passes_through("hot_leaf")) >= 5
+    assert_sampled(scenario("unprivileged-fp").profile(), passes_through("hot_leaf"))
 
 
 @pytest.mark.parametrize("name, words", [
