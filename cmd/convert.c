@@ -20,6 +20,7 @@ struct error *convert_file(struct invocation *invocation, const char *recording_
     TRY(input_read(invocation, recording_path, DEMAND_RECORDING, finder, &input));
     profile_encode(input.profile, invocation->jobs, output);
     TRY(output_commit(output));
+    input_warn_of_losses(invocation, &input);
     AUTO_FREE char *summary = input_summary(&input);
     console_say(invocation->console, "converted %s to %s: %s", source_name(input.source),
                 text_equals(profile_path, "-") ? "standard output" : profile_path, summary);

@@ -17,6 +17,7 @@ static struct error *add_input(struct invocation *invocation, const char *path,
     const char *name = source_name(input.source);
     TRY(error_prefix(merger_add(merger, input.profile, selection_type(invocation)),
                      "cannot merge %s", name));
+    input_warn_of_losses(invocation, &input);
     AUTO_FREE char *summary = input_summary(&input);
     console_detail(invocation->console, "%s: %s", name, summary);
     return NULL;

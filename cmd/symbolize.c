@@ -43,6 +43,7 @@ static void summarize(struct invocation *invocation, const struct input *input,
                       const struct naming_account *account, const char *path, double required)
 {
     const double percent = account_named_percent(account);
+    input_warn_of_losses(invocation, input);
     AUTO_FREE char *summary = input_summary(input);
     console_say(invocation->console, "wrote %s: %s, %s of frames named%s",
                 text_equals(path, "-") ? "standard output" : path, summary,

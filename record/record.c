@@ -258,4 +258,5 @@ struct error *record_run(const struct record_options *options, struct record_res
 void record_result_deinit(struct record_result *result)
 {
     stop_totals_deinit(&result->stops);
+    free(result->ignored_map);
 }

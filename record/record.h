@@ -21,6 +21,7 @@ struct record_result {
     uint64_t due_count; /* The samples that the target's CPU time is worth, or 0 if unknown. */
     bool was_detached;  /* The command used far more CPU time than the kernel let us watch. */
     bool has_contested_frames; /* Generated code is unnamed, as its addresses were reused. */
+    char *ignored_map;         /* A sentence about a perf map that was not trusted, or NULL. */
     uint64_t outside_count;    /* Samples of tasks outside our PID namespace, which are left out. */
     uint64_t hidden_count;     /* Processes whose mappings could not be read. */
     uint64_t gap_count;        /* How often the kernel dropped news of mappings and tasks. */

@@ -37,10 +37,12 @@ static void note_facts(struct record_session *session)
     for (char *const *word = options->target.command; word && *word; word++)
         buffer_printf(&command, "%s%s", command.count ? " " : "", *word);
     AUTO_FREE char *wall_time = xasprintf("%" PRIu64, description->start_wall_time);
+    AUTO_FREE char *stack_size = xasprintf("%zu", session->capture->stack_bytes);
     const char *const facts[][2] = {
         {NOTE_FACT_RECORDER, options->recorder_name},
         {NOTE_FACT_UNWIND, unwind_mode_name(options->unwind)},
         {NOTE_FACT_BACKEND, backend_name(session->capture->sampler ? BACKEND_BPF : BACKEND_PERF)},
+        {NOTE_FACT_STACK_SIZE, stack_size},
         {NOTE_FACT_ARCHITECTURE, names->machine},
         {NOTE_FACT_KERNEL, names->release},
         {NOTE_FACT_HOSTNAME, names->nodename},
@@ -84,7 +86,7 @@ struct record_session *session_create(const struct record_options *options, stru
         .is_compressed = options->compresses,
     };
     binary_set_init(&session->binaries, platform, options, &writer->description.binaries);
-    tracker_init(&session->tracker, &writer->records, &session->binaries,
+    tracker_init(&session->tracker, &writer->records, &session->binaries, capture,
                  capture->events.access->has_own_proc, options->unwind == UNWIND_MODE_LATER);
     tracker_advance(&session->tracker, writer->description.start_time);
     stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names,
@@ -140,7 +142,7 @@ static void take_all(struct record_session *session, uint64_t time)
 {
     session->tracker.patience = UINT64_MAX;
     binary_set_begin_round(&session->binaries);
-    capture_read_changes(session->capture, tracker_listener(&session->tracker));
+    tracker_read_changes(&session->tracker);
     capture_read_samples(session->capture, time, take_sample, session);
     tracker_advance(&session->tracker, time - SAMPLE_LATENCY);
 }
@@ -202,7 +204,8 @@ void session_summarize(struct record_session *session, struct record_result *res
     result->outside_count = session->outside_count;
     result->hidden_count = session->tracker.hidden_count;
     result->has_contested_frames = session->tracker.has_contested_frames;
-    result->gap_count = session->tracker.gap_count;
+    result->ignored_map = TAKE(session->tracker.ignored_map);
+    result->gap_count = session->tracker.gaps.count;
     result->throttle_count = session->capture->throttle_count;
     result->stops = session->stacks.stops;
     session->stacks.stops = (struct stop_totals){0};

@@ -36,7 +36,7 @@ static struct error *attach_threads(uint32_t pid, struct capture *capture, struc
             if (map_put(&seen, *tid, tracker))
                 continue;
             if (pass > 0)
-                capture_read_changes(capture, tracker_listener(tracker));
+                tracker_read_changes(tracker);
             if (tracker_expects_thread(tracker, *tid))
                 continue;
             found_more = true;

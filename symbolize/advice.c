@@ -25,6 +25,10 @@ static struct advice for_code_without_file(const struct profile_binary *binary)
     case CODE_KERNEL_OTHER:
         return fixed("no file holds BPF programs and other code that the kernel generates",
                      "convert on the device, as root, or give its /proc/kallsyms with --kallsyms");
+    case CODE_MISSED:
+        return fixed("the recorder could not tell which file was mapped there: it had fallen "
+                     "behind, or the file had just been written",
+                     "record again with a lower -F, or with more CPU time for the recorder");
     case CODE_GUEST:
         return fixed("it ran in a virtual machine", "record inside that machine");
     case CODE_VDSO:

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "cmd/messages/stops.h"
 #include "lib/base/limits.h"
 #include "lib/profile/conventions.h"
 
@@ -57,11 +58,27 @@ static char *remedy_for_small_copy(const struct recording_facts *facts, uint32_t
                      size, MIN_OF(MAX_OF(4 * size, 8192), LARGEST_STACK_COPY));
 }
 
+static char *explain_as_recorder_did(const struct stop_total *stop,
+                                     const struct recording_facts *facts)
+{
+    const struct stop_context context = {facts->backend && text_equals(facts->backend, "bpf"),
+                                         facts->stack_size};
+    AUTO_FREE char *place = stop_describe_place(stop, context);
+    const char *remedy = stop_remedy(stop, context);
+    return xasprintf("%s%s%s", place, remedy ? "; " : "", remedy ? remedy : "");
+}
+
 static char *explain_stop(const struct stop_total *stop, const struct recording_facts *facts,
                           const struct replay_account *conversion)
 {
     const char *binary = stop->binary ? stop->binary : "the program";
+    const bool was_unwound_live = facts->unwind_mode && text_equals(facts->unwind_mode, "auto");
+    if (was_unwound_live && stop->cause != STOP_UNEXPLAINED)
+        return explain_as_recorder_did(stop, facts);
     switch (stop->cause) {
+    case STOP_MAPPING_MISSED:
+    case STOP_IN_GENERATED_CODE:
+        return explain_as_recorder_did(stop, facts);
     case STOP_COPY_TOO_SMALL:
         return remedy_for_small_copy(facts, conversion->stack_copy_size);
     case STOP_NO_COPY:
@@ -78,10 +95,6 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
                              binary);
         return xasprintf("%s is missing; put a copy on --binary-path", binary);
     case STOP_NO_UNWIND_DATA:
-        if (code_kind_of(binary) == CODE_ANONYMOUS)
-            return xasprintf("generated code in %s keeps no frame pointer; turn that on in the "
-                             "runtime, as with the JVM's -XX:+PreserveFramePointer",
-                             binary);
         return xasprintf("%s has no unwind data there; put its unstripped copy or debug file on "
                          "--binary-path, or build it with -funwind-tables "
                          "-fasynchronous-unwind-tables",
@@ -166,6 +179,28 @@ bool conversion_warn(struct console *console, const char *name, const struct rec
                      facts->recorder ? "" : ", or with larger buffers (-m)");
     warn_of_stops(console, facts, conversion);
     return !is_whole || conversion->unreadable_records || conversion->status.is_out_of_order;
+}
+
+void conversion_warn_of_lost_stacks(struct console *console, const char *name,
+                                    const struct recording_facts *facts,
+                                    const struct replay_account *conversion)
+{
+    uint64_t count = 0;
+    vec_each (stop, &conversion->stops.list)
+        if (stop->cause == STOP_BINARY_MISSING || stop->cause == STOP_NO_UNWIND_DATA)
+            count += stop->samples;
+    bool holds_copies = false;
+    vec_each (event, &facts->events.list)
+        holds_copies |= ((*event)->sample_type & SAMPLE_STACK_USER) != 0;
+    if (!holds_copies || !count || (double)count < NOTABLE_SHARE * (double)conversion->stacks)
+        return;
+    console_warn(console,
+                 "the profile loses the rest of %" PRIu64
+                 " stack%s for good: only a recording holds the stack copies that unwinding needs",
+                 count, text_plural(count));
+    console_follow_up(
+        console, "keep %s, and give it to perfport symbolize where the unstripped binaries are",
+        name);
 }
 
 static char *event_names(const struct replay_account *conversion)

@@ -13,6 +13,11 @@
 bool conversion_warn(struct console *console, const char *name, const struct recording_facts *facts,
                      const struct replay_account *conversion);
 
+/* For a command that writes a profile: warns of the stacks that better binaries would complete. */
+void conversion_warn_of_lost_stacks(struct console *console, const char *name,
+                                    const struct recording_facts *facts,
+                                    const struct replay_account *conversion);
+
 /* Why there are no samples. */
 MUST_CHECK struct error *conversion_empty_error(const char *name,
                                                 const struct sample_filter *filter,

@@ -1,91 +1,21 @@
 #include "cmd/messages/record_summary.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "cmd/record.h"
+#include "cmd/messages/stops.h"
 #include "lib/base/clock.h"
-#include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/space/code_kind.h"
 
 /* A few stacks always stop short; below this share, their cause is only a detail. */
 #define NOTABLE_PERCENT 2.0
 /* Every task leaves part of a period unsampled, and a virtual CPU that is held up skips some. */
 #define NOTABLE_UNSAMPLED_PERCENT 25.0
 #define NOTABLE_UNSAMPLED_COUNT 25
-/* The largest is a little under 64 KiB, which is all that a record holds. */
-#define SECOND_LARGEST_PERF_COPY (63 * KIB)
 
 static double percent_of(uint64_t part, uint64_t whole)
 {
     return whole ? 100 * (double)part / (double)whole : 0;
-}
-
-static const char *remedy_for_small_copy(const struct record_options *options,
-                                         const struct record_result *result)
-{
-    if (result->backend == BACKEND_PERF)
-        return result->stack_bytes <= SECOND_LARGEST_PERF_COPY
-                   ? "raise --stack-size, to 64 at most, and --buffer-size with it; BPF copies "
-                     "128 KiB"
-                   : "perf events copy no more; BPF copies 128 KiB";
-    if (options->stack_bytes && options->stack_bytes < LARGEST_STACK_KIB * KIB)
-        return "raise --stack-size, to 128 at most";
-    return "no copy is larger; if the frames are large rather than many, build with frame "
-           "pointers and use --unwind fp, which follows 127";
-}
-
-static char *describe(enum stop_cause cause, const char *binary, const struct record_result *result)
-{
-    switch (cause) {
-    case STOP_COPY_TOO_SMALL:
-        return xasprintf("where the copy of the stack ends (%s at most)",
-                         text_size(result->stack_bytes).text);
-    case STOP_COPY_CUT:
-        return xasprintf("where the next frame could not be copied, mainly in %s", binary);
-    case STOP_BINARY_MISSING:
-        return xasprintf("in a binary that could not be opened, mainly %s", binary);
-    case STOP_NO_UNWIND_DATA:
-        return xasprintf("in code with no unwind data, mainly %s", binary);
-    case STOP_VDSO_WITHOUT_DATA:
-        return xstrdup("in the vDSO, for which this kernel has no unwind data");
-    case STOP_GO_CHANGED_STACKS:
-        return xasprintf("where Go's runtime changes stacks, mainly in %s", binary);
-    case STOP_TOO_DEEP:
-        return xasprintf("at %d frames", LIMIT_UNWIND_FRAMES);
-    default:
-        return xasprintf("where the stack or its unwind data leads nowhere, mainly in %s", binary);
-    }
-}
-
-/* Or NULL. */
-static const char *remedy_of(enum stop_cause cause, const struct record_options *options,
-                             const struct record_result *result)
-{
-    switch (cause) {
-    case STOP_COPY_TOO_SMALL:
-        return remedy_for_small_copy(options, result);
-    case STOP_COPY_CUT:
-        return result->backend == BACKEND_PERF
-                   ? "it is on another stack, or past a page that is not in memory; BPF copies "
-                     "past such pages"
-                   : "no setting helps: it is on another stack, or past pages that are not in "
-                     "memory";
-    case STOP_BINARY_MISSING:
-        return geteuid() ? "give a copy with --binary-path, or run as root"
-                         : "give a copy with --binary-path";
-    case STOP_NO_UNWIND_DATA:
-        return "record with --unwind later and symbolize where the unstripped files are, give "
-               "those here with --binary-path, or build with -funwind-tables";
-    case STOP_VDSO_WITHOUT_DATA:
-        return "no setting helps";
-    case STOP_GO_CHANGED_STACKS:
-        return result->backend == BACKEND_PERF
-                   ? "the BPF backend follows it to the goroutine's, except from calls to C"
-                   : "no setting helps: these are in calls to C, or in the middle of the change";
-    default:
-        return NULL;
-    }
 }
 
 /* All the stacks with this cause, and the binary that most of them stop in. */
@@ -101,18 +31,17 @@ static struct stop_total total_for(const struct stop_totals *stops, enum stop_ca
     return total;
 }
 
-static void print_short_stacks(struct console *console, const struct record_options *options,
-                               const struct record_result *result)
+static void print_short_stacks(struct console *console, const struct record_result *result)
 {
+    const struct stop_context context = {result->backend == BACKEND_BPF, result->stack_bytes};
     for (enum stop_cause cause = 0; cause < STOP_CAUSE_COUNT; cause++) {
         const struct stop_total total = total_for(&result->stops, cause);
         if (!total.samples)
             continue;
         const double share = percent_of(total.samples, result->sample_count);
-        AUTO_FREE char *where =
-            describe(cause, total.binary ? total.binary : "unmapped code", result);
+        AUTO_FREE char *where = stop_describe_place(&total, context);
         AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, where);
-        const char *remedy = remedy_of(cause, options, result);
+        const char *remedy = stop_remedy(&total, context);
         if (share < NOTABLE_PERCENT) {
             console_detail(console, "%s", message);
             continue;
@@ -132,9 +61,10 @@ static void print_losses(struct console *console, const struct record_result *re
         console_follow_up(console, "lower -F, raise --buffer-size, or use --unwind fp");
     }
     if (result->gap_count) {
-        console_warn(console, "the recorder missed some mappings and new processes, as it fell "
-                              "behind; frames in short-lived ones may have no binary");
-        console_follow_up(console, "lower -F, or raise --buffer-size");
+        console_warn(console,
+                     "the recorder missed some mappings and new processes, as it fell "
+                     "behind; frames that they could affect are left unnamed, in " MISSED_MAPPING);
+        console_follow_up(console, "lower -F, or give the recorder more CPU time");
     }
     if (result->has_contested_frames)
         console_say(console, "some generated code has no name: its runtime reused addresses, and "
@@ -194,6 +124,10 @@ static void print_unseen(struct console *console, const struct record_options *o
         console_follow_up(console,
                           "record from the host, or share its PIDs (docker run --pid host)");
     }
+    if (result->ignored_map) {
+        console_warn(console, "%s", result->ignored_map);
+        console_follow_up(console, "have the runtime write it again, and record once more");
+    }
     if (result->hidden_count) {
         console_warn(console, "the mappings of %" PRIu64 " process%s could not be read",
                      result->hidden_count, result->hidden_count == 1 ? "" : "es");
@@ -213,7 +147,7 @@ void record_summary_print(struct console *console, const struct record_options *
                           const struct record_result *result)
 {
     const uint64_t count = result->sample_count;
-    print_short_stacks(console, options, result);
+    print_short_stacks(console, result);
     print_losses(console, result);
     print_unseen(console, options, result);
     print_work_elsewhere(console, &options->target);

@@ -124,6 +124,13 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     return NULL;
 }
 
+void input_warn_of_losses(const struct invocation *invocation, const struct input *input)
+{
+    if (input->recording)
+        conversion_warn_of_lost_stacks(invocation->console, source_name(input->source),
+                                       recording_facts(input->recording), &input->conversion);
+}
+
 char *input_summary(const struct input *input)
 {
     if (input->recording)

@@ -38,6 +38,9 @@ MUST_CHECK struct error *input_read(struct invocation *invocation, const char *p
                                     enum input_demand demand, struct finder *finder,
                                     struct input *input);
 
+/* After a profile has been written from the input: warns of what only the input still has. */
+void input_warn_of_losses(const struct invocation *invocation, const struct input *input);
+
 /* Such as "402 samples, 98.0% of stacks whole", for a command's summary. The caller frees it. */
 char *input_summary(const struct input *input);
 

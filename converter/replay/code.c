@@ -126,7 +126,7 @@ static struct binary_files find_files(struct recorded_code *code,
     struct binary_files files = {0};
     if (binary->kind == CODE_VDSO)
         files.code = open_local_vdso(code, binary);
-    if (files.code || !code->options->finder)
+    if (files.code || !code->options->finder || binary->kind == CODE_MISSED)
         return files;
     const struct binary_query query = {.purpose = purpose,
                                        .path = binary->path,

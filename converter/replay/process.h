@@ -10,6 +10,7 @@ struct process_state {
     const char *container;
     struct recorded_binary *program;
     bool is_parents_program;
+    const char *runtime; /* The path of a binary that generates code, or NULL. */
     struct runtime_names names;
     const char *noted_path, *noted_id; /* From NOTE_BINARY_ID, for the mapping that follows. */
     size_t inherited_bytes;

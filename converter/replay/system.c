@@ -2,6 +2,7 @@
 
 #include "converter/replay/huge_pages.h"
 #include "lib/jit/formats.h"
+#include "lib/jit/runtimes.h"
 #include "lib/kernel/kernel_frames.h"
 #include "lib/space/container.h"
 
@@ -87,6 +88,8 @@ static void map_code(struct recorded_system *system, struct process *process,
                                               change->text, is_noted ? state->noted_id : NULL);
     struct recorded_binary *binary = region.owner.segment->binary;
     huge_pages_map(&process->space, region);
+    if (!state->runtime && jit_runtime_of(binary->path))
+        state->runtime = binary->path;
     if (is_noted)
         state->noted_path = NULL;
     if (jitdump_is_named(binary->path))
@@ -162,6 +165,7 @@ static void apply_fork(struct recorded_system *system, const struct task_change 
     struct process_state *state = process_state_of(child);
     state->container = is_made_up ? NULL : inherited.container;
     state->program = is_made_up ? NULL : inherited.program;
+    state->runtime = is_made_up ? NULL : inherited.runtime;
     state->is_parents_program = !is_made_up;
     state->inherited_bytes = child->space.region_count * sizeof(struct region);
     system->inherited_bytes += state->inherited_bytes;

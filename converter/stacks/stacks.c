@@ -16,13 +16,35 @@ frame_id stack_marker(struct stack_builder *builder, const char *name)
     return frame;
 }
 
+/* The path that a cause is counted against, or NULL. The cause may turn out more specific. */
+static const char *blame(struct stack_builder *builder, enum stop_cause *cause, uint64_t address)
+{
+    const struct region *region = stack_user_region(builder, address);
+    const struct recorded_binary *binary = region ? region->owner.segment->binary : NULL;
+    if (binary && binary->kind == CODE_MISSED)
+        *cause = STOP_MAPPING_MISSED;
+    if (binary && (*cause == STOP_NO_UNWIND_DATA || *cause == STOP_BROKEN_FRAME_CHAIN) &&
+        binary->has_opened && !binary->module)
+        *cause = STOP_IN_GENERATED_CODE;
+    switch (*cause) {
+    case STOP_IN_GENERATED_CODE:
+        return process_state_of(builder->process)->runtime;
+    case STOP_BINARY_MISSING:
+    case STOP_NO_UNWIND_DATA:
+    case STOP_CORRUPT:
+    case STOP_COPY_CUT:
+    case STOP_GO_CHANGED_STACKS:
+    case STOP_BROKEN_FRAME_CHAIN:
+        return binary ? binary->path : NULL;
+    default:
+        return NULL;
+    }
+}
+
 void stack_stop_short(struct stack_builder *builder, enum stop_cause cause, uint64_t address)
 {
-    const bool blames_binary = cause == STOP_BINARY_MISSING || cause == STOP_NO_UNWIND_DATA ||
-                               cause == STOP_CORRUPT || cause == STOP_BROKEN_FRAME_CHAIN;
-    const struct region *region = blames_binary ? stack_user_region(builder, address) : NULL;
-    stop_totals_add(&builder->account->stops, cause,
-                    region ? region->owner.segment->binary->path : NULL);
+    const char *path = blame(builder, &cause, address);
+    stop_totals_add(&builder->account->stops, cause, path);
     if (!builder->truncated)
         builder->truncated = stack_marker(builder, FRAME_TRUNCATED);
     vec_push(&builder->stack, builder->truncated);
@@ -164,6 +186,7 @@ struct chain_walk {
     enum cpu_mode mode;
     bool is_interrupted; /* The next address. */
     size_t mark_count;
+    uint64_t last_address; /* Within the last frame that was pushed. */
 };
 
 static enum cpu_mode mode_after(uint64_t mark, enum cpu_mode before)
@@ -245,6 +268,7 @@ static bool push_from_chain(struct stack_builder *builder, struct chain_walk *wa
     const bool is_user = walk->mode == MODE_USER;
     if (is_user && walk->source == FROM_STACK_COPY)
         return false;
+    walk->last_address = address - !walk->is_interrupted;
     if (address || walk->is_interrupted)
         push_address(builder, walk->mode, address, walk->is_interrupted);
     walk->is_interrupted = false;
@@ -280,6 +304,12 @@ static bool reached_kernel_limit(const struct chain_walk *walk)
     return walk->sample->call_chain.left / sizeof(uint64_t) - walk->mark_count == limit;
 }
 
+static enum stop_cause stored_cause(const struct perf_sample *sample)
+{
+    const uint32_t stored = sample->after_cpu;
+    return stored && stored < STOP_CAUSE_COUNT ? (enum stop_cause)stored : STOP_UNEXPLAINED;
+}
+
 static void release_pages_if_due(struct stack_builder *builder)
 {
     const size_t frame_count = builder->code->store.frames.list.count;
@@ -310,7 +340,7 @@ void stack_build(struct stack_builder *builder, struct process *process,
     else if (walk.source == FROM_BRANCHES)
         push_branches(builder, sample->branches);
     else if (walk.source == FROM_RECORDER && walk.is_interrupted && walk.mode == MODE_USER)
-        stack_stop_short(builder, STOP_UNEXPLAINED, 0);
+        stack_stop_short(builder, stored_cause(sample), walk.last_address);
     else if (walk.source == FROM_FRAME_POINTERS && reached_end && reached_kernel_limit(&walk))
         stack_stop_short(builder, STOP_KERNEL_DEPTH_LIMIT, 0);
 }

@@ -22,23 +22,29 @@ struct symbol_table symbol_table_in_section(struct elf_file *file, size_t index)
                       elf_file_section_bytes(file, header ? header->sh_link : 0));
 }
 
-/* The value of an entry of the dynamic segment, or 0. */
-static uint64_t dynamic_value(const struct elf_file *file, uint64_t wanted)
+struct cursor dynamic_entries(const struct elf_file *file)
 {
-    const unsigned word_size = elf_file_word_size(file);
     size_t count;
     const GElf_Phdr *segments = elf_file_segments(file, &count);
-    size_t index = 0;
-    while (index < count && segments[index].p_type != PT_DYNAMIC)
-        index++;
-    if (index == count)
-        return 0;
-    struct cursor entries = elf_file_bytes_at(file, segments[index].p_vaddr);
-    for (uint64_t tag; (tag = cursor_word(&entries, word_size)) != DT_NULL;) {
-        const uint64_t value = cursor_word(&entries, word_size);
-        if (tag == wanted)
-            return value;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_DYNAMIC)
+            return elf_file_bytes_at(file, segments[i].p_vaddr);
+    return (struct cursor){0};
+}
+
+bool dynamic_entry_read(struct cursor *entries, unsigned word_size, GElf_Dyn *entry)
+{
+    entry->d_tag = (int64_t)cursor_word(entries, word_size);
+    entry->d_un.d_val = cursor_word(entries, word_size);
+    return !entries->overrun && entry->d_tag != DT_NULL;
+}
+
+uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+{
+    struct cursor entries = dynamic_entries(file);
+    for (GElf_Dyn entry; dynamic_entry_read(&entries, elf_file_word_size(file), &entry);)
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
     return 0;
 }
 

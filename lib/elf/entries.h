@@ -21,6 +21,13 @@ bool symbol_table_get(const struct symbol_table *table, uint64_t index, GElf_Sym
 /* "" for a name outside the table, or past LIMIT_NAME_BYTES. */
 const char *symbol_table_name(const struct symbol_table *table, const GElf_Sym *symbol);
 
+/* The contents of the dynamic segment, or none. */
+struct cursor dynamic_entries(const struct elf_file *file);
+/* Steps over one of them. False at the end. */
+bool dynamic_entry_read(struct cursor *entries, unsigned word_size, GElf_Dyn *entry);
+/* The value of the first with this tag, or 0. */
+uint64_t dynamic_value(const struct elf_file *file, int64_t tag);
+
 struct relocation {
     uint64_t offset, addend;
     uint32_t symbol, type;

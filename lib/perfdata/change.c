@@ -1,5 +1,7 @@
 #include "lib/perfdata/change.h"
 
+#include "lib/perfdata/events.h"
+
 bool record_is_change(const struct perf_record *record)
 {
     return record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
@@ -7,18 +9,53 @@ bool record_is_change(const struct perf_record *record)
            record->type == RECORD_EXIT;
 }
 
-static void parse_file_fields(struct cursor *body, uint16_t misc, struct memory_mapping *mapping)
+static struct file_identity parse_identity(struct cursor *body)
 {
-    if (misc & MISC_MMAP_BUILD_ID) {
+    struct file_identity identity;
+    identity.major = cursor_u32(body);
+    identity.minor = cursor_u32(body);
+    identity.inode = cursor_u64(body);
+    identity.generation = cursor_u64(body);
+    return identity;
+}
+
+static bool could_be_build_id(struct cursor fields)
+{
+    const uint8_t size = cursor_u8(&fields);
+    struct cursor reserved = cursor_take(&fields, 3);
+    struct cursor padding = cursor_at(cursor_take(&fields, PERFDATA_BUILD_ID_SIZE), size);
+    uint8_t stray_bits = 0;
+    while (reserved.left || padding.left)
+        stray_bits |= cursor_u8(reserved.left ? &reserved : &padding);
+    return size && size <= PERFDATA_BUILD_ID_SIZE && !stray_bits;
+}
+
+/*
+ * When one event that watches a task asks for build IDs, the kernel leaves the flag set in the
+ * records of the others, which hold a device and an inode. So the fields themselves must agree.
+ */
+static bool holds_build_id(const struct perf_record *record, struct cursor fields)
+{
+    if (!(record->misc & MISC_MMAP_BUILD_ID))
+        return false;
+    struct cursor as_identity = fields;
+    const struct file_identity identity = parse_identity(&as_identity);
+    const bool could_be_identity = identity.major < 1 << 12 && identity.minor < 1 << 20 &&
+                                   identity.inode && identity.generation <= UINT32_MAX;
+    return !could_be_identity ||
+           (could_be_build_id(fields) && (!record->event || record->event->asks_for_build_ids));
+}
+
+static void parse_file_fields(const struct perf_record *record, struct cursor *body,
+                              struct memory_mapping *mapping)
+{
+    if (holds_build_id(record, *body)) {
         const uint8_t size = cursor_u8(body);
         cursor_skip(body, 3);
         mapping->build_id =
             recorded_build_id_from(cursor_bytes(body, PERFDATA_BUILD_ID_SIZE), size);
     } else {
-        mapping->identity.major = cursor_u32(body);
-        mapping->identity.minor = cursor_u32(body);
-        mapping->identity.inode = cursor_u64(body);
-        mapping->identity.generation = cursor_u64(body);
+        mapping->identity = parse_identity(body);
     }
     mapping->protection = cursor_u32(body);
     mapping->flags = cursor_u32(body);
@@ -31,7 +68,7 @@ static void parse_mapping(const struct perf_record *record, struct cursor *body,
     mapping->end = end_of_range(mapping->start, cursor_u64(body));
     mapping->file_offset = cursor_u64(body);
     if (record->type == RECORD_MMAP2)
-        parse_file_fields(body, record->misc, mapping);
+        parse_file_fields(record, body, mapping);
     /* An MMAP has no protection, and perf leaves it at zero in the kernel's mappings. */
     if (!mapping->protection)
         mapping->protection = PROTECTION_READ | PROTECTION_EXECUTE;

@@ -57,18 +57,18 @@ static void emit_task(byte_buffer *out, struct sample_id origin)
     emit_u32(out, origin.tid);
 }
 
-static void emit_origin(byte_buffer *out, struct sample_id origin)
+static void emit_origin(byte_buffer *out, struct sample_id origin, uint32_t reserved)
 {
     emit_task(out, origin);
     emit_u64(out, origin.time);
     emit_u32(out, origin.cpu);
-    emit_u32(out, 0);
+    emit_u32(out, reserved);
 }
 
 static void end_with_origin(byte_buffer *out, size_t begin, struct sample_id origin)
 {
     emit_zeros(out, padding_after(out->count - begin));
-    emit_origin(out, origin);
+    emit_origin(out, origin, 0);
     emit_end(out, begin);
 }
 
@@ -194,7 +194,7 @@ void emit_sample(byte_buffer *out, struct sample_form form, const struct emitted
     const size_t begin =
         emit_begin(out, RECORD_SAMPLE, sample->in_kernel ? MODE_KERNEL : MODE_USER);
     emit_u64(out, sample->address);
-    emit_origin(out, sample->origin);
+    emit_origin(out, sample->origin, sample->stop_cause);
     emit_u64(out, form.period);
     emit_u64(out, entries_of(sample->kernel_chain) + entries_of(sample->user_chain));
     emit_chain(out, CONTEXT_KERNEL, sample->kernel_chain);

@@ -32,6 +32,7 @@ struct emitted_sample {
     bool in_kernel;
     struct call_chain kernel_chain;
     struct call_chain user_chain; /* It may hold the markers that notes.h describes. */
+    uint32_t stop_cause;          /* Why that chain stops short, or 0: see notes.h. */
     /* The process's state, unless `abi` is REGISTER_ABI_NONE. */
     enum register_abi abi;
     const uint64_t *registers; /* One for each bit of the event's mask. */

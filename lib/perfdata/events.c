@@ -36,6 +36,7 @@ void event_parse_attribute(struct cursor fields, struct recorded_event *event)
     event->is_precise = has_bit(bits, ATTRIBUTE_PRECISE, fields.big_endian) ||
                         has_bit(bits, ATTRIBUTE_PRECISE + 1, fields.big_endian);
     event->is_inherited = has_bit(bits, ATTRIBUTE_INHERIT, fields.big_endian);
+    event->asks_for_build_ids = has_bit(bits, ATTRIBUTE_BUILD_ID, fields.big_endian);
     event->has_sample_id_all = has_bit(bits, ATTRIBUTE_SAMPLE_ID_ALL, fields.big_endian);
 }
 

@@ -17,7 +17,7 @@ struct recorded_event {
     uint32_t stack_copy_size;
     uint16_t most_frames; /* 0 for the kernel's default. */
     int32_t clock;        /* Linux's number for the clock of its times, or -1 for perf's own. */
-    bool is_frequency, is_precise, is_inherited, has_sample_id_all;
+    bool is_frequency, is_precise, is_inherited, has_sample_id_all, asks_for_build_ids;
 };
 
 /* A zeroed one is empty. Events never move. */

@@ -134,6 +134,8 @@ static void read_fact_note(struct recording_facts *facts, const struct recorder_
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (text_equals(note->text, texts[i].key))
             set_text(texts[i].fact, (struct text_span){note->detail, strlen(note->detail)});
+    if (text_equals(note->text, NOTE_FACT_STACK_SIZE))
+        text_parse_decimal(note->detail, &facts->stack_size);
     uint64_t wall_clock;
     if (text_equals(note->text, NOTE_FACT_WALL_CLOCK) &&
         text_parse_decimal(note->detail, &wall_clock)) {

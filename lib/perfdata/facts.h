@@ -17,6 +17,7 @@ struct recording_facts {
     char *hostname, *kernel_release, *architecture, *perf_version, *command;
     /* Only `perfport record` sets these. */
     char *recorder, *unwind_mode, *backend;
+    uint64_t stack_size;
 
     VEC(struct listed_build_id) build_ids;
     struct string_pool paths;

@@ -123,6 +123,7 @@ enum attribute_bit {
     ATTRIBUTE_COMM_EXEC = 24,
     ATTRIBUTE_USE_CLOCKID = 25,
     ATTRIBUTE_WRITE_BACKWARD = 27,
+    ATTRIBUTE_BUILD_ID = 34,
 };
 
 enum event_type {

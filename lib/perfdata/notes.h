@@ -12,7 +12,8 @@
  *
  * In a call chain that the recorder unwound, CONTEXT_USER may come again. Before an address it
  * says that the address was interrupted by a signal and is no return address. As the last entry it
- * says that the stack stops short of its root.
+ * says that the stack stops short of its root. The 32 bits that perf reserves after the sample's
+ * CPU then hold the enum stop_cause (lib/unwind/stop.h), or 0.
  */
 #pragma once
 
@@ -50,6 +51,7 @@ enum note_kind {
 #define NOTE_FACT_RECORDER "recorder"         /* Its name and version. */
 #define NOTE_FACT_UNWIND "unwind"             /* auto, fp or later. */
 #define NOTE_FACT_BACKEND "backend"           /* bpf or perf. */
+#define NOTE_FACT_STACK_SIZE "stack-size"     /* The most that a sample copied, in decimal bytes. */
 #define NOTE_FACT_ARCHITECTURE "architecture" /* uname -m */
 #define NOTE_FACT_KERNEL "kernel"             /* uname -r */
 #define NOTE_FACT_HOSTNAME "hostname"

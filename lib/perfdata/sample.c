@@ -76,7 +76,7 @@ static void parse_fixed_fields(struct cursor *body, uint64_t layout, struct perf
     skip_fields(body, layout & (SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID));
     if (layout & SAMPLE_CPU) {
         sample->cpu = cursor_u32(body);
-        cursor_skip(body, sizeof(uint32_t));
+        sample->after_cpu = cursor_u32(body);
     }
     sample->period = field_if(body, layout & SAMPLE_PERIOD);
 }

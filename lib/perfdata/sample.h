@@ -8,6 +8,7 @@ struct perf_sample {
     enum cpu_mode mode;
     uint64_t address;
     uint32_t pid, tid, cpu;
+    uint32_t after_cpu; /* Reserved by perf, and used by our recorder: see notes.h. */
     uint64_t time, period, cgroup;
     struct cursor counters;   /* For perf_sample_next_counter. */
     struct cursor call_chain; /* 64-bit addresses and CONTEXT marks. */

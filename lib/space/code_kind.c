@@ -34,6 +34,8 @@ enum code_kind code_kind_of(const char *path)
                                             "//toolong", "//enomem",  NULL};
     if (text_starts_with(path, KERNEL_MAPPING_PREFIX))
         return CODE_KERNEL;
+    if (text_equals(path, MISSED_MAPPING))
+        return CODE_MISSED;
     if (starts_with_any(path, guest))
         return CODE_GUEST;
     if (starts_with_any(path, generated_by_kernel))

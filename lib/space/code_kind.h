@@ -7,6 +7,9 @@
 #define KERNEL_MAPPING_PREFIX "[kernel.kallsyms]"
 #define GUEST_KERNEL_MAPPING_PREFIX "[guest.kernel.kallsyms]"
 
+/* The recorder could not tell what was mapped there. */
+#define MISSED_MAPPING "[missed]"
+
 enum code_kind {
     CODE_FILE,          /* An executable or library; also a mapping with no name. */
     CODE_KERNEL,        /* Its addresses are the run-time ones. */
@@ -15,6 +18,7 @@ enum code_kind {
     CODE_GUEST,         /* A virtual machine's kernel or programs, or the hypervisor. */
     CODE_VDSO,          /* And the other pages that the kernel lends a process. */
     CODE_ANONYMOUS,     /* Generated code. */
+    CODE_MISSED,
 };
 
 /* Tells from a mapping's name. */

@@ -20,8 +20,10 @@ enum stop_cause {
     STOP_KERNEL_DEPTH_LIMIT = 11,
     STOP_UNKNOWN_ARCHITECTURE = 12,
     STOP_UNEXPLAINED = 13, /* The recorder stopped there, and did not store why. */
+    STOP_MAPPING_MISSED = 14,
+    STOP_IN_GENERATED_CODE = 15, /* It keeps no frame pointer. The binary is its runtime. */
 };
-#define STOP_CAUSE_COUNT (STOP_UNEXPLAINED + 1)
+#define STOP_CAUSE_COUNT (STOP_IN_GENERATED_CODE + 1)
 
 /* The stacks that stop short for one cause, in one binary. */
 struct stop_total {

@@ -15,8 +15,8 @@
 /* It holds nearly every stack, and a thread's copy costs its full size when memory follows. */
 #define USUAL_PERF_STACK_BYTES (32 * KIB)
 #define FRAME_POINTER_RING (256 * KIB)
-/* With less room than this, a mapping with a usual path may not have fitted. */
-#define FULL_RING_ROOM 512
+/* A mapping's path can take 4 KiB. Twice that allows for a record that is freed as we look. */
+#define FULL_RING_ROOM (9 * KIB)
 
 static size_t power_of_two_below(size_t size)
 {
@@ -108,32 +108,42 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
     poll(feeds.items, feeds.count, (int)millis);
 }
 
-static void read_changes(struct cpu_rings *rings, const struct change_listener *listener)
+/*
+ * The kernel tells of a loss only with the next change that fits, long after the first that did
+ * not. So a ring that was nearly full is taken to have dropped some, from the last change before
+ * its final stretch until it has been emptied.
+ */
+static void read_changes(const struct host_platform *platform, struct cpu_rings *rings,
+                         const struct change_listener *listener)
 {
     struct perf_ring *ring = &rings->changes;
-    bool was_full = false;
-    uint64_t time = 0;
+    uint64_t safe_end = UINT64_MAX, gap_start = rings->last_change_time;
     for (struct perf_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
         struct task_change change;
-        time = record.time = record_time(&record, SAMPLE_ID_FIELDS);
-        if (record.type == RECORD_LOST)
-            listener->on_gap(listener->context, time);
+        record.time = record_time(&record, SAMPLE_ID_FIELDS);
+        if (record.type == RECORD_LOST && !rings->was_full && safe_end == UINT64_MAX)
+            listener->on_gap(listener->context, rings->last_change_time, record.time);
         if (record_is_change(&record) && change_parse(&record, &change)) {
             change.origin.cpu = (uint32_t)rings->cpu;
             listener->on_change(listener->context, &change);
         }
         /* It can also fill up meanwhile, if we are stopped or a binary is slow to open. */
-        was_full |= perf_ring_room(ring) < FULL_RING_ROOM;
+        if (safe_end == UINT64_MAX && perf_ring_room(ring) < FULL_RING_ROOM)
+            safe_end = ring->tail + ring->size - FULL_RING_ROOM;
+        gap_start = ring->tail < safe_end ? record.time : gap_start;
+        rings->last_change_time = record.time;
+        rings->was_full = false;
     }
-    /* The kernel's own word of it comes only with the next change, long after the first lost. */
-    if (was_full)
-        listener->on_gap(listener->context, time);
+    if (safe_end == UINT64_MAX)
+        return;
+    rings->was_full = true;
+    listener->on_gap(listener->context, gap_start, platform_time(platform));
 }
 
 void capture_read_changes(struct capture *capture, struct change_listener listener)
 {
     vec_each (rings, &capture->events.cpus)
-        read_changes(rings, &listener);
+        read_changes(capture->events.platform, rings, &listener);
 }
 
 /* Counts the records that are no samples on the way to the next that is. */

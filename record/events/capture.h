@@ -36,7 +36,8 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
 
 struct change_listener {
     change_visitor *on_change;
-    void (*on_gap)(void *context, uint64_t time); /* The kernel dropped changes from then on. */
+    /* Changes between these two times may have been dropped. */
+    void (*on_gap)(void *context, uint64_t from, uint64_t to);
     void *context;
 };
 

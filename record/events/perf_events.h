@@ -26,6 +26,8 @@ struct event_settings {
 struct cpu_rings {
     int cpu;
     struct perf_ring samples, changes;
+    uint64_t last_change_time;
+    bool was_full; /* The ring of changes was, and nothing has come since. */
 };
 
 /* What events attach to. */

@@ -124,6 +124,13 @@ bool proc_stat_of(uint32_t pid, struct proc_stat *stat)
     return true;
 }
 
+uint64_t proc_first_seen(uint32_t pid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u", pid);
+    struct stat status;
+    return stat(path, &status) == 0 ? file_modified(&status) : UINT64_MAX;
+}
+
 int64_t proc_clock_offset(uint32_t pid)
 {
     AUTO_FREE char *offsets =

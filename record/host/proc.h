@@ -41,6 +41,12 @@ struct proc_stat {
 };
 bool proc_stat_of(uint32_t pid, struct proc_stat *stat);
 
+/*
+ * A wall-clock time at which the process was already running, or UINT64_MAX. Unlike its start time,
+ * this does not move when the clock is set forward, as it is on a device that learns the date late.
+ */
+uint64_t proc_first_seen(uint32_t pid);
+
 /* What the process's time namespace, or ours for 0, adds to CLOCK_MONOTONIC. */
 int64_t proc_clock_offset(uint32_t pid);
 

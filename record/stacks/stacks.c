@@ -1,10 +1,12 @@
 #include "record/stacks/stacks.h"
 
 #include "lib/base/clock.h"
+#include "record/tasks/mappings.h"
 #include "record/tasks/snapshot.h"
 
 /* Other unwinders read a little further than ours. */
 #define STORED_MARGIN_BYTES 32
+#define SMALLEST_PAGE_BYTES 4096
 /* What the kernel may take from a copy, to fit a record's other fields into 64 KiB. */
 #define OTHER_FIELDS_BYTES (2 * KIB)
 
@@ -47,6 +49,17 @@ static void note_vdso_function(struct live_unwinder *stacks, const struct region
                                                        symbol.end - symbol.start, symbol.name});
 }
 
+/* An address in no mapping is usually a stray word. In a gap, its mapping may have been dropped. */
+static void explain_unmapped(struct live_unwinder *stacks, uint64_t address)
+{
+    const uint64_t page = address & ~(uint64_t)(SMALLEST_PAGE_BYTES - 1);
+    if (!stacks->tracker->gaps.is_open &&
+        !((struct tracked_process *)stacks->process->data)->may_have_exec)
+        return;
+    mappings_miss(stacks->tracker, stacks->process, page, page + SMALLEST_PAGE_BYTES);
+    stacks->noted = NULL;
+}
+
 static void note_frame(struct live_unwinder *stacks, struct unwind_frame frame)
 {
     struct tracker *tracker = stacks->tracker;
@@ -54,14 +67,16 @@ static void note_frame(struct live_unwinder *stacks, struct unwind_frame frame)
     if (stacks->noted && region_holds(stacks->noted, address))
         return;
     const struct region *region = space_find(&stacks->process->space, address);
-    if (!region)
+    if (!region) {
+        explain_unmapped(stacks, address);
         return;
+    }
     struct live_binary *binary = region->owner.binary;
     binary_set_mark_sampled(tracker->binaries, binary);
     if (binary->vdso.file)
         note_vdso_function(stacks, region, address);
     else if (binary->kind == BINARY_GENERATED)
-        tracker_note_generated(tracker, stacks->process, address);
+        mappings_note_generated(tracker, stacks->process, address);
     else
         stacks->noted = region;
 }
@@ -152,21 +167,24 @@ static bool is_copy_full(const struct live_unwinder *stacks, const struct live_s
 }
 
 /* The unwinder knows neither how large the copy could have been, nor what a binary is. */
-static enum stop_cause cause_of(const struct live_unwinder *stacks,
-                                const struct live_sample *sample, const struct live_binary *last)
+static enum stop_cause count_stop(struct live_unwinder *stacks, const struct live_sample *sample)
 {
-    const enum stop_cause cause = stacks->result->end;
-    if (cause == STOP_COPY_TOO_SMALL && !is_copy_full(stacks, sample))
-        return STOP_COPY_CUT;
-    if (cause == STOP_NO_UNWIND_DATA && last && last->kind == BINARY_VDSO)
-        return STOP_VDSO_WITHOUT_DATA;
+    const struct live_binary *last = last_binary(stacks);
+    const enum binary_kind kind = last ? last->kind : BINARY_FILE;
+    const char *path = last ? last->path : NULL;
+    enum stop_cause cause = stacks->result->end;
+    if (kind == BINARY_MISSED) {
+        cause = STOP_MAPPING_MISSED;
+    } else if (cause == STOP_COPY_TOO_SMALL && !is_copy_full(stacks, sample)) {
+        cause = STOP_COPY_CUT;
+    } else if (cause == STOP_NO_UNWIND_DATA && kind == BINARY_VDSO) {
+        cause = STOP_VDSO_WITHOUT_DATA;
+    } else if (cause == STOP_NO_UNWIND_DATA && kind == BINARY_GENERATED) {
+        cause = STOP_IN_GENERATED_CODE;
+        path = ((const struct tracked_process *)stacks->process->data)->runtime;
+    }
+    stop_totals_add(&stacks->stops, cause, path);
     return cause;
-}
-
-static void count_stop(struct live_unwinder *stacks, const struct live_sample *sample)
-{
-    const struct live_binary *binary = last_binary(stacks);
-    stop_totals_add(&stacks->stops, cause_of(stacks, sample, binary), binary ? binary->path : NULL);
 }
 
 /* With the markers that notes.h describes. */
@@ -225,7 +243,7 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
     }
     sample->fields.user_chain = chain_of_result(stacks);
     if (reading.end != STOP_AT_ROOT)
-        count_stop(stacks, sample);
+        sample->fields.stop_cause = count_stop(stacks, sample);
     return reading;
 }
 

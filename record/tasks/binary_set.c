@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/jit/generated.h"
 #include "lib/kernel/host.h"
+#include "lib/space/code_kind.h"
 #include "record/host/proc.h"
 
 /* A program that is run again and again keeps the rules that were worked out for it. */
@@ -38,6 +39,7 @@ void binary_set_init(struct binary_set *binaries, const struct host_platform *pl
         .hook = options->binary_hook,
         .listing = listing,
         .generated = without_file(BINARY_GENERATED, "generated code"),
+        .missed = without_file(BINARY_MISSED, MISSED_MAPPING),
         .vdsos = {without_file(BINARY_VDSO, VDSO_NAME), without_file(BINARY_VDSO, VDSO_NAME)},
     };
     worker_init(&binaries->hook_worker);
@@ -61,6 +63,7 @@ void binary_set_deinit(struct binary_set *binaries)
     }
     for (size_t i = 0; i < COUNT_OF(binaries->vdsos); i++)
         close_binary(&binaries->vdsos[i]);
+    close_binary(&binaries->missed);
     vec_free(&binaries->all);
     map_deinit(&binaries->by_key);
     map_deinit(&binaries->sampled_ids);
@@ -85,7 +88,7 @@ static string_id key_of(struct binary_set *binaries, const struct task_change *c
         *id ? xstrdup(id)
             : xasprintf("%jx:%" PRIx64 ":%jx:%jx.%lx", (uintmax_t)status->st_dev,
                         change->mapping.identity.inode, (uintmax_t)status->st_size,
-                        (uintmax_t)status->st_mtim.tv_sec, (long)status->st_mtim.tv_nsec);
+                        (uintmax_t)status->st_ctim.tv_sec, (long)status->st_ctim.tv_nsec);
     AUTO_FREE char *key = xasprintf("%s %s", identity, change->text);
     return pool_intern(&binaries->strings, key);
 }
@@ -99,6 +102,20 @@ static void identify(struct binary_set *binaries, struct live_binary *binary,
                                   elf ? binary_id_of_file(elf) : (struct binary_id){mapped_id});
     if (elf)
         elf_file_release_pages(elf);
+}
+
+/* False if the file is so new that another version could have the same size and times. */
+static bool date_contents(const struct binary_set *binaries, struct live_binary *binary,
+                          const struct task_change *change)
+{
+    if (change->mapping.build_id.hex[0] || !binary->file.elf)
+        return true;
+    const uint64_t age = mapped_file_settled_age(&binary->file);
+    const uint64_t now = platform_time(binaries->platform);
+    /* What was read may be a mix of two versions, if it changed meanwhile. */
+    binary->known_since =
+        mapped_file_is_overwritten(&binary->file) ? UINT64_MAX : now - MIN_OF(age, now);
+    return age > 0;
 }
 
 /* Takes the file. */
@@ -124,7 +141,8 @@ static struct live_binary *add(struct binary_set *binaries, string_id key,
     if (binary->file.elf && binaries->hook.call)
         binary->root_fd = proc_open_root(change->origin.tid);
     vec_push(&binaries->all, binary);
-    map_put(&binaries->by_key, key, binary);
+    if (date_contents(binaries, binary, change))
+        map_put(&binaries->by_key, key, binary);
     return binary;
 }
 
@@ -154,7 +172,7 @@ static struct live_binary *open_file(struct binary_set *binaries, const struct t
     if (known && known->file.elf && !mapped_file_is_overwritten(&known->file))
         return known;
     struct mapped_file file;
-    const bool is_found = mapped_file_open(binaries->platform, change, relative, &file) ||
+    const bool is_found = mapped_file_open(change, relative, &file) ||
                           (change->mapping.build_id.hex[0] && borrow_file(binaries, change, &file));
     if (!is_found && !change->mapping.build_id.hex[0] &&
         code_is_generated(change->text, CONTENTS_UNSEEN))

@@ -17,6 +17,7 @@ enum binary_kind {
     BINARY_FILE,
     BINARY_VDSO,
     BINARY_GENERATED, /* See lib/jit/generated.h. */
+    BINARY_MISSED,    /* We cannot tell what was mapped. */
 };
 
 struct live_binary {
@@ -26,6 +27,7 @@ struct live_binary {
     uint64_t mapped_offset, mapped_size;
 
     string_id key;
+    uint64_t known_since;    /* Before this time, its file may have held something else. */
     struct mapped_file file; /* It may not have been found. */
     int root_fd;             /* For the hook. */
     struct unwind_module *module;
@@ -47,7 +49,7 @@ struct binary_set {
     struct map by_key;      /* From a pooled string that says which file it is. */
     struct map sampled_ids; /* A set of pooled strings. */
     binary_listing *listing;
-    struct live_binary generated;
+    struct live_binary generated, missed;
     struct live_binary vdsos[2]; /* For 64-bit processes, and for 32-bit ones. */
     uint64_t sweep_number, round_number;
 };

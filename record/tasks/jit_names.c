@@ -30,6 +30,7 @@ struct jit_names {
 
     struct map_location map_location;
     struct map_follower map;
+    const char *why_map_is_ignored;
     int dump_fd;
     struct jitdump dump;
     int64_t dump_clock_offset; /* What the process's time namespace adds to our samples' clock. */
@@ -64,7 +65,7 @@ struct jit_names *jit_names_create(uint32_t pid, const struct host_platform *pla
                                : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC),
         .file_name = xasprintf("perf-%u.map", status.inner_pid),
         .owner = status.user,
-        .oldest_time = stat.start_time - FILE_TIME_SLACK,
+        .oldest_time = MIN_OF(stat.start_time, proc_first_seen(pid)) - FILE_TIME_SLACK,
     };
     return names;
 }
@@ -88,6 +89,12 @@ void jit_names_destroy(struct jit_names *names)
 
 void jit_names_follow_dump(struct jit_names *names, int fd)
 {
+    struct stat known, given;
+    if (fstat(names->dump_fd, &known) == 0 && fstat(fd, &given) == 0 &&
+        known.st_dev == given.st_dev && known.st_ino == given.st_ino) {
+        file_close(&fd);
+        return;
+    }
     file_close(&names->dump_fd);
     jitdump_deinit(&names->dump);
     names->dump_fd = fd;
@@ -186,12 +193,15 @@ static void withdraw_listed(void *context)
     jit_table_withdraw_all(&((struct jit_names *)context)->listed);
 }
 
-/* Anyone may put a file in /tmp, and PIDs are used again. */
-static bool is_own_map(const struct map_location *location, int fd)
+/* Why the map is not the process's, or NULL. Anyone may write in /tmp, and PIDs are used again. */
+static const char *reason_to_ignore(const struct map_location *location, int fd)
 {
     struct stat status;
-    return fstat(fd, &status) == 0 && (status.st_uid == location->owner || status.st_uid == 0) &&
-           file_modified(&status) >= location->oldest_time;
+    if (fstat(fd, &status) != 0)
+        return "it cannot be read";
+    if (status.st_uid != location->owner && status.st_uid != 0)
+        return "it belongs to another user than the process";
+    return file_modified(&status) < location->oldest_time ? "it is older than the process" : NULL;
 }
 
 /* Memory then follows the functions that are in place, and not all that ever were. */
@@ -247,7 +257,8 @@ static void read_files(struct jit_names *names)
         file_close(&names->dump_fd);
     const struct map_location *location = &names->map_location;
     AUTO_CLOSE int fd = proc_open_file_in(location->directory, location->file_name);
-    if (fd >= 0 && is_own_map(location, fd))
+    names->why_map_is_ignored = fd >= 0 ? reason_to_ignore(location, fd) : NULL;
+    if (fd >= 0 && !names->why_map_is_ignored)
         map_follower_read(&names->map, fd,
                           (struct map_listener){add_listed, withdraw_listed, names});
     if (names->has_news)
@@ -296,4 +307,12 @@ uint64_t jit_names_patience(const struct jit_names *names, uint64_t time)
 bool jit_names_has_contested(const struct jit_names *names)
 {
     return names->has_contested;
+}
+
+char *jit_names_describe_ignored_map(const struct jit_names *names)
+{
+    if (!names->why_map_is_ignored)
+        return NULL;
+    return xasprintf("/tmp/%s of process %u was not used, as %s", names->map_location.file_name,
+                     names->pid, names->why_map_is_ignored);
 }

@@ -29,3 +29,6 @@ void jit_names_catch_up(struct jit_names *names, uint64_t time);
 uint64_t jit_names_patience(const struct jit_names *names, uint64_t time);
 /* Whether any frame has no name because several functions had its address. */
 bool jit_names_has_contested(const struct jit_names *names);
+
+/* Why the perf map that is there was not used, or NULL. The caller frees it. */
+char *jit_names_describe_ignored_map(const struct jit_names *names);

@@ -106,8 +106,8 @@ static bool has_build_id(struct mapped_file *file, const struct task_change *cha
     return actual && build_id_matches(wanted, actual);
 }
 
-static bool has_inode(const struct host_platform *platform, const struct mapped_file *file,
-                      const struct task_change *change, enum route route)
+static bool has_inode(const struct mapped_file *file, const struct task_change *change,
+                      enum route route)
 {
     const struct memory_mapping *mapping = &change->mapping;
     /*
@@ -116,22 +116,17 @@ static bool has_inode(const struct host_platform *platform, const struct mapped_
      */
     const bool is_same_device =
         file->status.st_dev == makedev(mapping->identity.major, mapping->identity.minor);
-    if (file->status.st_ino != mapping->identity.inode ||
-        (route == ROUTE_OUR_ROOT && !is_same_device))
-        return false;
-    /* An inode's number is used again, and a file that nothing maps can be overwritten. */
-    return route == ROUTE_MAPPING || route == ROUTE_EXECUTABLE ||
-           age_of(&file->status) >= platform_time(platform) - change->origin.time;
+    return file->status.st_ino == mapping->identity.inode &&
+           (route != ROUTE_OUR_ROOT || is_same_device);
 }
 
-bool mapped_file_open(const struct host_platform *platform, const struct task_change *change,
-                      uint32_t relative, struct mapped_file *file)
+bool mapped_file_open(const struct task_change *change, uint32_t relative, struct mapped_file *file)
 {
     for (enum route route = 0; route < ROUTE_COUNT; route++) {
         *file = (struct mapped_file){.fd = open_by(route, change, relative)};
         if (file->fd >= 0 && fstat(file->fd, &file->status) == 0 &&
             (change->mapping.build_id.hex[0] ? has_build_id(file, change)
-                                             : has_inode(platform, file, change, route)))
+                                             : has_inode(file, change, route)))
             return true;
         mapped_file_deinit(file);
     }
@@ -161,6 +156,20 @@ bool mapped_file_is_overwritten(const struct mapped_file *file)
     return file->fd >= 0 && fstat(file->fd, &now) == 0 &&
            (now.st_size != file->status.st_size ||
             file_modified(&now) != file_modified(&file->status));
+}
+
+uint64_t mapped_file_settled_age(const struct mapped_file *file)
+{
+    struct stat status;
+    if (fstat(file->fd, &status) != 0)
+        return 0;
+    /* `cp -p` sets the time of writing back, and deleting a file moves the other time on. */
+    const uint64_t changed = status.st_nlink ? file_changed(&status) : file_modified(&status);
+    const uint64_t now = clock_nanos(CLOCK_REALTIME);
+    /* On a device whose clock is behind, old files are from the future. */
+    if (changed > now + FILE_TIME_SLACK)
+        return UINT64_MAX;
+    return now - MIN_OF(changed + FILE_TIME_SLACK, now);
 }
 
 void mapped_file_deinit(struct mapped_file *file)

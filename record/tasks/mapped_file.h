@@ -17,10 +17,10 @@ struct mapped_file {
 /*
  * Tries the process's own link to the mapping, its executable, and the path: below the process's
  * root, below that of `relative` unless 0, and below ours. Takes only a file that has the mapping's
- * build ID, or else its inode and no later change.
+ * build ID, or else its inode.
  */
-bool mapped_file_open(const struct host_platform *platform, const struct task_change *change,
-                      uint32_t relative, struct mapped_file *file);
+bool mapped_file_open(const struct task_change *change, uint32_t relative,
+                      struct mapped_file *file);
 
 /* Another hold on a file that has been read. */
 struct mapped_file mapped_file_share(const struct mapped_file *file);
@@ -36,6 +36,12 @@ void mapped_file_read(struct mapped_file *file, const char *name);
 
 /* Whether the file has been written to since it was opened, so that `elf` is something else now. */
 bool mapped_file_is_overwritten(const struct mapped_file *file);
+
+/*
+ * For a file that has just been read: for how long it has surely held those contents, in
+ * nanoseconds. An inode's number does not tell, since a file can be overwritten or made anew.
+ */
+uint64_t mapped_file_settled_age(const struct mapped_file *file);
 
 void mapped_file_deinit(struct mapped_file *file);
 

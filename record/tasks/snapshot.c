@@ -1,9 +1,11 @@
 #include "record/tasks/snapshot.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/text.h"
 #include "lib/space/container.h"
@@ -38,40 +40,87 @@ static bool read_lines_of(uint32_t pid, const char *name, text_list *lines)
     return text != NULL;
 }
 
-static void visit_name(struct task_change change, change_visitor *visit, void *context)
+char *snapshot_thread_name(uint32_t pid, uint32_t tid)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%u/task/%u/comm", change.origin.pid, change.origin.tid);
-    AUTO_FREE char *name = proc_read_line(path);
-    change.text = name;
-    if (name)
-        visit(context, &change);
+    AUTO_FREE char *path = xasprintf("/proc/%u/task/%u/comm", pid, tid);
+    return proc_read_line(path);
 }
 
-bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *context)
+static const char *keep(struct process_snapshot *snapshot, const char *text)
 {
-    struct task_change change = {.kind = CHANGE_EXEC, .origin = {pid, pid, time}};
-    visit_name(change, visit, context);
+    return pool_text(&snapshot->texts, pool_intern(&snapshot->texts, text));
+}
+
+static void add_name(struct process_snapshot *snapshot, enum change_kind kind, uint32_t pid,
+                     uint32_t tid)
+{
+    AUTO_FREE char *name = snapshot_thread_name(pid, tid);
+    if (name)
+        vec_push(&snapshot->names,
+                 (struct task_change){kind, {pid, tid}, .text = keep(snapshot, name)});
+}
+
+void snapshot_add_names(struct process_snapshot *snapshot, uint32_t pid)
+{
+    if (!snapshot->exists)
+        return;
     AUTO_VEC id_list tids = {0};
     proc_list_threads(pid, &tids);
+    add_name(snapshot, CHANGE_EXEC, pid, pid);
     vec_each (tid, &tids)
         if (*tid != pid)
-            visit_name((struct task_change){.kind = CHANGE_NAME, .origin = {pid, *tid, time}},
-                       visit, context);
+            add_name(snapshot, CHANGE_NAME, pid, *tid);
+}
 
-    /* A first thread that has ended before the others shows no mappings. */
+/* False if they cannot be read. */
+static bool add_mappings(struct process_snapshot *snapshot, uint32_t pid, uint32_t tid)
+{
     SCOPED(text_list_deinit) text_list lines = {0};
-    bool is_readable = false;
-    for (size_t i = 0; i < MIN_OF(tids.count, 2) && !lines.count; i++) {
-        change.origin.tid = tids.items[i];
-        is_readable |= read_lines_of(change.origin.tid, "maps", &lines);
+    const bool is_readable = read_lines_of(tid, "maps", &lines);
+    vec_each (line, &lines) {
+        struct task_change change = {CHANGE_MAP, {pid, tid}};
+        if (!snapshot_parse_mapping(*line, &change.mapping, &change.text) ||
+            !(change.mapping.protection & PROT_EXEC))
+            continue;
+        change.text = keep(snapshot, change.text);
+        vec_push(&snapshot->mappings, change);
     }
-    change.kind = CHANGE_MAP;
-    vec_each (line, &lines)
-        if (snapshot_parse_mapping(*line, &change.mapping, &change.text) &&
-            change.mapping.protection & PROT_EXEC)
-            visit(context, &change);
+    char program[PATH_MAX] = "";
+    AUTO_FREE char *link = xasprintf("/proc/%u/exe", tid);
+    if (readlink(link, program, sizeof program - 1) > 0)
+        snapshot->program = keep(snapshot, program);
+    return is_readable;
+}
+
+struct process_snapshot snapshot_process(uint32_t pid)
+{
+    struct process_snapshot snapshot = {.program = ""};
+    if (!pid)
+        return snapshot;
+    bool is_readable = add_mappings(&snapshot, pid, pid);
+    /* A first thread that has ended before the others shows no mappings. */
+    AUTO_VEC id_list tids = {0};
+    if (!snapshot.mappings.count)
+        proc_list_threads(pid, &tids);
+    if (tids.count > 1)
+        is_readable |= add_mappings(&snapshot, pid, tids.items[1]);
     struct proc_stat stat;
-    return is_readable || !proc_stat_of(pid, &stat);
+    snapshot.exists = is_readable || proc_stat_of(pid, &stat);
+    snapshot.is_hidden = snapshot.exists && !is_readable;
+    return snapshot;
+}
+
+void snapshot_forget_program(struct process_snapshot *snapshot)
+{
+    snapshot->program = "";
+    snapshot->mappings.count = 0;
+}
+
+void process_snapshot_deinit(struct process_snapshot *snapshot)
+{
+    vec_free(&snapshot->mappings);
+    vec_free(&snapshot->names);
+    pool_deinit(&snapshot->texts);
 }
 
 struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp)

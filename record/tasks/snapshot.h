@@ -4,12 +4,25 @@
 #include "lib/perfdata/change.h"
 #include "lib/space/tasks.h"
 
-/*
- * Tells it as the changes that would have made the process, all at `time`: an exec, the names of
- * its threads, and its mappings. A process that is gone gives none. False if it is there, but
- * hides its mappings from us.
- */
-bool snapshot_process(uint32_t pid, uint64_t time, change_visitor *visit, void *context);
+/* A process as the changes that would have made it. They have no times. */
+struct process_snapshot {
+    const char *program;              /* The path of its executable, or "". */
+    VEC(struct task_change) mappings; /* The executable ones. */
+    VEC(struct task_change) names;    /* Its leader's first. */
+    bool exists;
+    bool is_hidden; /* It is there, but we may not read its mappings. */
+    struct string_pool texts;
+};
+
+/* Without the names. Empty for a process that is gone, and for 0. */
+struct process_snapshot snapshot_process(uint32_t pid);
+void snapshot_add_names(struct process_snapshot *snapshot, uint32_t pid);
+/* For a snapshot that turned out to be of a later program. */
+void snapshot_forget_program(struct process_snapshot *snapshot);
+void process_snapshot_deinit(struct process_snapshot *snapshot);
+
+/* The caller frees it. NULL if the thread is gone. */
+char *snapshot_thread_name(uint32_t pid, uint32_t tid);
 
 /* Parses a line of /proc/PID/maps. `*path` points into it. */
 bool snapshot_parse_mapping(const char *line, struct memory_mapping *mapping, const char **path);

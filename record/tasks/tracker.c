@@ -3,9 +3,9 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/jit/formats.h"
 #include "lib/perfdata/emit.h"
-#include "record/tasks/data_segments.h"
+#include "record/tasks/mappings.h"
+#include "record/tasks/resync.h"
 #include "record/tasks/snapshot.h"
 
 /* No event tells of a move to another cgroup. */
@@ -19,6 +19,8 @@ static void catch_up(struct tracker *tracker, const struct tracked_process *trac
         return;
     jit_names_catch_up(tracked->jit, tracker->time);
     tracker->has_contested_frames |= jit_names_has_contested(tracked->jit);
+    if (!tracker->ignored_map)
+        tracker->ignored_map = jit_names_describe_ignored_map(tracked->jit);
 }
 
 static void release_process(void *context, struct process *process)
@@ -27,15 +29,17 @@ static void release_process(void *context, struct process *process)
     catch_up(context, tracked);
     jit_names_destroy(tracked->jit);
     map_deinit(&tracked->noted_vdso_functions);
+    space_deinit(&tracked->awaited);
     free(tracked);
 }
 
 void tracker_init(struct tracker *tracker, byte_buffer *out, struct binary_set *binaries,
-                  bool has_proc, bool stores_stacks)
+                  struct capture *capture, bool has_proc, bool stores_stacks)
 {
     *tracker = (struct tracker){
         .out = out,
         .binaries = binaries,
+        .capture = capture,
         .tasks = {.release = release_process, .context = tracker},
         .has_proc = has_proc,
         .stores_stacks = stores_stacks,
@@ -52,11 +56,12 @@ static void release_change(struct queued_change *queued)
 void tracker_deinit(struct tracker *tracker)
 {
     tasks_deinit(&tracker->tasks);
-    vec_each (queued, &tracker->queue)
-        release_change(queued);
+    for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)
+        release_change(&tracker->queue.items[i]);
     vec_free(&tracker->queue);
     pool_deinit(&tracker->containers);
     free(tracker->own_container);
+    free(tracker->ignored_map);
 }
 
 static struct tracked_process *track(struct tracker *tracker, struct process *process)
@@ -64,7 +69,7 @@ static struct tracked_process *track(struct tracker *tracker, struct process *pr
     if (!process->data) {
         const struct tracked_process fresh = {
             .container = "",
-            .gap_count = tracker->gap_count,
+            .gaps = tracker->gaps,
             .last_alive = tracker->binaries->sweep_number,
         };
         process->data = xmemdup(&fresh, sizeof fresh);
@@ -88,64 +93,15 @@ static void look_up_container(struct tracker *tracker, struct process *process)
                                                    .text = container});
 }
 
-static struct jit_names *jit_names_of(struct tracker *tracker, struct process *process)
+void tracker_apply_name(struct tracker *tracker, const struct task_change *change)
 {
-    struct tracked_process *tracked = process->data;
-    if (!tracked->jit)
-        tracked->jit = jit_names_create(process->pid, tracker->binaries->platform, tracker->out);
-    return tracked->jit;
-}
-
-void tracker_note_generated(struct tracker *tracker, struct process *process, uint64_t address)
-{
-    struct jit_names *names = jit_names_of(tracker, process);
-    jit_names_note(names, address, tracker->time);
-    tracker->patience = MIN_OF(tracker->patience, jit_names_patience(names, tracker->time));
-}
-
-/* The file's identity goes in the record if it fits there, and else in a note before it. */
-static void emit_identified(struct tracker *tracker, struct task_change change,
-                            const struct live_binary *binary)
-{
-    const char *id = binary_id_text(binary->id);
-    change.mapping.build_id = recorded_build_id_of(binary->id.gnu);
-    const bool is_file_of_code = binary->kind == BINARY_GENERATED && binary->file.fd >= 0;
-    if (is_file_of_code || (id && !change.mapping.build_id.hex[0]))
-        emit_note(tracker->out,
-                  (struct recorder_note){NOTE_BINARY_ID, change.origin.pid, change.origin.time,
-                                         .text = id, .detail = change.text});
-    emit_change(tracker->out, &change);
-    if (tracker->stores_stacks && binary->kind == BINARY_FILE && binary->file.elf)
-        emit_data_segments(tracker->out, &change, binary->file.elf);
-}
-
-static void apply_map(struct tracker *tracker, struct process *process,
-                      struct queued_change *queued)
-{
-    const struct task_change *change = &queued->change;
-    const struct tracked_process *tracked = process->data;
-    struct live_binary *binary = queued->binary;
-    if (binary->kind == BINARY_FILE && !binary->file.elf && tracked->parent_pid)
-        binary = binary_set_open(tracker->binaries, change, tracked->parent_pid);
-    const struct memory_mapping *mapping = &change->mapping;
-    space_map(
-        &process->space,
-        (struct region){mapping->start, mapping->end, mapping->file_offset, {.binary = binary}});
-    emit_identified(tracker, *change, binary);
-    if (queued->jitdump_fd >= 0)
-        jit_names_follow_dump(jit_names_of(tracker, process), file_take(&queued->jitdump_fd));
-    else if (binary->kind == BINARY_GENERATED && change->text[0] != '[')
-        jit_names_of(tracker, process);
-}
-
-static void rename_thread(struct tracker *tracker, struct thread *thread,
-                          const struct task_change *change)
-{
-    tasks_rename(&tracker->tasks, thread, change->text);
+    tasks_rename(&tracker->tasks,
+                 tasks_thread(&tracker->tasks, change->origin.pid, change->origin.tid),
+                 change->text);
     emit_change(tracker->out, change);
 }
 
-static void apply_exec(struct tracker *tracker, const struct task_change *change)
+void tracker_apply_exec(struct tracker *tracker, const struct task_change *change)
 {
     struct thread *thread = tasks_thread(&tracker->tasks, change->origin.pid, change->origin.tid);
     const struct tracked_process before = *track(tracker, thread->process);
@@ -153,51 +109,70 @@ static void apply_exec(struct tracker *tracker, const struct task_change *change
     struct tracked_process *tracked = track(tracker, thread->process);
     tracked->container = before.container;
     tracked->parent_pid = before.parent_pid;
+    tracked->may_have_exec = tracker->gaps.is_open;
     thread->stack = (struct address_range){0};
-    rename_thread(tracker, thread, change);
+    tracker_apply_name(tracker, change);
     look_up_container(tracker, thread->process);
 }
 
 static void apply_fork(struct tracker *tracker, const struct task_change *change)
 {
     const struct sample_id child = change->origin;
-    const struct tracked_process *parent =
-        tracker_thread(tracker, change->parent_pid, change->parent_tid)->process->data;
-    const char *container = parent->container;
+    struct process *parent =
+        tracker_thread(tracker, change->parent_pid, change->parent_tid)->process;
+    const struct tracked_process *known = parent->data;
+    struct tracked_process inherited = {known->container, .runtime = known->runtime,
+                                        .parent_pid = change->parent_pid, .gaps = tracker->gaps,
+                                        .last_alive = tracker->binaries->sweep_number};
+    /* A parent outside our PID namespace has the ID 0, and nothing to hand down. */
+    const bool inherits = child.pid != change->parent_pid && change->parent_pid;
+    if (inherits)
+        space_copy(&inherited.awaited, &known->awaited);
+    /* In a gap, the child's own exec may be dropped. */
+    inherited.gaps.count -= tracker->gaps.is_open;
     struct thread *thread =
         tasks_fork(&tracker->tasks, child.pid, child.tid, change->parent_pid, change->parent_tid);
     emit_change(tracker->out, change);
-    /* A parent outside our PID namespace has the ID 0, and nothing to hand down. */
-    if (child.pid == change->parent_pid || !change->parent_pid)
-        return;
-    struct tracked_process *tracked = track(tracker, thread->process);
-    tracked->container = container;
-    tracked->parent_pid = change->parent_pid;
+    if (inherits)
+        thread->process->data = xmemdup(&inherited, sizeof inherited);
+}
+
+static void apply_map(struct tracker *tracker, struct queued_change *queued)
+{
+    const struct task_change *change = &queued->change;
+    struct process *process =
+        tracker_thread(tracker, change->origin.pid, change->origin.tid)->process;
+    /* In a gap, a change that was dropped may replace this one at any moment. */
+    if (tracker->gaps.is_open)
+        mappings_miss(tracker, process, change->mapping.start, change->mapping.end);
+    else
+        mappings_add(tracker, process, change, queued->binary, file_take(&queued->jitdump_fd));
 }
 
 static void apply(struct tracker *tracker, struct queued_change *queued)
 {
     const struct task_change *change = &queued->change;
-    const struct sample_id task = change->origin;
-    if (queued->is_gap) {
-        tracker->gap_count++;
+    if (queued->gap_end) {
+        tracker->gaps = (struct gap_state){tracker->gaps.count + !tracker->gaps.is_open, true};
+        tracker->gap_end = MAX_OF(tracker->gap_end, queued->gap_end);
         return;
     }
     switch (change->kind) {
     case CHANGE_MAP:
-        apply_map(tracker, tracker_thread(tracker, task.pid, task.tid)->process, queued);
+        apply_map(tracker, queued);
         break;
     case CHANGE_NAME:
-        rename_thread(tracker, tracker_thread(tracker, task.pid, task.tid), change);
+        tracker_thread(tracker, change->origin.pid, change->origin.tid);
+        tracker_apply_name(tracker, change);
         break;
     case CHANGE_EXEC:
-        apply_exec(tracker, change);
+        tracker_apply_exec(tracker, change);
         break;
     case CHANGE_FORK:
         apply_fork(tracker, change);
         break;
     case CHANGE_EXIT:
-        tasks_exit(&tracker->tasks, task.tid);
+        tasks_exit(&tracker->tasks, change->origin.tid);
         emit_change(tracker->out, change);
         break;
     }
@@ -213,12 +188,8 @@ static struct queued_change prepare(struct tracker *tracker, const struct task_c
         .number = tracker->change_count++,
     };
     queued.change.text = queued.text;
-    if (change->kind != CHANGE_MAP)
-        return queued;
-    if (jitdump_is_named(change->text))
-        queued.jitdump_fd = mapped_file_open_growing(change);
-    else
-        queued.binary = binary_set_open(tracker->binaries, change, 0);
+    if (change->kind == CHANGE_MAP)
+        queued.binary = mappings_open(tracker, change, &queued.jitdump_fd);
     return queued;
 }
 
@@ -232,12 +203,12 @@ static void queue_change(void *context, const struct task_change *change)
     tracker->is_queue_sorted = false;
 }
 
-static void queue_gap(void *context, uint64_t time)
+static void queue_gap(void *context, uint64_t from, uint64_t to)
 {
     struct tracker *tracker = context;
     struct queued_change gap =
-        prepare(tracker, &(struct task_change){CHANGE_EXIT, {.time = time}, .text = ""});
-    gap.is_gap = true;
+        prepare(tracker, &(struct task_change){CHANGE_EXIT, {.time = from}, .text = ""});
+    gap.gap_end = to;
     vec_push(&tracker->queue, gap);
     tracker->is_queue_sorted = false;
 }
@@ -245,6 +216,12 @@ static void queue_gap(void *context, uint64_t time)
 struct change_listener tracker_listener(struct tracker *tracker)
 {
     return (struct change_listener){queue_change, queue_gap, tracker};
+}
+
+void tracker_read_changes(struct tracker *tracker)
+{
+    if (tracker->capture)
+        capture_read_changes(tracker->capture, tracker_listener(tracker));
 }
 
 static bool is_queued(const struct tracker *tracker, enum change_kind kind, uint32_t tid)
@@ -264,7 +241,7 @@ bool tracker_expects_thread(const struct tracker *tracker, uint32_t tid)
 
 bool tracker_may_have_seen_exit(const struct tracker *tracker)
 {
-    return tracker->tasks.exit_count || tracker->gap_count ||
+    return tracker->tasks.exit_count || tracker->gaps.count ||
            tracker->next_queued < tracker->queue.count;
 }
 
@@ -286,49 +263,47 @@ static void sort_queue(struct tracker *tracker)
     tracker->is_queue_sorted = true;
 }
 
+static void move_to(struct tracker *tracker, uint64_t time)
+{
+    tracker->time = MAX_OF(tracker->time, time);
+    tracker->gaps.is_open &= tracker->time <= tracker->gap_end;
+}
+
 void tracker_advance(struct tracker *tracker, uint64_t time)
 {
-    if (!tracker->is_queue_sorted)
-        sort_queue(tracker);
-    while (tracker->next_queued < tracker->queue.count &&
-           tracker->queue.items[tracker->next_queued].change.origin.time <= time) {
-        struct queued_change *queued = &tracker->queue.items[tracker->next_queued++];
-        tracker->time = MAX_OF(tracker->time, queued->change.origin.time);
-        apply(tracker, queued);
-        release_change(queued);
+    /* Applying a change can queue more, so each is taken out first. */
+    for (;;) {
+        if (!tracker->is_queue_sorted)
+            sort_queue(tracker);
+        if (tracker->next_queued == tracker->queue.count ||
+            tracker->queue.items[tracker->next_queued].change.origin.time > time)
+            break;
+        SCOPED(release_change)
+        struct queued_change queued = tracker->queue.items[tracker->next_queued++];
+        move_to(tracker, queued.change.origin.time);
+        apply(tracker, &queued);
     }
-    tracker->time = MAX_OF(tracker->time, time);
-}
-
-static void apply_at_once(void *context, const struct task_change *change)
-{
-    struct queued_change queued = prepare(context, change);
-    apply(context, &queued);
-    release_change(&queued);
-}
-
-/* An exec may be among the changes that were dropped, and no binary is better than a wrong one. */
-static void forget_mappings(struct tracker *tracker, const struct process *process)
-{
-    AUTO_FREE char *name = xstrdup(process->name);
-    const struct sample_id origin = {process->pid, process->pid, tracker->time};
-    apply_exec(tracker, &(struct task_change){CHANGE_EXEC, origin, .text = name});
+    move_to(tracker, time);
 }
 
 struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t tid)
 {
     struct thread *thread = tasks_thread(&tracker->tasks, pid, tid);
-    struct tracked_process *tracked = thread->process->data;
-    if (tracked && tracked->gap_count == tracker->gap_count)
+    const bool is_new = !thread->process->data;
+    const struct gap_state known = track(tracker, thread->process)->gaps;
+    if (!is_new && known.count == tracker->gaps.count && known.is_open == tracker->gaps.is_open)
         return thread;
-    if (tracked)
-        forget_mappings(tracker, thread->process);
-    else
-        track(tracker, thread->process);
-    /* After an exec that is yet to be applied, /proc shows another program than was running. */
-    if (pid && tracker->has_proc && !is_queued(tracker, CHANGE_EXEC, pid))
-        tracker->hidden_count += !snapshot_process(pid, tracker->time, apply_at_once, tracker);
+    resync_process(tracker, thread->process, is_new);
     return tasks_thread(&tracker->tasks, pid, tid);
+}
+
+/* Its birth or its naming was among the changes that were dropped. */
+static void look_up_name(struct tracker *tracker, const struct thread *thread)
+{
+    AUTO_FREE char *name = snapshot_thread_name(thread->process->pid, thread->tid);
+    const struct sample_id origin = {thread->process->pid, thread->tid, tracker->time};
+    if (name && *name)
+        tracker_apply_name(tracker, &(struct task_change){CHANGE_NAME, origin, .text = name});
 }
 
 struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id origin)
@@ -337,7 +312,17 @@ struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id 
     const struct tracked_process *tracked = thread->process->data;
     if (tracker->time - tracked->container_time >= CONTAINER_LIFETIME)
         look_up_container(tracker, thread->process);
+    if (!thread->name[0] && tracker->gaps.count && tracker->has_proc)
+        look_up_name(tracker, thread);
+    if (tracked->awaited.region_count)
+        mappings_confirm(tracker, thread->process);
     return thread;
+}
+
+static void keep_binaries(const struct binary_set *binaries, const struct address_space *space)
+{
+    space_each (region, space)
+        binary_set_keep(binaries, region->owner.binary);
 }
 
 void tracker_tidy(struct tracker *tracker)
@@ -356,8 +341,9 @@ void tracker_tidy(struct tracker *tracker)
             tasks_exec(&tracker->tasks, process);
         else if (tracked)
             catch_up(tracker, tracked);
-        space_each (region, &process->space)
-            binary_set_keep(binaries, region->owner.binary);
+        keep_binaries(binaries, &process->space);
+        if (process->data)
+            keep_binaries(binaries, &((struct tracked_process *)process->data)->awaited);
     }
     for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)
         binary_set_keep(binaries, tracker->queue.items[i].binary);

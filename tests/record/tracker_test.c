@@ -19,7 +19,7 @@ static struct fixture *fixture_create(bool has_proc)
     struct fixture *fixture = NEW(struct fixture);
     platform_init(&fixture->platform);
     binary_set_init(&fixture->binaries, &fixture->platform, &fixture->options, &fixture->listing);
-    tracker_init(&fixture->tracker, &fixture->out, &fixture->binaries, has_proc, false);
+    tracker_init(&fixture->tracker, &fixture->out, &fixture->binaries, NULL, has_proc, false);
     return fixture;
 }
 
