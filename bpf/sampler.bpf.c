@@ -172,6 +172,19 @@ static __always_inline __u32 walk_chain(void *context, void *chain, __u64 flags)
     return bytes > 0 ? bytes : 0;
 }
 
+/* Frame pointers may lead on where the copy ends. Their chain takes the room that is left. */
+static __always_inline void walk_user_chain(void *context, struct sampler_record *record)
+{
+    __u64 used = record->kernel_bytes;
+    barrier_var(used);
+    used &= 0x3f8;
+    __u64 room = sizeof record->kernel_chain - used;
+    barrier_var(room);
+    const int bytes =
+        bpf_get_stack(context, (__u8 *)record->kernel_chain + used, room & 0x3f8, BPF_F_USER_STACK);
+    record->chain_bytes = bytes > 0 ? bytes : 0;
+}
+
 static __always_inline void submit(struct draft *draft)
 {
     __u64 size = sizeof draft->record + draft->record.user_bytes + draft->record.goroutine_bytes;
@@ -210,10 +223,12 @@ int perfport_sample(void *context)
         record->flags |= SAMPLER_IN_KERNEL;
         record->kernel_bytes = walk_chain(context, record->kernel_chain, 0);
     }
-    if (settings.stack_bytes)
+    if (settings.stack_bytes) {
+        walk_user_chain(context, record);
         copy_user_state(draft);
-    else
+    } else {
         record->user_bytes = walk_chain(context, draft->user, BPF_F_USER_STACK);
+    }
     submit(draft);
     return SAMPLE_TAKEN;
 }

@@ -54,6 +54,7 @@ struct sampler_record {
     __u64 time, address;
     __u32 pid, tid, cpu, flags;
     __u32 kernel_bytes, user_bytes;
+    __u32 chain_bytes, unused; /* With a copy: the user's chain, which follows the kernel's. */
     __u64 goroutine_address, goroutine_bytes;
     __u64 registers[SAMPLER_REGISTERS]; /* The process's, in the layout's order. */
     __u64 kernel_chain[SAMPLER_CHAIN_FRAMES];

@@ -305,7 +305,9 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
     load_registers(sample, &walk.frame);
     struct unwind_frame next = {.is_interrupted = true};
     result->count = result->used_bytes = 0;
-    result->reached_goroutine = false;
+    result->reached_goroutine = result->went_past_copy = false;
+    uint64_t first_fp = 0;
+    frame_register(&walk.frame, arch->fp, &first_fp);
     result->end = STOP_CORRUPT;
     if (!frame_register(&walk.frame, arch->pc, &next.address))
         return;
@@ -320,6 +322,8 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
         *walk.current = next;
         prefetch_stack(&walk);
     } while (can_walk && step_any_way(&walk, &next, &result->end));
+    if (result->end == STOP_COPY_TOO_SMALL && first_fp)
+        walk_past_copy(&walk, first_fp, result);
     result->reached_goroutine = walk.is_on_goroutine;
     result->used_bytes = walk.is_on_goroutine ? walk.system_stack_bytes : walk.frame.used_bytes;
 }

@@ -74,6 +74,8 @@ struct unwind_sample {
     unwind_locator *locate;
     void *context;
     struct goroutine_copy goroutine;
+    /* What the kernel got by following frame pointers, as 64-bit addresses. It may be empty. */
+    struct cursor frame_chain;
 };
 
 struct unwind_frame {
@@ -87,6 +89,7 @@ struct unwind_result {
     enum stop_cause end;    /* If it stops short, that is in the last frame's binary. */
     size_t used_bytes;      /* A copy of just this much of the stack would have done as well. */
     bool reached_goroutine; /* It went on in the goroutine's copy. */
+    bool went_past_copy;    /* The last frames are from `frame_chain`. */
 };
 
 /* Takes bounded time whatever the input, and allocates only for an address new to its module. */

@@ -26,3 +26,9 @@ bool walk_step_on_goroutine(struct stack_walk *walk, const struct unwind_rule *r
                             struct unwind_frame *caller, enum stop_cause *end);
 bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *rule,
                             struct unwind_frame *caller, enum stop_cause *end);
+
+/*
+ * For a walk whose next return address lies past the copy: adds the callers that the sample's
+ * chain of frame pointers vouches for. `first_fp` is the sampled frame pointer.
+ */
+void walk_past_copy(struct stack_walk *walk, uint64_t first_fp, struct unwind_result *result);

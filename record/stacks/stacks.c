@@ -143,6 +143,7 @@ static void unwind(struct live_unwinder *stacks, const struct live_sample *sampl
 {
     const uint64_t mask = stacks->platform->register_mask;
     const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->fields.registers;
+    const struct call_chain chain = sample->fields.user_chain;
     const struct unwind_sample state = {
         .arch = stacks->archs[sample->fields.abi == REGISTER_ABI_32],
         .register_mask = mask,
@@ -151,6 +152,8 @@ static void unwind(struct live_unwinder *stacks, const struct live_sample *sampl
         .locate = locate,
         .context = stacks,
         .goroutine = sample->goroutine,
+        .frame_chain =
+            cursor_over(chain.addresses, chain.count * sizeof *chain.addresses, HOST_IS_BIG_ENDIAN),
     };
     do {
         stacks->located = NULL;
@@ -216,7 +219,7 @@ static uint64_t live_bytes(const struct live_unwinder *stacks, struct thread *th
 static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread, uint64_t sp,
                              struct live_sample *sample)
 {
-    const uint64_t needed = stacks->result->end == STOP_AT_ROOT
+    const uint64_t needed = stacks->result->end == STOP_AT_ROOT && !stacks->result->went_past_copy
                                 ? stacks->result->used_bytes + STORED_MARGIN_BYTES
                                 : live_bytes(stacks, thread, sp);
     sample->fields.stack.left = (size_t)MIN_OF(sample->fields.stack.left, needed);
@@ -235,14 +238,15 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
         .sp = register_of(stacks, sample, stacks->platform->registers->sp),
         .copied_bytes = sample->fields.stack.left,
         .used_bytes = stacks->result->used_bytes,
-        .end = stacks->result->end,
+        .end = stacks->result->went_past_copy ? STOP_COPY_TOO_SMALL : stacks->result->end,
     };
     if (stacks->mode == UNWIND_MODE_LATER) {
+        sample->fields.user_chain.count = 0;
         prepare_to_store(stacks, thread, reading.sp, sample);
         return reading;
     }
     sample->fields.user_chain = chain_of_result(stacks);
-    if (reading.end != STOP_AT_ROOT)
+    if (stacks->result->end != STOP_AT_ROOT)
         sample->fields.stop_cause = count_stop(stacks, sample);
     return reading;
 }
@@ -260,7 +264,7 @@ bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
     if (sample.fields.in_kernel && !sample.fields.kernel_chain.count)
         sample.fields.kernel_chain = (struct call_chain){&taken->fields.address, 1};
     kernel_names_note(stacks->kernel_names, sample.fields.kernel_chain, tracker->time);
-    for (size_t i = 0; i < sample.fields.user_chain.count; i++)
+    for (size_t i = 0; stacks->mode == UNWIND_MODE_FP && i < sample.fields.user_chain.count; i++)
         note_frame(stacks, (struct unwind_frame){sample.fields.user_chain.addresses[i], i == 0});
 
     const bool is_unwound = has_user_stack(stacks, &sample);
@@ -269,6 +273,8 @@ bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
     } else {
         sample.fields.abi = REGISTER_ABI_NONE;
         sample.fields.stack.left = 0;
+        if (stacks->mode != UNWIND_MODE_FP)
+            sample.fields.user_chain.count = 0;
     }
     emit_sample(tracker->out, stacks->form, &sample.fields);
     return is_unwound && !sample.knows_stack_end && !stacks->result->reached_goroutine;
