@@ -18,7 +18,10 @@
 
 static const struct flag flag_output = {"output", 'o', "FILE",
                                         "where the recording goes (default perfport.data)"};
-static const struct flag flag_pid = {"pid", 'p', "PID,...", "record these running processes"};
+static const struct flag flag_pid = {"pid", 'p', "PID,...", "record these running processes",
+                                     .takes_more_numbers = true};
+static const struct flag flag_children = {"children", 0, NULL,
+                                          "with -p, also record their existing children"};
 static const struct flag flag_cgroup = {"cgroup", 0, "PATH", "record a cgroup, and those below it"};
 static const struct flag flag_all = {"all", 'a', NULL, "record every process"};
 static const struct flag flag_frequency = {"frequency", 'F', "HZ",
@@ -43,6 +46,7 @@ static struct error *read_target(const struct invocation *invocation, pid_list *
         .command = invocation->operands.count ? invocation->operands.items : NULL,
         .pids = pids->items,
         .pid_count = pids->count,
+        .has_children = flag_given(invocation, &flag_children),
         .cgroup = flag_value(invocation, &flag_cgroup, NULL),
     };
     const bool is_given[] = {
@@ -131,8 +135,7 @@ static struct error *run(struct invocation *invocation)
     AUTO(record_packer_destroy) struct record_packer *packer = NULL;
     TRY(record_packer_open(invocation, &options, &packer));
     TRY(record(invocation, &options));
-    record_packer_summarize(packer);
-    return NULL;
+    return record_packer_finish(packer);
 }
 
 const struct command command_record = {
@@ -149,9 +152,9 @@ const struct command command_record = {
         "  perfport record --unwind later -- ./stripped-arm-program\n",
     .most_operands = SIZE_MAX,
     .takes_command_line = true,
-    .flag_lists =
-        FLAG_LISTS(FLAG_LIST(&flag_output, &flag_pid, &flag_cgroup, &flag_all, &flag_frequency,
-                             &flag_duration, &flag_compress, &flag_unwind, &flag_backend,
-                             &flag_binary_path, &flag_pack, &flag_buffer_size, &flag_stack_size)),
+    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_output, &flag_pid, &flag_children, &flag_cgroup,
+                                       &flag_all, &flag_frequency, &flag_duration, &flag_compress,
+                                       &flag_unwind, &flag_backend, &flag_binary_path, &flag_pack,
+                                       &flag_buffer_size, &flag_stack_size)),
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "record/child.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,6 +20,8 @@ static _Noreturn void run_when_released(int channel, char *const *command,
     char go;
     if (read(channel, &go, sizeof go) != sizeof go)
         _exit(STATUS_NOT_RUN);
+    /* If we die, say for want of memory, nothing would be left to end the command. */
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     signals_restore(signals);
     if (yields_output)
         dup2(STDERR_FILENO, STDOUT_FILENO);

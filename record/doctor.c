@@ -56,8 +56,8 @@ static void check_events(struct examination *examination)
              capture.events.samples_kernel ? NULL : refusal_of_kernel_samples(access),
              CHECK_LIMITED, "time in the kernel is sampled too");
     conclude(examination, "whole-system", perf_events_try_system(&capture.events), CHECK_LIMITED,
-             "-a works, on %zu online CPU%s", capture.events.cpus.count,
-             text_plural(capture.events.cpus.count));
+             "-a works, on %zu online CPU%s", examination->platform.online_count,
+             text_plural(examination->platform.online_count));
 }
 
 static struct error *try_bpf(const struct examination *examination, bool *needs_perf_event)

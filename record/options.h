@@ -27,6 +27,7 @@ struct record_target {
     char *const *command; /* Ends with NULL. */
     const uint32_t *pids;
     size_t pid_count;
+    bool has_children;  /* Also their descendants that are already running. */
     const char *cgroup; /* A directory, or a path as /proc/PID/cgroup shows them. */
 };
 

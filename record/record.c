@@ -13,6 +13,8 @@
 #define LONGEST_ROUND (250 * NANOS_PER_MILLI)
 /* How long a command has to end, once asked, before the file is finished without it. */
 #define GRACE_SECONDS 5
+#define WORKING_DESCRIPTORS 12
+#define CHECK_INTERVAL (500 * NANOS_PER_MILLI)
 /* A command's CPU time has some from before its exec, and may be counted in whole ticks. */
 #define UNWATCHED_SLACK (50 * NANOS_PER_MILLI)
 
@@ -26,7 +28,8 @@ struct run {
     struct child_process child;
     struct capture capture;
     struct record_session *session;
-    id_list processes; /* With TARGET_PROCESSES, those that may still run. */
+    struct attached_processes processes;
+    uint64_t next_check_time;
     uint64_t start_time;
     bool is_out_of_time;
 };
@@ -43,7 +46,7 @@ const char *unwind_mode_name(enum unwind_mode mode)
 
 static void run_deinit(struct run *run)
 {
-    vec_free(&run->processes);
+    attached_processes_deinit(&run->processes);
     session_destroy(run->session);
     capture_deinit(&run->capture);
     child_deinit(&run->child);
@@ -72,10 +75,18 @@ static void tell_limits(const struct run *run)
                       "task's registers here");
 }
 
+/* Without these, every look at /proc or at a binary would fail, and for no reason that we could
+ * see. */
+static struct error *require_descriptors(void)
+{
+    return access_has_descriptors(WORKING_DESCRIPTORS) ? NULL : refusal_of_descriptors();
+}
+
 static struct error *prepare(struct run *run)
 {
     const struct record_options *options = run->options;
     const struct record_target *target = &options->target;
+    /* Opening a FIFO waits for its reader, and a signal must still be able to end that. */
     TRY(writer_init(&run->writer, options->path));
     TRY(signals_init(&run->signals));
     run->access = access_inspect();
@@ -85,28 +96,41 @@ static struct error *prepare(struct run *run)
                        destination_is_standard_output(&run->writer.destination)));
     access_raise_limits();
     mapped_files_survive_truncation();
+    TRY(require_descriptors());
     TRY(capture_init(&run->capture, &run->platform, &run->access, options));
+    TRY(require_descriptors());
     run->session = session_create(options, &run->capture, &run->writer);
     if (target->kind == TARGET_COMMAND)
         return perf_events_attach(&run->capture.events,
                                   (struct event_subject){SUBJECT_COMMAND, run->child.pid});
-    return target_attach(target, &run->capture, &run->session->tracker, &run->processes);
+    return target_attach(options, &run->capture, &run->session->tracker, &run->processes);
+}
+
+/* The file comes first: once the command runs, a failure would have to kill it at its work. */
+static struct error *publish_and_release(struct run *run)
+{
+    struct recording_file *destination = &run->writer.destination;
+    SCOPED(signals_release) sigset_t earlier_mask = signals_hold_all();
+    struct error *error = destination_publish(destination);
+    if (!error && run->child.pid)
+        error = child_release(&run->child);
+    if (error)
+        destination_deinit(destination);
+    else
+        destination_confirm(destination);
+    return error;
 }
 
 static struct error *start(struct run *run)
 {
+    TRY(require_descriptors());
     tell_limits(run);
     TRY(writer_begin(&run->writer));
     TRY(writer_flush(&run->writer));
     run->start_time = platform_time(&run->platform);
     if (!run->child.pid)
-        perf_events_start(&run->capture.events);
-    /* Before the command runs, as it would have to be killed in the middle of its work. */
-    TRY(destination_publish(&run->writer.destination));
-    if (run->child.pid)
-        TRY(child_release(&run->child));
-    destination_confirm(&run->writer.destination);
-    return NULL;
+        capture_start(&run->capture);
+    return publish_and_release(run);
 }
 
 /* True if there was a request to stop. The command hears of it too. */
@@ -123,7 +147,8 @@ static bool has_target_ended(struct run *run)
     const enum target_kind kind = run->options->target.kind;
     if (kind == TARGET_COMMAND)
         return child_has_ended(&run->child);
-    return kind == TARGET_PROCESSES && target_has_ended(&run->session->tracker, &run->processes);
+    return kind == TARGET_PROCESSES &&
+           target_has_ended(&run->session->tracker, &run->processes.running);
 }
 
 static uint64_t time_left(const struct run *run)
@@ -133,12 +158,22 @@ static uint64_t time_left(const struct run *run)
     return duration ? duration - MIN_OF(elapsed, duration) : UINT64_MAX;
 }
 
+static void look_around(struct run *run)
+{
+    const uint64_t now = platform_time(&run->platform);
+    if (now < run->next_check_time)
+        return;
+    run->next_check_time = now + CHECK_INTERVAL;
+    child_watch_update(&run->processes.left_out);
+}
+
 /* Returns whether a signal stopped it. */
 static bool sample_until_stopped(struct run *run)
 {
     struct record_session *session = run->session;
     for (;;) {
         session_run_round(session);
+        look_around(run);
         if (pass_on_signal(run))
             return true;
         const uint64_t left = time_left(run);
@@ -205,9 +240,14 @@ static void account_for_time(const struct run *run, bool ran_to_end, struct reco
     /* The clocks of whole CPUs run on while those are idle. */
     if (run->options->target.kind > TARGET_PROCESSES)
         return;
-    const uint64_t watched = perf_events_totals(events).nanos;
+    const uint64_t watched = event_set_totals(&events->set).nanos;
+    /* A busy hypervisor skips ticks too, but a task that ends leaves at most a period on each CPU.
+     */
+    const uint64_t most_due = result->sample_count + result->lost_count +
+                              run->session->tracker.tasks.exit_count * run->platform.online_count;
     if (events->samples_kernel && !result->throttle_count)
-        result->due_count = watched / (NANOS_PER_SECOND / run->options->frequency);
+        result->due_count =
+            MIN_OF(watched / (NANOS_PER_SECOND / run->options->frequency), most_due);
     result->was_detached = ran_to_end && run->child.user_nanos > 2 * watched + UNWATCHED_SLACK;
 }
 
@@ -241,8 +281,11 @@ struct error *record_run(const struct record_options *options, struct record_res
     TRY(prepare(&run));
     TRY(start(&run));
     const bool was_signalled = sample_until_stopped(&run);
-    perf_events_stop(&run.capture.events);
+    capture_stop(&run.capture);
     result->duration = platform_time(&run.platform) - run.start_time;
+    child_watch_update(&run.processes.left_out);
+    result->left_out_nanos = child_watch_nanos(&run.processes.left_out);
+    result->has_unsampled_cpu = platform_has_unlisted_cpu(&run.platform);
     const bool ran_to_end = !run.child.pid;
     finish(&run, was_signalled);
     session_summarize(run.session, result);
@@ -250,6 +293,7 @@ struct error *record_run(const struct record_options *options, struct record_res
     result->status = run.is_out_of_time ? 0 : run.child.status;
     if (run.writer.destination.is_stream)
         return TAKE(run.session->write_failure);
+    TRY(destination_verify(&run.writer.destination, run.writer.size, options->observer));
     return error_hint(TAKE(run.session->write_failure),
                       "it holds the samples up to then, and converts; for a smaller file, use -z "
                       "or a lower -F");

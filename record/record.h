@@ -22,12 +22,15 @@ struct record_result {
     bool was_detached;  /* The command used far more CPU time than the kernel let us watch. */
     bool has_contested_frames; /* Generated code is unnamed, as its addresses were reused. */
     char *ignored_map;         /* A sentence about a perf map that was not trusted, or NULL. */
-    uint64_t outside_count;    /* Samples of tasks outside our PID namespace, which are left out. */
-    uint64_t hidden_count;     /* Processes whose mappings could not be read. */
-    uint64_t gap_count;        /* How often the kernel dropped news of mappings and tasks. */
-    uint64_t throttle_count;   /* How often it paused the sampling. */
-    struct stop_totals stops;  /* With UNWIND_MODE_AUTO. Commonest first. */
-    int status;                /* The command's, or 0 if there is none or the duration ended it. */
+    uint64_t left_out_nanos;   /* The CPU time of children that were running before -p attached. */
+    bool has_unsampled_cpu;    /* One was plugged in that we had no events for. */
+    bool was_short_of_descriptors;
+    uint64_t outside_count;   /* Samples of tasks outside our PID namespace, which are left out. */
+    uint64_t hidden_count;    /* Processes whose mappings could not be read. */
+    uint64_t gap_count;       /* How often the kernel dropped news of mappings and tasks. */
+    uint64_t throttle_count;  /* How often it paused the sampling. */
+    struct stop_totals stops; /* With UNWIND_MODE_AUTO. Commonest first. */
+    int status;               /* The command's, or 0 if there is none or the duration ended it. */
 };
 
 /*

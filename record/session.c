@@ -19,11 +19,11 @@ static struct perf_event_attr describe_event(const struct record_session *sessio
     event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.build_id = 1;
     if (session->options->unwind == UNWIND_MODE_LATER) {
         event.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
-        event.mmap_data = 1;
+        event.mmap_data = event.exclude_callchain_user = 1;
         event.sample_stack_user =
             (uint32_t)MIN_OF(session->capture->stack_bytes, LARGEST_STACK_COPY);
     } else {
-        event.sample_regs_user = event.sample_stack_user = event.exclude_callchain_user = 0;
+        event.sample_regs_user = event.sample_stack_user = 0;
     }
     return event;
 }
@@ -205,6 +205,7 @@ void session_summarize(struct record_session *session, struct record_result *res
     result->hidden_count = session->tracker.hidden_count;
     result->has_contested_frames = session->tracker.has_contested_frames;
     result->ignored_map = TAKE(session->tracker.ignored_map);
+    result->was_short_of_descriptors = session->binaries.was_short_of_descriptors;
     result->gap_count = session->tracker.gaps.count;
     result->throttle_count = session->capture->throttle_count;
     result->stops = session->stacks.stops;

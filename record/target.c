@@ -5,6 +5,7 @@
 #include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
+#include <signal.h>
 #include <sys/vfs.h>
 
 #include "lib/base/file.h"
@@ -47,42 +48,100 @@ static struct error *attach_threads(uint32_t pid, struct capture *capture, struc
     return NULL;
 }
 
+/* Short of descriptors we cannot read /proc, and that must not pass for the end of the process. */
 static bool is_running(uint32_t pid)
 {
     struct proc_stat stat;
-    return proc_stat_of(pid, &stat) && !stat.has_ended;
+    if (proc_stat_of(pid, &stat))
+        return !stat.has_ended;
+    return kill((pid_t)pid, 0) == 0 || errno != ESRCH;
 }
 
-static bool contains(const id_list *ids, uint32_t id)
+/* A list from pgrep or pidof may hold a process that has ended since, such as pgrep's own shell. */
+static struct error *find_named(const struct record_options *options,
+                                const struct host_access *access, id_list *pids)
 {
-    vec_each (item, ids)
-        if (*item == id)
-            return true;
-    return false;
-}
-
-static struct error *attach_processes(const struct record_target *target, struct capture *capture,
-                                      struct tracker *tracker, id_list *processes)
-{
+    const struct record_target *target = &options->target;
+    AUTO_VEC id_list missing = {0};
     for (size_t i = 0; i < target->pid_count; i++) {
         /* A thread's ID stands for its process. */
         struct proc_status status;
         if (!proc_status_of(target->pids[i], &status) || !is_running(status.pid))
-            return refusal_of_missing_pid(capture->events.access, target->pids[i]);
-        if (contains(processes, status.pid))
-            continue;
-        vec_push(processes, status.pid);
-        TRY(error_prefix(attach_threads(status.pid, capture, tracker), "cannot record process %u",
-                         status.pid));
+            vec_push(&missing, target->pids[i]);
+        else if (!id_list_contains(pids, status.pid))
+            vec_push(pids, status.pid);
     }
-    introduce(tracker, processes);
+    if (!pids->count)
+        return refusal_of_missing_pid(access, target->pids[0]);
+    vec_each (pid, &missing)
+        observer_tell(options->observer, NOTICE_WARNING,
+                      "there is no process %u; recording the others", *pid);
+    return NULL;
+}
+
+static struct error *attach_process(uint32_t pid, struct capture *capture, struct tracker *tracker)
+{
+    TRY(error_prefix(attach_threads(pid, capture, tracker), "cannot record process %u", pid));
+    tracker_thread(tracker, pid, pid);
+    return NULL;
+}
+
+/* As with threads, a child that is born meanwhile has the events only if its birth is reported. */
+static struct error *attach_descendants(const id_list *parents, struct capture *capture,
+                                        struct tracker *tracker)
+{
+    SCOPED(map_deinit) struct map seen = {0};
+    bool found_more = true;
+    for (int pass = 0; found_more && pass < MOST_THREAD_PASSES; pass++) {
+        AUTO_VEC id_list pids = {0};
+        children_list(parents, &pids);
+        tracker_read_changes(tracker);
+        found_more = false;
+        vec_each (pid, &pids) {
+            if (map_put(&seen, *pid, tracker) || tracker_expects_thread(tracker, *pid))
+                continue;
+            found_more = true;
+            TRY(attach_process(*pid, capture, tracker));
+        }
+    }
+    return NULL;
+}
+
+static void watch_descendants(struct attached_processes *processes, struct tracker *tracker)
+{
+    AUTO_VEC id_list pids = {0}, left_out = {0};
+    children_list(&processes->running, &pids);
+    tracker_read_changes(tracker);
+    vec_each (pid, &pids)
+        if (!tracker_expects_thread(tracker, *pid))
+            vec_push(&left_out, *pid);
+    child_watch_begin(&processes->left_out, &left_out);
+}
+
+static struct error *attach_processes(const struct record_options *options, struct capture *capture,
+                                      struct tracker *tracker, struct attached_processes *processes)
+{
+    id_list *named = &processes->running;
+    TRY(find_named(options, capture->events.access, named));
+    vec_each (pid, named)
+        TRY(attach_process(*pid, capture, tracker));
+    if (options->target.has_children)
+        TRY(attach_descendants(named, capture, tracker));
+    else
+        watch_descendants(processes, tracker);
     /* Of one that ended before it had events, no exit will be reported. */
     size_t running_count = 0;
-    vec_each (pid, processes)
+    vec_each (pid, named)
         if (is_running(*pid))
-            processes->items[running_count++] = *pid;
-    processes->count = running_count;
+            named->items[running_count++] = *pid;
+    named->count = running_count;
     return NULL;
+}
+
+void attached_processes_deinit(struct attached_processes *processes)
+{
+    vec_free(&processes->running);
+    child_watch_deinit(&processes->left_out);
 }
 
 bool target_has_ended(const struct tracker *tracker, id_list *processes)
@@ -171,12 +230,13 @@ static struct error *attach_system(struct capture *capture, struct tracker *trac
     return NULL;
 }
 
-struct error *target_attach(const struct record_target *target, struct capture *capture,
-                            struct tracker *tracker, id_list *processes)
+struct error *target_attach(const struct record_options *options, struct capture *capture,
+                            struct tracker *tracker, struct attached_processes *processes)
 {
+    const struct record_target *target = &options->target;
     TRY(refusal_of_proc(capture->events.access));
     if (target->kind == TARGET_PROCESSES)
-        return attach_processes(target, capture, tracker, processes);
+        return attach_processes(options, capture, tracker, processes);
     if (target->kind == TARGET_CGROUP)
         return attach_cgroup(target->cgroup, capture, tracker);
     return attach_system(capture, tracker);

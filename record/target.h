@@ -1,13 +1,22 @@
 /* Putting the events on a target that is already running, and learning what it holds. */
 #pragma once
 
+#include "record/children.h"
 #include "record/events/capture.h"
 #include "record/host/proc.h"
 #include "record/tasks/tracker.h"
 
-/* For TARGET_PROCESSES, appends to `processes` those whose end is the target's. */
-MUST_CHECK struct error *target_attach(const struct record_target *target, struct capture *capture,
-                                       struct tracker *tracker, id_list *processes);
+/* What -p has attached to. A zeroed one is empty. */
+struct attached_processes {
+    id_list running;             /* Of those that were named. The recording ends with the last. */
+    struct child_watch left_out; /* Their descendants, unless those are recorded too. */
+};
+
+/* `processes` is filled in for TARGET_PROCESSES alone. */
+MUST_CHECK struct error *target_attach(const struct record_options *options,
+                                       struct capture *capture, struct tracker *tracker,
+                                       struct attached_processes *processes);
+void attached_processes_deinit(struct attached_processes *processes);
 
 /* Drops the processes that have ended, from the end of the list. True once none is left. */
 bool target_has_ended(const struct tracker *tracker, id_list *processes);

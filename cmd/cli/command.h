@@ -29,6 +29,8 @@ struct flag {
     const char *help; /* A phrase, with the default if there is one. */
     /* For choices that come from a table: the one at a position, or NULL past the last. */
     const char *(*choice_at)(size_t position);
+    /* Numbers that follow the value are values too, as `-p $(pidof app)` gives them. */
+    bool takes_more_numbers;
 };
 
 struct given_flag {

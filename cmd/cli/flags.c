@@ -90,6 +90,9 @@ static struct error *accept_flag(struct invocation *invocation, const struct fla
     if (value && strchr(described, '|') && choice_position(flag, value) < 0)
         return error_new(ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, described, value);
     vec_push(&invocation->flags, (struct given_flag){flag, value});
+    for (uint64_t number;
+         flag->takes_more_numbers && **words && text_parse_decimal(**words, &number);)
+        vec_push(&invocation->flags, (struct given_flag){flag, *(*words)++});
     return NULL;
 }
 
@@ -240,7 +243,14 @@ struct error *flag_pids(const struct invocation *invocation, const struct flag *
                         pid_list *pids)
 {
     SCOPED(text_list_deinit) text_list pieces = {0};
-    flag_split(invocation, flag, ',', &pieces);
+    vec_each (given, &invocation->flags) {
+        if (given->flag != flag)
+            continue;
+        AUTO_FREE char *list = xstrdup(given->value);
+        for (char *blank = list; (blank = strpbrk(blank, " \t\r\n"));)
+            *blank = ',';
+        text_list_split(&pieces, list, ',');
+    }
     if (flag_given(invocation, flag) && !pieces.count)
         return error_new(ERROR_USAGE, "--%s needs at least one process ID", flag->name);
     vec_each (piece, &pieces) {

@@ -41,7 +41,7 @@ MUST_CHECK struct error *flag_real(const struct invocation *invocation, const st
 
 typedef VEC(uint32_t) pid_list;
 
-/* Appends the comma-separated process IDs of every value given. */
+/* Appends the process IDs of every value given, between commas or white space. */
 MUST_CHECK struct error *flag_pids(const struct invocation *invocation, const struct flag *flag,
                                    pid_list *pids);
 

@@ -12,6 +12,9 @@
 /* Every task leaves part of a period unsampled, and a virtual CPU that is held up skips some. */
 #define NOTABLE_UNSAMPLED_PERCENT 25.0
 #define NOTABLE_UNSAMPLED_COUNT 25
+/* /proc counts CPU time in ticks of 10 ms. */
+#define NOTABLE_CHILD_NANOS (30 * NANOS_PER_MILLI)
+#define NOTABLE_CHILD_FRACTION 10
 
 static double percent_of(uint64_t part, uint64_t whole)
 {
@@ -96,7 +99,8 @@ static bool print_unsampled_time(struct console *console, const struct record_op
                  "%.0f%% of the CPU time gave no samples, as happens when threads and processes "
                  "end within a few periods of %.3g ms",
                  share, 1000.0 / options->frequency);
-    console_follow_up(console, "raise -F, or use --cgroup or -a, whose clocks run on between them");
+    console_follow_up(console,
+                      "raise -F, or use --cgroup or -a, which sample CPUs and not threads");
     return true;
 }
 
@@ -113,6 +117,22 @@ static void print_work_elsewhere(struct console *console, const struct record_ta
                      clients[i]);
         console_follow_up(console, "record one with -p or --cgroup, or all with -a");
     }
+}
+
+/* Returns whether they were. */
+static bool print_busy_children(struct console *console, const struct record_options *options,
+                                const struct record_result *result)
+{
+    const uint64_t sampled_nanos = result->sample_count * (NANOS_PER_SECOND / options->frequency);
+    if (result->left_out_nanos <
+        MAX_OF(NOTABLE_CHILD_NANOS, sampled_nanos / NOTABLE_CHILD_FRACTION))
+        return false;
+    console_warn(
+        console,
+        "children that were already running used %.2f s of CPU time, and are not in this recording",
+        (double)result->left_out_nanos / (double)NANOS_PER_SECOND);
+    console_follow_up(console, "add --children");
+    return true;
 }
 
 static void print_unseen(struct console *console, const struct record_options *options,
@@ -134,8 +154,15 @@ static void print_unseen(struct console *console, const struct record_options *o
         console_follow_up(console,
                           "for other users' processes, run as root or with CAP_SYS_PTRACE");
     }
-    if (!print_unsampled_time(console, options, result) && !result->sample_count &&
-        !result->lost_count) {
+    if (result->was_short_of_descriptors) {
+        console_warn(console, "too many open files: some binaries could not be opened");
+        console_follow_up(console, "raise the limit (ulimit -n)");
+    }
+    if (result->has_unsampled_cpu)
+        console_warn(console, "a CPU was plugged in during the recording, and was not sampled");
+    const bool has_busy_children = print_busy_children(console, options, result);
+    if (!print_unsampled_time(console, options, result) && !has_busy_children &&
+        !result->sample_count && !result->lost_count) {
         console_warn(console, "no samples: the target %s",
                      options->target.kind == TARGET_COMMAND ? "ran too briefly, or only waited"
                                                             : "used no CPU time");

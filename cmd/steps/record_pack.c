@@ -12,6 +12,7 @@ struct record_packer {
     struct pack_destination *store;
     struct finder *finder;
     text_list stripped;
+    struct error *write_failure; /* The first. */
 };
 
 /* Looks for debug files as the process itself would see them, without scanning its whole world. */
@@ -43,7 +44,10 @@ static struct error *pack_binary(struct record_packer *packer, const struct samp
         return error_new(ERROR_INPUT, "it no longer has the recorded ID");
     if (best->source <= NAMES_DYNAMIC_SYMBOLS)
         vec_push(&packer->stripped, xstrdup(binary->path));
-    return pack_destination_put(packer->store, best);
+    if (!packer->write_failure)
+        packer->write_failure =
+            error_prefix(pack_destination_put(packer->store, best), "cannot pack %s", binary->path);
+    return NULL;
 }
 
 static void on_binary(void *context, const struct sampled_binary *binary)
@@ -71,13 +75,18 @@ struct error *record_packer_open(const struct invocation *invocation,
     return NULL;
 }
 
-void record_packer_summarize(const struct record_packer *packer)
+struct error *record_packer_finish(struct record_packer *packer)
 {
-    if (!packer || packer->console->verbosity == VERBOSITY_QUIET)
-        return;
+    if (!packer)
+        return NULL;
+    TRY(TAKE(packer->write_failure));
+    TRY(pack_destination_finish(packer->store));
+    if (packer->console->verbosity == VERBOSITY_QUIET)
+        return NULL;
     packing_tell_tally(packer->console, "packed", "into", packer->path, &packer->store->tally);
     vec_each (path, &packer->stripped)
         console_follow_up(packer->console, "stripped: %s", *path);
+    return NULL;
 }
 
 void record_packer_destroy(struct record_packer *packer)
@@ -86,5 +95,6 @@ void record_packer_destroy(struct record_packer *packer)
         return;
     pack_destination_destroy(packer->store);
     text_list_deinit(&packer->stripped);
+    error_destroy(packer->write_failure);
     free(packer);
 }

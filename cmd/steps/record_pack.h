@@ -13,8 +13,8 @@ MUST_CHECK struct error *record_packer_open(const struct invocation *invocation,
                                             struct record_options *options,
                                             struct record_packer **packer);
 
-/* Once the recording is done. NULL says nothing. */
-void record_packer_summarize(const struct record_packer *packer);
+/* Once the recording is done: says what was packed, or why the store is incomplete. NULL passes. */
+MUST_CHECK struct error *record_packer_finish(struct record_packer *packer);
 
 void record_packer_destroy(struct record_packer *packer);
 DEFINE_AUTO(struct record_packer *, record_packer_destroy)

@@ -196,6 +196,8 @@ bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample)
         sample->fields.user_chain = chain_at(bytes.next, bytes.left);
     } else if (record->flags & SAMPLER_HAS_REGISTERS) {
         renumber_registers(sampler, record, sample);
+        sample->fields.user_chain = chain_at(
+            (const uint8_t *)record->kernel_chain + record->kernel_bytes, record->chain_bytes);
         sample->fields.stack = cursor_take(&bytes, record->user_bytes);
         sample->knows_stack_end = record->flags & SAMPLER_KNOWS_END;
         sample->goroutine = (struct goroutine_copy){record->goroutine_address, bytes,

@@ -17,6 +17,7 @@
 #define FRAME_POINTER_RING (256 * KIB)
 /* A mapping's path can take 4 KiB. Twice that allows for a record that is freed as we look. */
 #define FULL_RING_ROOM (9 * KIB)
+#define CPU_CHECK_INTERVAL (50 * NANOS_PER_MILLI)
 
 static size_t power_of_two_below(size_t size)
 {
@@ -25,7 +26,7 @@ static size_t power_of_two_below(size_t size)
 
 static size_t default_buffer_bytes(const struct host_platform *platform, size_t bytes_per_cpu)
 {
-    const size_t cpus = MIN_OF(platform->online_cpus.count, LARGEST_DEFAULT_BUFFER / bytes_per_cpu);
+    const size_t cpus = MIN_OF(platform->online_count, LARGEST_DEFAULT_BUFFER / bytes_per_cpu);
     return MAX_OF(cpus * bytes_per_cpu, SMALLEST_DEFAULT_BUFFER);
 }
 
@@ -45,7 +46,7 @@ static size_t perf_ring_bytes(const struct capture *capture, const struct host_p
                            !bpf_sampler_leaves_kernel_samples(capture->sampler);
     if (is_unused)
         return 0;
-    const size_t cpus = platform->online_cpus.count;
+    const size_t cpus = platform->online_count;
     if (options->buffer_bytes)
         return power_of_two_below(options->buffer_bytes / cpus);
     if (!capture->stack_bytes)
@@ -92,6 +93,18 @@ void capture_deinit(struct capture *capture)
     perf_events_deinit(&capture->events);
     bpf_sampler_destroy(TAKE(capture->sampler));
     error_destroy(TAKE(capture->why_not_bpf));
+}
+
+void capture_start(struct capture *capture)
+{
+    event_set_start(&capture->events.set);
+    capture->cpus_checked = platform_time(capture->events.platform);
+}
+
+void capture_stop(struct capture *capture)
+{
+    event_set_stop(&capture->events.set);
+    capture->cpus_checked = 0;
 }
 
 void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_nanos)
@@ -142,6 +155,14 @@ static void read_changes(const struct host_platform *platform, struct cpu_rings 
 
 void capture_read_changes(struct capture *capture, struct change_listener listener)
 {
+    const uint64_t now = platform_time(capture->events.platform);
+    if (capture->cpus_checked && now - capture->cpus_checked >= CPU_CHECK_INTERVAL) {
+        /* Nothing told us of what happened on that CPU since it came online. */
+        if (perf_events_cover_new_cpus(&capture->events))
+            listener.on_gap(listener.context, capture->cpus_checked,
+                            platform_time(capture->events.platform));
+        capture->cpus_checked = now;
+    }
     vec_each (rings, &capture->events.cpus)
         read_changes(capture->events.platform, rings, &listener);
 }
@@ -206,7 +227,7 @@ void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor
 uint64_t capture_losses(const struct capture *capture, bool is_final)
 {
     /* A ring tells of a loss only with the next record that fits, and none may follow. */
-    const uint64_t counted = is_final ? perf_events_totals(&capture->events).lost : 0;
+    const uint64_t counted = is_final ? event_set_totals(&capture->events.set).lost : 0;
     return MAX_OF(counted, capture->lost_in_rings) +
            (capture->sampler ? bpf_sampler_losses(capture->sampler) : 0);
 }

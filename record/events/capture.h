@@ -21,6 +21,7 @@ struct capture {
     struct error *why_not_bpf;   /* If BACKEND_AUTO fell back. */
     size_t stack_bytes;          /* The most that a sample copies. */
 
+    uint64_t cpus_checked;   /* When we last looked for new CPUs; 0 while sampling is stopped. */
     uint64_t lost_in_rings;  /* As their own records say. */
     uint64_t throttle_count; /* How often the kernel has paused the clock for taking too long. */
 };
@@ -30,6 +31,10 @@ MUST_CHECK struct error *capture_init(struct capture *capture, const struct host
                                       const struct host_access *access,
                                       const struct record_options *options);
 void capture_deinit(struct capture *capture);
+
+/* A command's exec starts the sampling by itself. */
+void capture_start(struct capture *capture);
+void capture_stop(struct capture *capture);
 
 /* Sleeps until there is a change, a batch of samples, or something to read from `other_fd`. */
 void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_nanos);

@@ -1,6 +1,7 @@
 #include "record/events/perf_events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -56,7 +57,6 @@ struct perf_event_attr perf_events_clock(const struct perf_events *events)
         clock.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
         clock.sample_regs_user = events->platform->register_mask;
         clock.sample_stack_user = (uint32_t)events->settings.stack_bytes;
-        clock.exclude_callchain_user = 1;
     }
     return clock;
 }
@@ -109,6 +109,7 @@ static void release_rings(struct perf_events *events)
     vec_each (rings, &events->cpus) {
         perf_ring_deinit(&rings->samples);
         perf_ring_deinit(&rings->changes);
+        file_close(&rings->witness);
     }
     events->cpus.count = 0;
 }
@@ -117,8 +118,8 @@ static int make_rings(struct perf_events *events)
 {
     const size_t size = events->settings.ring_bytes;
     const size_t change_size = MIN_OF(size, CHANGE_RING_BYTES);
-    vec_each (cpu, &events->platform->online_cpus) {
-        struct cpu_rings rings = {.cpu = *cpu, .samples.fd = -1, .changes.fd = -1};
+    vec_each (cpu, &events->platform->cpus) {
+        struct cpu_rings rings = {.cpu = *cpu, .samples.fd = -1, .changes.fd = -1, .witness = -1};
         int code = make_ring(*cpu, size, size / 4, &rings.samples);
         if (!code)
             code = make_ring(*cpu, change_size, 1, &rings.changes);
@@ -157,13 +158,10 @@ struct error *perf_events_init(struct perf_events *events, const struct host_pla
 
 void perf_events_deinit(struct perf_events *events)
 {
-    vec_each (fd, &events->clocks)
-        file_close(fd);
-    vec_each (fd, &events->watchers)
-        file_close(fd);
+    event_set_deinit(&events->set);
     release_rings(events);
-    vec_free(&events->clocks);
-    vec_free(&events->watchers);
+    if (events->is_wide)
+        file_close(&events->wide_subject.id);
     vec_free(&events->cpus);
 }
 
@@ -195,39 +193,76 @@ static struct error *refusal_of_subject(const struct perf_events *events,
     return refusal_of_event(events->access, reach, code);
 }
 
-static struct error *attach_clock(struct perf_events *events, struct event_subject subject,
-                                  const struct cpu_rings *rings)
+static struct error *attach_one(struct perf_events *events, struct event_subject subject,
+                                const struct cpu_rings *rings, bool is_clock)
 {
-    const int fd = open_on(perf_events_clock(events), subject, rings->cpu, &rings->samples);
+    struct perf_event_attr attributes =
+        is_clock ? perf_events_clock(events) : watcher_event(events);
+    attributes.disabled = is_clock || subject.kind == SUBJECT_COMMAND;
+    const int fd =
+        open_on(attributes, subject, rings->cpu, is_clock ? &rings->samples : &rings->changes);
     if (fd < 0)
         return refusal_of_subject(events, subject, -fd);
-    vec_push(&events->clocks, fd);
+    vec_push(&events->set.held, (struct held_event){fd, rings->cpu, is_clock});
     const int program = events->settings.program;
-    if (program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0)
+    if (is_clock && program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0)
         return refusal_of_bpf(events->access, errno);
     return NULL;
 }
 
-static struct error *attach_watcher(struct perf_events *events, struct event_subject subject,
-                                    const struct cpu_rings *rings)
+/* False if the CPU is offline. */
+static bool open_witness(struct cpu_rings *rings)
 {
-    struct perf_event_attr watcher = watcher_event(events);
-    watcher.disabled = subject.kind == SUBJECT_COMMAND;
-    const int fd = open_on(watcher, subject, rings->cpu, &rings->changes);
-    if (fd < 0)
-        return refusal_of_subject(events, subject, -fd);
-    vec_push(&events->watchers, fd);
-    return NULL;
+    struct perf_event_attr witness = plain_event(PERF_COUNT_SW_CPU_CLOCK);
+    witness.disabled = 0;
+    file_close(&rings->witness);
+    const int fd = open_event(witness, -1, rings->cpu, 0);
+    rings->witness = MAX_OF(fd, -1);
+    rings->witnessed_nanos = 0;
+    return fd >= 0;
+}
+
+static bool is_witness_running(struct cpu_rings *rings)
+{
+    const uint64_t before = rings->witnessed_nanos;
+    return read(rings->witness, &rings->witnessed_nanos, sizeof before) > 0 &&
+           rings->witnessed_nanos > before;
 }
 
 struct error *perf_events_attach(struct perf_events *events, struct event_subject subject)
 {
+    TRY(event_set_make_room(&events->set, 2 * events->cpus.count));
+    if (subject.kind == SUBJECT_CGROUP || subject.kind == SUBJECT_SYSTEM) {
+        events->is_wide = true;
+        events->wide_subject = (struct event_subject){
+            subject.kind,
+            subject.kind == SUBJECT_CGROUP ? fcntl(subject.id, F_DUPFD_CLOEXEC, 0) : -1};
+        vec_each (rings, &events->cpus)
+            open_witness(rings);
+    }
     /* In this order, a thread whose birth is reported has inherited the clocks. */
     vec_each (rings, &events->cpus)
-        TRY(attach_clock(events, subject, rings));
+        TRY(attach_one(events, subject, rings, true));
     vec_each (rings, &events->cpus)
-        TRY(attach_watcher(events, subject, rings));
+        TRY(attach_one(events, subject, rings, false));
     return NULL;
+}
+
+bool perf_events_cover_new_cpus(struct perf_events *events)
+{
+    bool has_new = false;
+    vec_each (rings, &events->cpus) {
+        if (!events->is_wide || is_witness_running(rings) || !open_witness(rings))
+            continue;
+        has_new = true;
+        event_set_drop_cpu(&events->set, rings->cpu);
+        /* The same events were allowed a moment ago, on the other CPUs. */
+        error_destroy(attach_one(events, events->wide_subject, rings, false));
+        error_destroy(attach_one(events, events->wide_subject, rings, true));
+    }
+    if (has_new)
+        event_set_start(&events->set);
+    return has_new;
 }
 
 struct error *perf_events_try_system(const struct perf_events *events)
@@ -236,32 +271,4 @@ struct error *perf_events_try_system(const struct perf_events *events)
     const struct cpu_rings *first = events->cpus.items;
     AUTO_CLOSE int fd = open_on(perf_events_clock(events), system, first->cpu, &first->samples);
     return fd < 0 ? refusal_of_subject(events, system, -fd) : NULL;
-}
-
-void perf_events_start(const struct perf_events *events)
-{
-    vec_each (fd, &events->clocks)
-        ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
-void perf_events_stop(const struct perf_events *events)
-{
-    vec_each (fd, &events->clocks)
-        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-    vec_each (fd, &events->watchers)
-        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-struct clock_totals perf_events_totals(const struct perf_events *events)
-{
-    struct clock_totals totals = {0};
-    vec_each (fd, &events->clocks) {
-        /* The kernel fills as many fields as the event has. */
-        struct clock_totals counts = {0};
-        if (read(*fd, &counts, sizeof counts) > 0) {
-            totals.nanos += counts.nanos;
-            totals.lost += counts.lost;
-        }
-    }
-    return totals;
 }

@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 
 #include "lib/base/error.h"
+#include "record/events/event_set.h"
 #include "record/events/perf_ring.h"
 #include "record/events/sample.h"
 #include "record/host/access.h"
@@ -26,6 +27,8 @@ struct event_settings {
 struct cpu_rings {
     int cpu;
     struct perf_ring samples, changes;
+    int witness; /* For events on whole CPUs: a clock that runs for as long as they do; or -1. */
+    uint64_t witnessed_nanos;
     uint64_t last_change_time;
     bool was_full; /* The ring of changes was, and nothing has come since. */
 };
@@ -50,7 +53,10 @@ struct perf_events {
     bool has_shrunk; /* The rings are smaller than was asked. */
 
     VEC(struct cpu_rings) cpus;
-    VEC(int) clocks, watchers;
+    struct event_set set;
+    /* For events on whole CPUs, which the kernel ends for good when their CPU goes offline. */
+    struct event_subject wide_subject;
+    bool is_wide;
 };
 
 /* Finds out what the kernel allows, and makes the rings. Deinitialize it even on failure. */
@@ -70,16 +76,11 @@ MUST_CHECK struct error *perf_events_attach(struct perf_events *events,
 /* Whether whole CPUs may be sampled. It watches nothing. */
 MUST_CHECK struct error *perf_events_try_system(const struct perf_events *events);
 
-void perf_events_start(const struct perf_events *events);
-void perf_events_stop(const struct perf_events *events);
-
-/* In the order in which the kernel gives them. */
-struct clock_totals {
-    uint64_t nanos; /* How long the subjects were on a CPU, sampled or not. */
-    uint64_t lost;  /* How many samples found a ring full, or 0 if the kernel keeps no count. */
-};
-
-struct clock_totals perf_events_totals(const struct perf_events *events);
+/*
+ * Events on a task follow it to a CPU that comes online, but those on whole CPUs do not. This puts
+ * new ones on each such CPU, and returns whether there was any.
+ */
+bool perf_events_cover_new_cpus(struct perf_events *events);
 
 /* The sampling event as the kernel is given it. */
 struct perf_event_attr perf_events_clock(const struct perf_events *events);

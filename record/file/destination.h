@@ -7,13 +7,15 @@
 #include <stdbool.h>
 
 #include "lib/base/error.h"
+#include "lib/base/observer.h"
 
 struct recording_file {
     int fd;
     const char *name; /* For messages. */
     bool is_stream;   /* Standard output, a FIFO or a device: written straight through. */
     char *path;       /* With links followed. */
-    /* Until it is confirmed: where it is, and where the two files before it have gone. */
+    /* Until it is confirmed: where it is, if it has a name yet, and where the two files before it
+     * have gone. */
     char *temporary_path, *old_path, *spare_path;
 };
 
@@ -31,6 +33,13 @@ void destination_confirm(struct recording_file *destination);
 
 /* Makes the name last through a power cut. It may block, and any thread may call it. */
 void destination_sync_name(const struct recording_file *destination);
+
+/*
+ * At the end: makes sure that the name leads to the `size` bytes that were written. If the command
+ * has removed or moved the file, this writes it again.
+ */
+MUST_CHECK struct error *destination_verify(const struct recording_file *destination, uint64_t size,
+                                            const struct observer *observer);
 
 /* Unless it was confirmed, removes the file and puts the earlier ones back. */
 void destination_deinit(struct recording_file *destination);

@@ -88,8 +88,8 @@ void feature_emit(byte_buffer *out, enum perf_feature feature,
         emit_string(out, platform->names.machine);
         break;
     case FEATURE_NRCPUS:
-        emit_u32(out, (uint32_t)*vec_last(&platform->online_cpus) + 1);
-        emit_u32(out, (uint32_t)platform->online_cpus.count);
+        emit_u32(out, (uint32_t)*vec_last(&platform->cpus) + 1);
+        emit_u32(out, (uint32_t)platform->online_count);
         break;
     case FEATURE_CMDLINE:
         emit_own_command_line(out);

@@ -1,6 +1,7 @@
 #include "record/host/access.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "record/host/proc.h"
 
@@ -107,4 +109,10 @@ void access_raise_limits(void)
     raise_limit(RLIMIT_MEMLOCK);
     if (getpriority(PRIO_PROCESS, 0) > RECORDER_NICENESS)
         setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
+}
+
+bool access_has_descriptors(size_t count)
+{
+    AUTO_CLOSE int fd = count ? open("/", O_PATH | O_CLOEXEC) : -1;
+    return !count || (fd >= 0 && access_has_descriptors(count - 1));
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* What a setting holds when it cannot be read. */
@@ -45,3 +46,6 @@ struct host_access access_inspect(void);
 
 /* Raises the limits on open files and locked memory, and our priority, as far as is allowed. */
 void access_raise_limits(void);
+
+/* Whether this many more files could be opened now. */
+bool access_has_descriptors(size_t count);

@@ -8,6 +8,7 @@
 #include "record/host/proc.h"
 
 #define HIGHEST_CPU 65535
+#define SPARE_CPUS 4
 
 /* From each architecture's asm/ptrace.h and asm/perf_regs.h. */
 static const struct register_map x86_64_registers = {
@@ -120,16 +121,38 @@ bool cpu_list_parse(const char *text, cpu_list *cpus)
     return cpus->count > 0;
 }
 
-static void list_cpus(cpu_list *cpus)
+/* Empty if it cannot be read. */
+static cpu_list read_cpus(const char *state)
 {
-    AUTO_FREE char *online = proc_read_line("/sys/devices/system/cpu/online");
-    if (online && cpu_list_parse(online, cpus))
-        return;
-    /* Those of these that are offline will refuse their events, and be skipped then. */
-    cpus->count = 0;
-    const long count = sysconf(_SC_NPROCESSORS_CONF);
-    for (int cpu = 0; cpu < MAX_OF(count, 1); cpu++)
-        vec_push(cpus, cpu);
+    AUTO_FREE char *path = xasprintf("/sys/devices/system/cpu/%s", state);
+    AUTO_FREE char *text = proc_read_line(path);
+    cpu_list cpus = {0};
+    if (text && !cpu_list_parse(text, &cpus))
+        cpus.count = 0;
+    return cpus;
+}
+
+/* A virtual machine may call hundreds of CPUs possible, and each one that is listed costs us. */
+static void list_cpus(struct host_platform *platform)
+{
+    AUTO_VEC cpu_list online = read_cpus("online");
+    platform->cpus = read_cpus("possible");
+    if (platform->cpus.count > 2 * online.count + SPARE_CPUS) {
+        vec_free(&platform->cpus);
+        platform->cpus = read_cpus("present");
+    }
+    if (!platform->cpus.count) {
+        const long count = sysconf(_SC_NPROCESSORS_CONF);
+        for (int cpu = 0; cpu < MAX_OF(count, 1); cpu++)
+            vec_push(&platform->cpus, cpu);
+    }
+    platform->online_count = online.count ? online.count : platform->cpus.count;
+}
+
+bool platform_has_unlisted_cpu(const struct host_platform *platform)
+{
+    AUTO_VEC cpu_list online = read_cpus("online");
+    return online.count && *vec_last(&online) > *vec_last(&platform->cpus);
 }
 
 void platform_init(struct host_platform *platform)
@@ -137,7 +160,7 @@ void platform_init(struct host_platform *platform)
     *platform = (struct host_platform){.clock_offset = proc_clock_offset(0)};
     uname(&platform->names);
     undo_personality(&platform->names);
-    list_cpus(&platform->online_cpus);
+    list_cpus(platform);
     const char *name = platform->names.machine;
     platform->registers = register_map_of(name);
     if (!platform->registers)
@@ -149,7 +172,7 @@ void platform_init(struct host_platform *platform)
 
 void platform_deinit(struct host_platform *platform)
 {
-    vec_free(&platform->online_cpus);
+    vec_free(&platform->cpus);
 }
 
 uint64_t platform_time(const struct host_platform *platform)

@@ -23,12 +23,16 @@ struct host_platform {
     struct utsname names;                 /* `machine` is the kernel's, whatever our personality. */
     const struct register_map *registers; /* NULL where we know only frame pointers. */
     uint64_t register_mask;               /* What unwinding needs, in perf's numbering. */
-    cpu_list online_cpus;
+    cpu_list cpus; /* Those that get events: the online ones, and those that may come online. */
+    size_t online_count;
     int64_t clock_offset; /* What our time namespace adds to CLOCK_MONOTONIC. */
 };
 
 void platform_init(struct host_platform *platform);
 void platform_deinit(struct host_platform *platform);
+
+/* Whether a CPU has been plugged in that `cpus` did not foresee. */
+bool platform_has_unlisted_cpu(const struct host_platform *platform);
 
 /* Now, on the clock that stamps samples. */
 uint64_t platform_time(const struct host_platform *platform);

@@ -16,6 +16,9 @@
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_FIRST_CPU_TICKS = 14,
+    STAT_LAST_CPU_TICKS = 17,
     STAT_THREAD_COUNT = 20,
     STAT_START_TICKS = 22,
     STAT_STACK_TOP = 28,
@@ -61,6 +64,14 @@ int64_t proc_read_number(const char *path, int64_t fallback)
     return text && *text ? strtoll(text, NULL, 10) : fallback;
 }
 
+bool id_list_contains(const id_list *ids, uint32_t id)
+{
+    vec_each (item, ids)
+        if (*item == id)
+            return true;
+    return false;
+}
+
 void proc_list_ids(const char *directory, id_list *ids)
 {
     DIR *entries = opendir(directory);
@@ -98,10 +109,14 @@ bool proc_status_of(uint32_t tid, struct proc_status *status)
     return text != NULL;
 }
 
+static uint64_t nanos_of_ticks(uint64_t ticks)
+{
+    return ticks * (NANOS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 static uint64_t wall_time_of_ticks(uint64_t ticks)
 {
-    const uint64_t since_boot = ticks * (NANOS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-    return clock_nanos(CLOCK_REALTIME) - clock_nanos(CLOCK_BOOTTIME) + since_boot;
+    return clock_nanos(CLOCK_REALTIME) - clock_nanos(CLOCK_BOOTTIME) + nanos_of_ticks(ticks);
 }
 
 bool proc_stat_of(uint32_t pid, struct proc_stat *stat)
@@ -118,9 +133,13 @@ bool proc_stat_of(uint32_t pid, struct proc_stat *stat)
         fields[i] = strtoull(lines_cut_word(&rest), NULL, 10);
     *stat = (struct proc_stat){
         .has_ended = is_zombie && fields[STAT_THREAD_COUNT] <= 1,
+        .parent_pid = (uint32_t)fields[STAT_PARENT],
+        .start_ticks = fields[STAT_START_TICKS],
         .start_time = wall_time_of_ticks(fields[STAT_START_TICKS]),
         .stack_top = fields[STAT_STACK_TOP],
     };
+    for (size_t i = STAT_FIRST_CPU_TICKS; i <= STAT_LAST_CPU_TICKS; i++)
+        stat->cpu_nanos += nanos_of_ticks(fields[i]);
     return true;
 }
 

@@ -23,6 +23,8 @@ int64_t proc_read_number(const char *path, int64_t fallback);
 
 typedef VEC(uint32_t) id_list;
 
+bool id_list_contains(const id_list *ids, uint32_t id);
+
 /* Appends the entries of a directory that are numbers. */
 void proc_list_ids(const char *directory, id_list *ids);
 void proc_list_threads(uint32_t pid, id_list *tids);
@@ -35,9 +37,12 @@ struct proc_status {
 bool proc_status_of(uint32_t tid, struct proc_status *status);
 
 struct proc_stat {
-    bool has_ended;      /* It only waits to be reaped. */
-    uint64_t start_time; /* On the wall clock, in nanoseconds, and a little early. */
-    uint64_t stack_top;  /* The first thread's first stack pointer, or 0 if that is hidden. */
+    bool has_ended; /* It only waits to be reaped. */
+    uint32_t parent_pid;
+    uint64_t cpu_nanos;   /* With that of the children it has reaped. */
+    uint64_t start_ticks; /* Since boot. */
+    uint64_t start_time;  /* On the wall clock, in nanoseconds, and a little early. */
+    uint64_t stack_top;   /* The first thread's first stack pointer, or 0 if that is hidden. */
 };
 bool proc_stat_of(uint32_t pid, struct proc_stat *stat);
 

@@ -81,6 +81,13 @@ static struct error *denial_of_event(const struct host_access *access, enum even
                       "look for an SELinux or AppArmor denial in the audit log");
 }
 
+struct error *refusal_of_descriptors(void)
+{
+    return error_hint(error_new(ERROR_SYSTEM, "too many open files: the recorder needs several for "
+                                              "each CPU, and one for each binary"),
+                      "raise the limit (ulimit -n)");
+}
+
 struct error *refusal_of_event(const struct host_access *access, enum event_reach reach, int code)
 {
     if (access->perf_call == CALL_FILTERED)
@@ -92,9 +99,7 @@ struct error *refusal_of_event(const struct host_access *access, enum event_reac
                           "use one built with CONFIG_PERF_EVENTS; sandboxes such as gVisor, and "
                           "QEMU's user mode, have none");
     if (code == EMFILE || code == ENFILE)
-        return error_hint(error_new(ERROR_SYSTEM, "too many open files: each thread takes two "
-                                                  "events on each CPU"),
-                          "raise the limit (ulimit -n), or record with --cgroup or -a");
+        return refusal_of_descriptors();
     struct error *error = error_system(code, "cannot open a perf event");
     if (code == EINVAL || code == E2BIG || code == EOPNOTSUPP)
         error_hint(error, "try --unwind fp; the kernel must be Linux 4.1 or later");
@@ -123,6 +128,8 @@ struct error *refusal_of_filtered_bpf(void)
 struct error *refusal_of_bpf(const struct host_access *access, int code)
 {
     const bool is_capable = access->has_bpf && access->has_perfmon;
+    if (code == EMFILE || code == ENFILE)
+        return refusal_of_descriptors();
     /* Without the capabilities, an old kernel answers the test for a filter as a filter would. */
     if (!is_capable && code != ENOSYS)
         return lacks_bpf_capabilities(access);

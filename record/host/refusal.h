@@ -14,6 +14,7 @@ enum event_reach {
 NEVER_NULL struct error *refusal_of_event(const struct host_access *access, enum event_reach reach,
                                           int code);
 NEVER_NULL struct error *refusal_of_bpf(const struct host_access *access, int code);
+NEVER_NULL struct error *refusal_of_descriptors(void);
 NEVER_NULL struct error *refusal_of_filtered_bpf(void);
 NEVER_NULL struct error *refusal_of_lockdown(const char *what);
 NEVER_NULL struct error *refusal_of_cgroup(int code);

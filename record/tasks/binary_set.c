@@ -8,11 +8,14 @@
 #include "lib/jit/generated.h"
 #include "lib/kernel/host.h"
 #include "lib/space/code_kind.h"
+#include "record/host/access.h"
 #include "record/host/proc.h"
 
 /* A program that is run again and again keeps the rules that were worked out for it. */
 #define IDLE_SWEEPS 10
 #define MOST_IDLE_BINARIES 128
+/* The root, the path below it, and the file. */
+#define DESCRIPTORS_TO_OPEN 3
 
 static struct live_binary without_file(enum binary_kind kind, const char *path)
 {
@@ -174,6 +177,7 @@ static struct live_binary *open_file(struct binary_set *binaries, const struct t
     struct mapped_file file;
     const bool is_found = mapped_file_open(change, relative, &file) ||
                           (change->mapping.build_id.hex[0] && borrow_file(binaries, change, &file));
+    binaries->was_short_of_descriptors |= !is_found && !access_has_descriptors(DESCRIPTORS_TO_OPEN);
     if (!is_found && !change->mapping.build_id.hex[0] &&
         code_is_generated(change->text, CONTENTS_UNSEEN))
         return &binaries->generated;

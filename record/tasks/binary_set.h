@@ -51,6 +51,7 @@ struct binary_set {
     binary_listing *listing;
     struct live_binary generated, missed;
     struct live_binary vdsos[2]; /* For 64-bit processes, and for 32-bit ones. */
+    bool was_short_of_descriptors;
     uint64_t sweep_number, round_number;
 };
 

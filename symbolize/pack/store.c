@@ -153,6 +153,20 @@ static struct error *put(struct pack_destination *destination, const struct buil
     return NULL;
 }
 
+/* A recorded command may have cleaned the folder meanwhile. */
+static struct error *finish(struct pack_destination *destination)
+{
+    const struct store *store = (struct store *)destination;
+    struct stat filled, named;
+    if (fstat(store->fd, &filled) == 0 && stat(store->path, &named) == 0 &&
+        filled.st_dev == named.st_dev && filled.st_ino == named.st_ino)
+        return NULL;
+    return error_hint(error_new(ERROR_SYSTEM,
+                                "%s was removed or replaced while it was being filled",
+                                store->path),
+                      "pack into a folder that nothing cleans");
+}
+
 static void destroy(struct pack_destination *destination)
 {
     struct store *store = (struct store *)destination;
@@ -172,7 +186,7 @@ static void make_directories(const char *path)
 
 struct error *store_open(const char *path, struct pack_destination **destination)
 {
-    static const struct pack_destination_calls calls = {put, NULL, destroy};
+    static const struct pack_destination_calls calls = {put, finish, destroy};
     make_directories(path);
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return error_system(errno, "cannot create %s", path);
