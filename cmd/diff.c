@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <math.h>
 
 #include "cmd/cli/flags.h"
@@ -68,8 +69,10 @@ static void tell_findings(struct console *console, const struct comparison *comp
                           const char *output_name)
 {
     AUTO_FREE char *doubt = comparison_describe_doubt(comparison);
+    /* It is a sentence, as the table needs. A message has no capital and no full stop. */
     if (doubt)
-        console_warn(console, "%s", doubt);
+        console_warn(console, "%c%.*s", tolower((unsigned char)doubt[0]), (int)strlen(doubt) - 2,
+                     doubt + 1);
     if (comparison->has_too_few_samples)
         console_warn(console, "too few samples to tell most changes from noise; record for longer");
     AUTO_FREE char *outcome =

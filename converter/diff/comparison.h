@@ -66,5 +66,5 @@ char *comparison_describe_totals(const struct comparison *comparison);
 char *comparison_describe_noise(const struct comparison *comparison);
 char *comparison_describe_gate(const struct comparison *comparison); /* NULL without a gate. */
 
-/* Why shares may differ though the program did not, or NULL. */
+/* One sentence on why shares may differ though the program did not, or NULL. */
 char *comparison_describe_doubt(const struct comparison *comparison);
