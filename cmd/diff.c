@@ -121,7 +121,7 @@ static struct error *run(struct invocation *invocation)
     console_end_progress(invocation->console);
     TRY(results.format->write_diff(&comparison, &results.options, results.output));
     TRY(output_commit(results.output));
-    if (!results_are_on_screen(&results))
+    if (results_need_summary(&results))
         tell_findings(invocation->console, &comparison, results.name);
     if (comparison.failure_count) {
         tell_failures(invocation->console, &comparison);

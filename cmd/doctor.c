@@ -53,7 +53,7 @@ static void write_text(struct output *output, const struct diagnosis *diagnosis)
 static struct error *run(struct invocation *invocation)
 {
     AUTO(output_destroy) struct output *output = NULL;
-    TRY(output_open("-", &output));
+    TRY(output_open_text("-", &output));
     SCOPED(diagnosis_deinit)
     struct diagnosis diagnosis = doctor_examine(DEFAULT_FREQUENCY, &invocation->console->observer);
     if (flag_given(invocation, &flag_json))

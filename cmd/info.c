@@ -12,7 +12,7 @@ static struct error *run(struct invocation *invocation)
     AUTO(output_destroy) struct output *output = NULL;
     SCOPED(input_deinit) struct input input = {0};
     TRY(search_open(invocation, SEARCH_LOCAL, &finder));
-    TRY(output_open("-", &output));
+    TRY(output_open_text("-", &output));
     TRY(input_read(invocation, invocation->operands.items[0], DEMAND_FACTS, finder, &input));
     AUTO(json_decref)
     json_t *overview = overview_create(input.profile, input.recording, &input.conversion);

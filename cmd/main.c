@@ -8,7 +8,7 @@
 static struct error *print(const char *text)
 {
     AUTO(output_destroy) struct output *output = NULL;
-    TRY(output_open("-", &output));
+    TRY(output_open_text("-", &output));
     output_print(output, text);
     return output_commit(output);
 }

@@ -144,7 +144,7 @@ static struct error *upload(const struct packer *packer)
 {
     AUTO(output_destroy) struct output *listing = NULL;
     if (packer->is_dry_run)
-        TRY(output_open("-", &listing));
+        TRY(output_open_text("-", &listing));
     AUTO(pack_destination_destroy) struct pack_destination *destination = NULL;
     TRY(upload_open(&packer->server, listing, &destination));
     TRY(deliver(packer, destination));

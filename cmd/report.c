@@ -30,7 +30,7 @@ static struct error *run(struct invocation *invocation)
     results.options.order = (enum top_order)flag_choice(invocation, &flag_sort, TOP_BY_SELF);
     TRY(results.format->write_report(&view, &results.options, results.output));
     TRY(output_commit(results.output));
-    if (!results_are_on_screen(&results)) {
+    if (results_need_summary(&results)) {
         AUTO_FREE char *total = view_describe_total(&view);
         console_say(invocation->console, "reported %s to %s: %s", view.name, results.name, total);
     }

@@ -138,7 +138,7 @@ static struct error *run(struct invocation *invocation)
         if (!text_equals(shells[i].name, invocation->operands.items[0]))
             continue;
         AUTO(output_destroy) struct output *output = NULL;
-        TRY(output_open("-", &output));
+        TRY(output_open_text("-", &output));
         shells[i].write(output);
         return output_commit(output);
     }

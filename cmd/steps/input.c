@@ -209,7 +209,7 @@ struct error *input_open_output(const struct invocation *invocation, const char 
     if (!text_equals(path, "-") && holds_binary(path))
         return error_hint(error_new(ERROR_INPUT, "will not replace the binary %s", path),
                           "give -o another name; binaries are read from --binary-path");
-    TRY(output_open(path, output));
+    TRY(is_binary ? output_open(path, output) : output_open_text(path, output));
     /* pprof creates the file, and reads it through the descriptor that it kept. */
     if (invocation->command->is_run_by_pprof)
         output_keep_inode(*output);

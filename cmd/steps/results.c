@@ -89,9 +89,10 @@ struct error *results_open(const struct invocation *invocation, enum format_use 
     return input_open_output(invocation, path, false, &results->output);
 }
 
-bool results_are_on_screen(const struct result_output *results)
+bool results_need_summary(const struct result_output *results)
 {
-    return !results->is_in_file && results->format->is_table;
+    return (results->is_in_file || !results->format->is_table) &&
+           !output_reader_left(results->output);
 }
 
 void results_deinit(struct result_output *results)

@@ -21,6 +21,6 @@ struct result_output {
 /* Without --format, the output's extension chooses. */
 MUST_CHECK struct error *results_open(const struct invocation *invocation, enum format_use use,
                                       struct result_output *results);
-/* Whether the user has a table in front of them, which says what a summary would. */
-bool results_are_on_screen(const struct result_output *results);
+/* Not if the user has a table in front of them, which says as much, or has stopped reading. */
+bool results_need_summary(const struct result_output *results);
 void results_deinit(struct result_output *results);

@@ -21,7 +21,7 @@ struct output {
     int directory;     /* What the destination is relative to. */
     int fd;
     int failure; /* The first errno. */
-    bool keeps_inode;
+    bool keeps_inode, reader_may_leave;
     byte_buffer pending;
 };
 
@@ -83,6 +83,18 @@ struct error *output_open(const char *path, struct output **output)
         return error_system(errno, "cannot write %s", opened->name);
     *output = TAKE(opened);
     return NULL;
+}
+
+struct error *output_open_text(const char *path, struct output **output)
+{
+    TRY(output_open(path, output));
+    (*output)->reader_may_leave = true;
+    return NULL;
+}
+
+bool output_reader_left(const struct output *output)
+{
+    return output->reader_may_leave && output->failure == EPIPE;
 }
 
 void output_keep_inode(struct output *output)
@@ -212,7 +224,9 @@ struct error *output_commit(struct output *output)
     flush(output);
     if (!output->failure && output->destination)
         output->failure = publish(output);
-    return output->failure ? error_system(output->failure, "cannot write %s", output->name) : NULL;
+    if (!output->failure || output_reader_left(output))
+        return NULL;
+    return error_system(output->failure, "cannot write %s", output->name);
 }
 
 void output_destroy(struct output *output)

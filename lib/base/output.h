@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "lib/base/error.h"
@@ -12,6 +13,13 @@
 struct output;
 
 MUST_CHECK struct error *output_open(const char *path, struct output **output);
+
+/*
+ * A part of a text is of use, so its reader may close the pipe early, as head does. The rest is
+ * then dropped, and the commit succeeds.
+ */
+MUST_CHECK struct error *output_open_text(const char *path, struct output **output);
+bool output_reader_left(const struct output *output);
 
 /*
  * Makes the commit fill an existing file rather than replace it, for a caller of ours that already

@@ -1,0 +1,39 @@
+"""Exit 0 means that the result exists and is right, and a failure harms no other file."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import perfport
+from harness.converting import WORKLOAD
+from harness.profiles import write_cpu
+
+REAL = WORKLOAD / "armhf/fp.perf.data"
+
+
+@pytest.fixture
+def pair():
+    write_cpu("base", {"main;parse": 1000, "main;sum": 1000})
+    write_cpu("new", {"main;parse": 3000, "main;sum": 1000})
+
+
+@pytest.fixture
+def closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    yield writer
+    os.close(writer)
+
+
+@pytest.mark.parametrize("words", [
+    "report base", "report base --format folded", "report base --format html -o /dev/stdout",
+    "diff base new --format json", "info base", "info base --json", "--version", "--help",
+    "report --help", "completions bash", "symbolize base -q -o out --coverage -"])
+def test_a_closed_pipe_ends_a_text_quietly(pair, closed_pipe, words):
+    assert perfport(*words.split(), stdout=closed_pipe).stderr == ""
+
+
+def test_a_closed_pipe_keeps_the_gates_status(pair, closed_pipe):
+    result = perfport("diff", "base", "new", "--fail-above", 2, stdout=closed_pipe, status=3)
+    assert "parse grew" in result.stderr and "pipe" not in result.stderr
