@@ -186,6 +186,36 @@ static bool holds_binary(const char *path)
     return file;
 }
 
+static bool holds_profile(const char *path)
+{
+    struct stat status;
+    AUTO(source_destroy) struct source *source = NULL;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        error_destroy(source_open(path, &source));
+    if (!source)
+        return false;
+    enum input_kind kind;
+    AUTO(error_destroy) struct error *neither = input_kind_of(source, &kind);
+    return !neither && kind == INPUT_PROFILE;
+}
+
+static struct error *check_suits_text(const struct invocation *invocation, const char *path)
+{
+    static const char *const endings[] = {".pb", ".pb.gz", ".pprof", ".pprof.gz"};
+    struct error *error =
+        holds_profile(path)
+            ? error_new(ERROR_INPUT, "will not replace the profile %s with text", path)
+            : NULL;
+    for (size_t i = 0; !error && i < COUNT_OF(endings); i++)
+        if (text_ends_with(path, endings[i]))
+            error = error_new(ERROR_INPUT, "will not write text to %s, which is a profile's name",
+                              path);
+    return error_hint(
+        error,
+        "give %s's text another name; profiles come from the -o of convert, symbolize and merge",
+        invocation->command->name);
+}
+
 /* The files of a --threads directory, other than its header, have no magic number. */
 static bool is_in_recording_directory(const char *path)
 {
@@ -209,6 +239,8 @@ struct error *input_open_output(const struct invocation *invocation, const char 
     if (!text_equals(path, "-") && holds_binary(path))
         return error_hint(error_new(ERROR_INPUT, "will not replace the binary %s", path),
                           "give -o another name; binaries are read from --binary-path");
+    if (!text_equals(path, "-") && !is_binary)
+        TRY(check_suits_text(invocation, path));
     TRY(is_binary ? output_open(path, output) : output_open_text(path, output));
     /* pprof creates the file, and reads it through the descriptor that it kept. */
     if (invocation->command->is_run_by_pprof)

@@ -55,7 +55,8 @@ const char *input_default_path(void);
 
 /*
  * Opens an output before the work starts, so that a bad path fails early. Refuses to replace a
- * recording, and to send `is_binary` output to a terminal.
+ * recording or a binary, to send `is_binary` output to a terminal, and to put text in the place of
+ * a profile or under a profile's name.
  */
 MUST_CHECK struct error *input_open_output(const struct invocation *invocation, const char *path,
                                            bool is_binary, struct output **output);

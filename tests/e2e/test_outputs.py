@@ -37,3 +37,16 @@ def test_a_closed_pipe_ends_a_text_quietly(pair, closed_pipe, words):
 def test_a_closed_pipe_keeps_the_gates_status(pair, closed_pipe):
     result = perfport("diff", "base", "new", "--fail-above", 2, stdout=closed_pipe, status=3)
     assert "parse grew" in result.stderr and "pipe" not in result.stderr
+
+
+@pytest.mark.parametrize("words", ["report base -o", "diff base new --format json -o",
+                                   "symbolize base -o out --coverage"])
+def test_text_takes_neither_a_profiles_place_nor_its_name(pair, words):
+    write_cpu("precious", {"main": 1})
+    before = Path("precious").read_bytes()
+    assert "the profile precious" in perfport(*words.split(), "precious", status=1).stderr
+    assert "a profile's name" in perfport(*words.split(), "x.pb.gz", status=1).stderr
+    assert Path("precious").read_bytes() == before
+    assert sorted(os.listdir()) == ["base", "new", "precious"]
+    for _ in "created", "replaced":
+        perfport(*words.split(), "text")
