@@ -1,5 +1,7 @@
 #include "record/worker.h"
 
+#include "lib/base/background.h"
+
 #include <sys/resource.h>
 
 void worker_init(struct worker *worker)
@@ -35,7 +37,7 @@ static void *run_jobs(void *argument)
 void worker_add(struct worker *worker, struct worker_job job)
 {
     if (!worker->has_thread)
-        worker->has_thread = pthread_create(&worker->thread, NULL, run_jobs, worker) == 0;
+        worker->has_thread = thread_start(&worker->thread, run_jobs, worker);
     if (!worker->has_thread) {
         job.run(job.argument);
         return;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "lib/base/background.h"
 #include "lib/base/clock.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
@@ -48,6 +49,7 @@ struct error *file_open_regular(const char *path, int *fd, struct stat *status)
 static int open_scratch_in(const char *directory)
 {
     AUTO_FREE char *path = xasprintf("%s/perfport-XXXXXX", directory);
+    SCOPED(signals_release) const sigset_t before = signals_hold();
     const int fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
         unlink(path);

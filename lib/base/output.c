@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "lib/base/background.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
@@ -58,6 +57,7 @@ static int open_unnamed(int base, const char *destination)
         return unnamed;
 #endif
     AUTO_FREE char *path = temporary_name(destination);
+    SCOPED(signals_release) const sigset_t before = signals_hold();
     const int fd = openat(base, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd >= 0)
         unlinkat(base, path, 0);
@@ -164,12 +164,17 @@ static int copy_contents(int from, int to)
     return code;
 }
 
-/* Linux can link a file that never had a name. Elsewhere its contents are copied. */
-static int give_name(int fd, int base, const char *path)
+/* Linux can link a file that never had a name, under one that is free. */
+static bool link_as(int fd, int base, const char *path)
 {
     char own_link[32];
     (void)snprintf(own_link, sizeof own_link, "/proc/self/fd/%d", fd);
-    if (linkat(AT_FDCWD, own_link, base, path, AT_SYMLINK_FOLLOW) == 0)
+    return linkat(AT_FDCWD, own_link, base, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static int give_name(int fd, int base, const char *path)
+{
+    if (link_as(fd, base, path))
         return 0;
     const int copy = openat(base, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (copy < 0)
@@ -209,14 +214,13 @@ static int refill(int from, int to)
 
 static int publish(const struct output *output)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    /* A new file needs no temporary name, so that not even SIGKILL can leave one. */
+    if (link_as(output->fd, output->directory, output->destination))
+        return 0;
+    SCOPED(signals_release) const sigset_t before = signals_hold();
     AUTO_CLOSE int existing =
         output->keeps_inode ? open(output->destination, O_WRONLY | O_TRUNC | O_CLOEXEC) : -1;
-    const int code = existing >= 0 ? refill(output->fd, existing) : replace(output);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return code;
+    return existing >= 0 ? refill(output->fd, existing) : replace(output);
 }
 
 struct error *output_commit(struct output *output)

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "lib/base/background.h"
 #include "lib/base/memory.h"
 
 /* Each thread costs memory, and no stage has work for more. */
@@ -40,7 +41,7 @@ void parallel_for(unsigned jobs, size_t count, parallel_task *task, void *contex
     unsigned started = 1;
     for (; started < wanted; started++) {
         workers[started] = (struct pool_thread){.work = &work, .number = started};
-        if (pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) != 0)
+        if (!thread_start(&workers[started].thread, run_worker, &workers[started]))
             break;
     }
     workers[0].work = &work;

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import perfport
+from harness import PERFPORT, need, perfport, run
 from harness.converting import WORKLOAD
 from harness.profiles import write_cpu
 
@@ -50,3 +50,17 @@ def test_text_takes_neither_a_profiles_place_nor_its_name(pair, words):
     assert sorted(os.listdir()) == ["base", "new", "precious"]
     for _ in "created", "replaced":
         perfport(*words.split(), "text")
+
+
+@pytest.mark.parametrize("signal, earlier", [("TERM", ["out"]), ("KILL", [])])
+def test_a_signal_during_the_commit_leaves_no_temporary_name(signal, earlier):
+    need("strace")
+    for name in earlier:
+        Path(name).write_text("earlier")
+    # SIGKILL takes effect before the call, and SIGTERM after it.
+    calls, count = ("linkat", len(earlier) + 1) if earlier else ("/^rename", 1)
+    run("strace", "-o", "/dev/null", "-e", f"inject={calls}:signal={signal}:when={count}",
+        PERFPORT, "convert", REAL, "-o", "out", status=-15 if earlier else 0,
+        env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert os.listdir() == ["out"]
+    perfport("info", "out")
