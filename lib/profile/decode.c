@@ -7,6 +7,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/profile/link.h"
+#include "lib/profile/strings.h"
 #include "lib/profile/wire.h"
 
 #define WINDOW_BYTES (256 * KIB)
@@ -233,7 +234,7 @@ static struct error *store_field(struct decoder *decoder, const struct field *fi
     case FIELD_STRING_TABLE:
         vec_push(
             &decoder->numbers.strings,
-            pool_intern_bytes(&decoder->profile->strings, (const char *)bytes.next, bytes.left));
+            wire_string_intern(&decoder->profile->strings, (const char *)bytes.next, bytes.left));
         return NULL;
     default:
         if (field->number <= HIGHEST_KNOWN_FIELD)

@@ -6,6 +6,7 @@
 
 #include "lib/base/gzip.h"
 #include "lib/base/parallel.h"
+#include "lib/profile/strings.h"
 #include "lib/profile/wire.h"
 
 /* Big enough that restarting the compressor costs under 1% of the size. */
@@ -234,9 +235,11 @@ static size_t string_cost(const struct profile *profile, size_t index)
 static void encode_string(const struct profile *profile, size_t index, struct scratch *scratch)
 {
     const size_t length = pool_length(&profile->strings, (string_id)index);
+    const char *text = profile_text(profile, (string_id)index);
     uint8_t prefix[LONGEST_PREFIX];
-    buffer_append(&scratch->encoded, prefix, put_prefix(prefix, FIELD_STRING_TABLE, length));
-    buffer_append(&scratch->encoded, profile_text(profile, (string_id)index), length);
+    buffer_append(&scratch->encoded, prefix,
+                  put_prefix(prefix, FIELD_STRING_TABLE, wire_string_length(text, length)));
+    wire_string_append(&scratch->encoded, text, length);
 }
 
 static size_t only_one(const struct profile *profile)

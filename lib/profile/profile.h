@@ -2,9 +2,10 @@
  * A pprof profile in memory. Mappings, locations, functions and label sets are numbered from 1 in
  * array order, and 0 means none. Every number and string ID in a profile is valid.
  *
- * decode.h and link.h read one, and encode.h writes one, both through wire.h. conventions.h is what
- * we add to pprof's schema. The others work on any profile: merge.h sums them, filter.h drops
- * samples, measure.h chooses a sample type, and binaries.h weighs each binary.
+ * decode.h and link.h read one, and encode.h writes one, both through wire.h, strings.h and
+ * footprint.h. conventions.h is what we add to pprof's schema. The others work on any profile:
+ * merge.h sums them, filter.h drops samples, measure.h chooses a sample type, and binaries.h weighs
+ * each binary.
  */
 #pragma once
 

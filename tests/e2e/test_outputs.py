@@ -1,13 +1,15 @@
 """Exit 0 means that the result exists and is right, and a failure harms no other file."""
 
+import gzip
 import os
 from pathlib import Path
 
 import pytest
 
-from harness import PERFPORT, need, perfport, run
+from harness import PERFPORT, need, perfport, pprof, run
+from harness.binaries import build, functions, profile_of
 from harness.converting import WORKLOAD
-from harness.profiles import write_cpu
+from harness.profiles import folded, sample, write_cpu
 
 REAL = WORKLOAD / "armhf/fp.perf.data"
 
@@ -64,3 +66,30 @@ def test_a_signal_during_the_commit_leaves_no_temporary_name(signal, earlier):
         env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert os.listdir() == ["out"]
     perfport("info", "out")
+
+
+def strings_of(path):
+    """Fails as a strict reader does, on a string that is not UTF-8."""
+    return [text.decode() for text in pprof._Message(gzip.open(path).read()).fields[6]]
+
+
+@pytest.mark.parametrize("command", ["merge", "symbolize"])
+def test_every_string_is_written_as_utf8_and_none_is_confused(command):
+    names = ["caf\udce9", "caf\udce8", "café", "caf\\xe9", "\udced\udca0\udc80", "cut\udce2\udc82",
+             "\ufffd\\x41", "\ufffd\\xc3\ufffd\\xa9"]
+    write_cpu("foreign", [sample([name], 1, **{name: name}) for name in names], comments=names)
+    perfport(command, "foreign", "-o", "once")
+    perfport(command, "once", "-o", "twice")
+    assert {"caf\ufffd\\xe9", "caf\ufffd\\xe8", *names[2:4], *names[6:]} <= set(strings_of("once"))
+    assert set(strings_of("twice")) == set(strings_of("once"))
+    assert folded("twice") == folded("foreign")
+
+
+@pytest.mark.parametrize("style", ["sha1", "none"])
+def test_a_binary_whose_path_is_not_utf8_names_its_frames(style):
+    binary = build("root/caf\udce9/app\udcff", f"-Wl,--build-id={style}")
+    profile = profile_of(binary, [functions(binary)["main"][0]], path="/caf\udce9/app\udcff")
+    perfport("merge", pprof.write(profile, "raw"), "-o", "unnamed")
+    assert "/caf\ufffd\\xe9/app\ufffd\\xff" in strings_of("unnamed")
+    perfport("symbolize", "unnamed", "--binary-path", "root", "-o", "named")
+    assert "main" in strings_of("named")
