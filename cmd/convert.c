@@ -18,7 +18,7 @@ struct error *convert_file(struct invocation *invocation, const char *recording_
     TRY(search_open(invocation, SEARCH_NETWORK, &finder));
     TRY(input_open_output(invocation, profile_path, true, &output));
     TRY(input_read(invocation, recording_path, DEMAND_RECORDING, finder, &input));
-    profile_encode(input.profile, invocation->jobs, output);
+    TRY(profile_encode(input.profile, invocation->budget, invocation->jobs, output));
     TRY(output_commit(output));
     input_warn_of_losses(invocation, &input);
     AUTO_FREE char *summary = input_summary(&input);

@@ -45,7 +45,7 @@ static struct error *run(struct invocation *invocation)
         return error_hint(error_new(ERROR_INPUT, "the inputs leave no samples to merge"),
                           "--allow-empty accepts this");
     naming_fill_in(invocation, finder, merger.profile, "the sum");
-    profile_encode(merger.profile, invocation->jobs, output);
+    TRY(profile_encode(merger.profile, invocation->budget, invocation->jobs, output));
     TRY(output_commit(output));
     console_say(invocation->console, "merged %zu input%s into %s: %zu stack%s", input_count,
                 text_plural(input_count), text_equals(path, "-") ? "standard output" : path,

@@ -72,7 +72,7 @@ static struct error *run(struct invocation *invocation)
     TRY(input_read(invocation, invocation->operands.items[0], DEMAND_ANY, finder, &input));
     struct profile *profile = input.profile;
     SCOPED(account_deinit) struct naming_account account = naming_run(invocation, finder, profile);
-    profile_encode(profile, invocation->jobs, output);
+    TRY(profile_encode(profile, invocation->budget, invocation->jobs, output));
     if (coverage) {
         account_write_json(&account, coverage);
         TRY(output_commit(coverage));

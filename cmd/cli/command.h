@@ -8,6 +8,7 @@
 #pragma once
 
 #include "cmd/cli/console.h"
+#include "lib/base/budget.h"
 #include "lib/base/text.h"
 
 enum exit_status {
@@ -45,6 +46,7 @@ struct invocation {
     VEC(char *) operands; /* A NULL follows the last, for exec. */
     struct console *console;
     unsigned jobs;
+    struct memory_budget budget;
     int status; /* The exit status if `run` returns no error. */
 };
 

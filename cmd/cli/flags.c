@@ -174,7 +174,7 @@ struct error *flags_parse(struct invocation *invocation, char **words)
     uint64_t jobs = parallel_default_jobs();
     TRY(flag_integer(invocation, &flag_jobs, 1, MOST_JOBS, &jobs));
     invocation->jobs = (unsigned)jobs;
-    return NULL;
+    return budget_read(&invocation->budget);
 }
 
 void invocation_deinit(struct invocation *invocation)

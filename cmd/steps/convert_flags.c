@@ -97,6 +97,7 @@ struct error *convert_settings_read(const struct invocation *invocation,
     search_read_path(invocation, &settings->search_path);
     options->replay.search_path = &settings->search_path;
     options->pprof.uses_perf_to_profile_names = invocation->command->is_run_by_pprof;
+    options->replay.budget = options->pprof.budget = invocation->budget;
     options->replay.jobs = invocation->jobs;
     options->replay.observer = &invocation->console->observer;
     return NULL;

@@ -74,7 +74,7 @@ static struct error *read_profile(const struct invocation *invocation, struct sa
         if (flag_given(invocation, recording_only[i]))
             return error_new(ERROR_USAGE, "--%s applies to a recording, and %s is a profile",
                              recording_only[i]->name, name);
-    TRY(profile_decode(input->source, &input->profile));
+    TRY(profile_decode(input->source, invocation->budget, &input->profile));
     if (!filter->pids.count && !filter->names.count)
         return NULL;
     profile_keep_samples(input->profile, passes_filter, filter);

@@ -84,7 +84,7 @@ struct error *pprof_builder_finish(struct pprof_builder *builder, struct sample_
 {
     struct profile *made = builder->profile;
     SCOPED(tallied_stacks_deinit) struct tallied_stacks stacks = tally_finish(&builder->tally);
-    TRY(sample_types_choose(made, account, builder->options.uses_perf_to_profile_names, &stacks));
+    TRY(sample_types_choose(made, account, &builder->options, &stacks));
     set_times(sample_stream_facts(stream), account, made);
     add_comments(sample_stream_facts(stream), account, made);
     locations_add(made, stream, &stacks);

@@ -8,10 +8,12 @@
 #pragma once
 
 #include "converter/pprof/labels.h"
+#include "lib/base/budget.h"
 
 struct pprof_options {
     unsigned labels; /* Bits of enum label_choice. */
     bool uses_perf_to_profile_names;
+    struct memory_budget budget;
 };
 
 struct pprof_builder;

@@ -70,7 +70,8 @@ static void spread_values(const struct replay_account *account, const size_t *co
 }
 
 struct error *sample_types_choose(struct profile *profile, const struct replay_account *account,
-                                  bool uses_perf_to_profile_names, struct tallied_stacks *stacks)
+                                  const struct pprof_options *options,
+                                  struct tallied_stacks *stacks)
 {
     AUTO_FREE size_t *columns = xcalloc(account->events.count, sizeof *columns);
     size_t width = 0;
@@ -80,15 +81,20 @@ struct error *sample_types_choose(struct profile *profile, const struct replay_a
     }
     const bool has_several = width > 2;
     const uint64_t value_bytes = (uint64_t)width * sizeof(int64_t) * stacks->samples.count;
-    if (width > LIMIT_SAMPLE_TYPES ||
-        (has_several && value_bytes > LIMIT_CONVERSION_MEMORY + account->status.bytes_read))
+    if (width > LIMIT_SAMPLE_TYPES)
         return error_hint(
             error_new(ERROR_LIMIT, "a profile of its %zu events would be too large", width / 2),
             "choose one with --event");
+    if (has_several)
+        TRY(error_hint(
+            error_prefix(budget_check(options->budget, value_bytes,
+                                      account->status.bytes_read * LIMIT_CONVERSION_MEMORY_RATIO),
+                         "a profile of its %zu events would be too large", width / 2),
+            "choose one with --event, or set the limit with " BUDGET_VARIABLE "=SIZE"));
     describe_types(profile, account,
-                   uses_perf_to_profile_names ? NAMING_AS_PERF_TO_PROFILE
-                   : has_several              ? NAMING_BY_EVENT
-                                              : NAMING_ALONE);
+                   options->uses_perf_to_profile_names ? NAMING_AS_PERF_TO_PROFILE
+                   : has_several                       ? NAMING_BY_EVENT
+                                                       : NAMING_ALONE);
     if (has_several)
         spread_values(account, columns, width, stacks);
     return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "converter/replay/filter.h"
+#include "lib/base/budget.h"
 #include "lib/base/observer.h"
 #include "lib/finder/finder.h"
 
@@ -11,5 +12,6 @@ struct replay_options {
     struct sample_filter filter;
     bool names_host_kernel; /* If the running kernel is the recorded one. */
     unsigned jobs;
+    struct memory_budget budget;
     const struct observer *observer;
 };

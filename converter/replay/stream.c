@@ -151,11 +151,14 @@ static struct error *check_progress(const struct sample_stream *stream)
     const uint64_t in_use = system_memory(stream->system) + totals_memory(&stream->totals) +
                             stream->deferred.bytes_held +
                             stream->consumer.memory(stream->consumer.context);
-    if (in_use <= LIMIT_CONVERSION_MEMORY + status.bytes_read)
+    struct error *error = budget_check(stream->options->budget, in_use,
+                                       status.bytes_read * LIMIT_CONVERSION_MEMORY_RATIO);
+    if (!error)
         return NULL;
-    return error_hint(error_new(ERROR_LIMIT, "cannot convert %s: it needs over %s of memory",
-                                recording_name(stream->recording), text_size(in_use).text),
-                      "convert a part of it, with --time or --pid, or use fewer --labels");
+    AUTO_FREE char *remedy = TAKE(error->hint);
+    return error_hint(error_prefix(error, "cannot convert %s", recording_name(stream->recording)),
+                      "convert a part of it, with --time or --pid, or use fewer --labels; %s",
+                      remedy);
 }
 
 static struct error *read_records(struct sample_stream *stream)

@@ -21,11 +21,12 @@ static void index_locations(struct profile_view *view)
 /* Inlined frames multiply a stack, so that a small file could otherwise ask for endless work. */
 static struct error *check_size(const struct profile_view *view)
 {
-    uint64_t frames = 0;
+    uint64_t frames = 0, limit = LIMIT_REPORT_FRAMES;
     vec_each (sample, &view->profile->samples) {
+        limit += (uint64_t)sample->depth * LIMIT_REPORT_FRAME_RATIO;
         for (uint32_t i = 0; i < sample->depth; i++)
             frames += view->first_frame[sample->stack[i] + 1] - view->first_frame[sample->stack[i]];
-        if (frames > LIMIT_REPORT_FRAMES)
+        if (frames > limit)
             return error_hint(error_new(ERROR_LIMIT, "the stacks of %s have over %zu frames in all",
                                         view->name, LIMIT_REPORT_FRAMES),
                               "choose a part with --label, --pid or --comm");

@@ -7,11 +7,17 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
+/* Within the budget (budget.h), an input may take the free size plus a ratio times its own. */
+#define LIMIT_FREE_MEMORY (768 * MIB)
+#define LIMIT_PROFILE_MEMORY_RATIO 100
+#define LIMIT_CONVERSION_MEMORY_RATIO 8
+
 /* Profiles. */
 #define LIMIT_PROFILE_FIELD_BYTES (16 * MIB)
-#define LIMIT_PROFILE_MEMORY (768 * MIB)
 #define LIMIT_SAMPLE_TYPES 4096
-#define LIMIT_REPORT_FRAMES (256 * MIB) /* In all stacks together, with the inlined ones. */
+/* In all stacks together, with the inlined ones: this many, plus the ratio times those stored. */
+#define LIMIT_REPORT_FRAMES (256 * MIB)
+#define LIMIT_REPORT_FRAME_RATIO 8
 
 /* Recordings. */
 #define LIMIT_EVENTS 16384
@@ -20,7 +26,6 @@
 #define LIMIT_REORDER_BYTES (512 * MIB)
 #define LIMIT_RECORDING_FILES 4096
 #define LIMIT_BINARIES 500000
-#define LIMIT_CONVERSION_MEMORY (768 * MIB)
 #define LIMIT_DECOMPRESSOR_BYTES (256 * MIB)
 #define LIMIT_COMPRESSION_RATIO 10000
 

@@ -20,6 +20,7 @@ struct source {
     int fd;             /* The origin of the bytes, unless `inner` is, or they are all `held`. */
     byte_buffer held;   /* Read ahead. */
     struct cursor left; /* The unconsumed part of `held`. */
+    uint64_t stored_bytes;
 
     struct source *inner;
     struct decompressor *decompressor;
@@ -71,6 +72,7 @@ static struct error *read_origin(struct source *source, uint8_t *bytes, size_t s
     if (source->inner)
         return read_decompressed(source, bytes, size, got);
     const int code = source->fd < 0 ? 0 : file_read(source->fd, bytes, size, got);
+    source->stored_bytes += *got;
     return code ? error_system(code, "cannot read %s", source->name) : NULL;
 }
 
@@ -142,6 +144,7 @@ struct error *source_open_memory(const char *name, const void *bytes, size_t siz
 {
     struct source *origin = create(name);
     buffer_append(&origin->held, bytes, size);
+    origin->stored_bytes = size;
     origin->left = cursor_over(origin->held.items, size, false);
     return unwrap(origin, source);
 }
@@ -162,6 +165,11 @@ struct error *source_read_all(struct source *source, size_t limit, byte_buffer *
             return error_new(ERROR_LIMIT, "%s is over %s", source->name, text_size(limit).text);
     }
     return NULL;
+}
+
+uint64_t source_stored_bytes(const struct source *source)
+{
+    return source->inner ? source_stored_bytes(source->inner) : source->stored_bytes;
 }
 
 bool source_was_cut(const struct source *source)

@@ -30,6 +30,9 @@ MUST_CHECK struct error *source_read(struct source *source, void *bytes, size_t 
 /* Appends the rest. More than `limit` bytes is an error. */
 MUST_CHECK struct error *source_read_all(struct source *source, size_t limit, byte_buffer *rest);
 
+/* The bytes taken from the file, pipe or memory so far, before any decompression. */
+uint64_t source_stored_bytes(const struct source *source);
+
 /* Whether the end came inside a compressed stream. */
 bool source_was_cut(const struct source *source);
 

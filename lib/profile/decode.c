@@ -6,6 +6,7 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/profile/footprint.h"
 #include "lib/profile/link.h"
 #include "lib/profile/strings.h"
 #include "lib/profile/wire.h"
@@ -32,6 +33,8 @@ struct decoder {
     size_t values_per_sample;
     struct arena scratch;
     bool is_too_large;
+    struct memory_budget budget;
+    uint64_t footprint; /* Of the elements whose size varies. */
 };
 
 static void decoder_deinit(struct decoder *decoder)
@@ -156,7 +159,10 @@ static label_set_id store_labels(struct decoder *decoder, const Pprof__Sample *w
         labels[i] = (struct pprof_label){file_string(label->key), file_string(label->str),
                                          file_string(label->num_unit), label->num};
     }
-    return profile_intern_labels(decoder->profile, labels, wire->n_label);
+    const size_t known = decoder->profile->label_sets.count;
+    const label_set_id id = profile_intern_labels(decoder->profile, labels, wire->n_label);
+    decoder->footprint += id > known ? footprint_of_labels(wire->n_label) : 0;
+    return id;
 }
 
 static struct error *store_sample(struct decoder *decoder, const Pprof__Sample *wire)
@@ -167,6 +173,7 @@ static struct error *store_sample(struct decoder *decoder, const Pprof__Sample *
     if (profile->samples.count && wire->n_value != decoder->values_per_sample)
         return damaged("its samples have different numbers of values");
     decoder->values_per_sample = wire->n_value;
+    decoder->footprint += footprint_of_sample(wire->n_location_id, wire->n_value);
     location_id *stack = arena_alloc(&profile->arena, wire->n_location_id * sizeof *stack);
     for (size_t i = 0; i < wire->n_location_id; i++)
         stack[i] = file_numbers_narrow(&decoder->numbers, wire->location_id[i]);
@@ -194,6 +201,7 @@ static struct error *store_location(struct decoder *decoder, const Pprof__Locati
 {
     if (!wire)
         return damaged("a location cannot be read");
+    decoder->footprint += footprint_of_location(wire->n_line);
     struct file_numbers *numbers = &decoder->numbers;
     struct pprof_line *lines = arena_alloc(&decoder->profile->arena, wire->n_line * sizeof *lines);
     for (size_t i = 0; i < wire->n_line; i++)
@@ -232,6 +240,7 @@ static struct error *store_field(struct decoder *decoder, const struct field *fi
     case FIELD_FUNCTION:
         return store_function(decoder, unpack(decoder, &pprof__function__descriptor, bytes));
     case FIELD_STRING_TABLE:
+        decoder->footprint += footprint_of_string(bytes.left);
         vec_push(
             &decoder->numbers.strings,
             wire_string_intern(&decoder->profile->strings, (const char *)bytes.next, bytes.left));
@@ -296,18 +305,12 @@ static struct error *store_head(struct decoder *decoder)
     return NULL;
 }
 
-/* Each item is counted with its share of the indexes that reading and linking it need. */
-static uint64_t memory_in_use(const struct decoder *decoder)
+static struct error *check_memory(const struct decoder *decoder)
 {
-    const struct profile *profile = decoder->profile;
-    const uint64_t numbered = profile->mappings.count + profile->locations.count +
-                              profile->functions.count + decoder->numbers.wide.count;
-    const uint64_t interned = profile->label_sets.count + pool_count(&profile->strings);
-    return (uint64_t)profile->arena.total_bytes + profile->strings.arena.total_bytes +
-           (uint64_t)profile->samples.count * sizeof(struct pprof_sample) +
-           (uint64_t)profile->values.count * sizeof(int64_t) +
-           (uint64_t)decoder->numbers.strings.count * sizeof(string_id) + numbered * 128 +
-           interned * 48;
+    const uint64_t numbered = decoder->profile->mappings.count + decoder->profile->functions.count +
+                              decoder->numbers.wide.count;
+    return footprint_check(decoder->budget, decoder->footprint + numbered * FOOTPRINT_NUMBERED,
+                           source_stored_bytes(decoder->source));
 }
 
 static struct error *decode(struct decoder *decoder)
@@ -317,9 +320,7 @@ static struct error *decode(struct decoder *decoder)
         if (!decoder->unread.left)
             break;
         TRY(read_field(decoder));
-        if (memory_in_use(decoder) > LIMIT_PROFILE_MEMORY)
-            return error_new(ERROR_LIMIT, "it needs over %s of memory",
-                             text_size(LIMIT_PROFILE_MEMORY).text);
+        TRY(check_memory(decoder));
     }
     if (source_was_cut(decoder->source))
         return damaged("it is cut short");
@@ -327,9 +328,11 @@ static struct error *decode(struct decoder *decoder)
     return profile_link(decoder->profile, &decoder->numbers);
 }
 
-struct error *profile_decode(struct source *source, struct profile **profile)
+struct error *profile_decode(struct source *source, struct memory_budget budget,
+                             struct profile **profile)
 {
-    SCOPED(decoder_deinit) struct decoder decoder = {.source = source, .profile = profile_create()};
+    SCOPED(decoder_deinit)
+    struct decoder decoder = {.source = source, .profile = profile_create(), .budget = budget};
     TRY(error_prefix(decode(&decoder), "cannot read the profile %s", source_name(source)));
     *profile = TAKE(decoder.profile);
     return NULL;

@@ -6,6 +6,8 @@
 
 #include "lib/base/gzip.h"
 #include "lib/base/parallel.h"
+#include "lib/base/text.h"
+#include "lib/profile/footprint.h"
 #include "lib/profile/strings.h"
 #include "lib/profile/wire.h"
 
@@ -31,11 +33,13 @@ struct section {
     /* Roughly, the numbers in an element. */
     size_t (*cost)(const struct profile *profile, size_t index);
     void (*encode)(const struct profile *profile, size_t index, struct scratch *scratch);
+    uint64_t (*footprint)(const struct profile *profile, size_t index);
 };
 
 struct slice {
     const struct section *section;
     size_t begin, end;
+    uint64_t footprint; /* The decoder's, at the end of the slice. */
     struct gzip_piece piece;
 };
 
@@ -85,6 +89,7 @@ static void put_element(struct scratch *scratch, enum profile_field field,
 /* Bounds on the varints in a message, its own length among them. */
 #define LABEL_NUMBERS 5
 #define LINE_NUMBERS 4
+#define VALUE_TYPE_NUMBERS 3
 #define FIXED_NUMBERS 10
 
 static size_t sample_count(const struct profile *profile)
@@ -232,13 +237,19 @@ static size_t string_cost(const struct profile *profile, size_t index)
     return 1 + pool_length(&profile->strings, (string_id)index) / 2;
 }
 
+static size_t string_size(const struct profile *profile, size_t index)
+{
+    return wire_string_length(profile_text(profile, (string_id)index),
+                              pool_length(&profile->strings, (string_id)index));
+}
+
 static void encode_string(const struct profile *profile, size_t index, struct scratch *scratch)
 {
     const size_t length = pool_length(&profile->strings, (string_id)index);
     const char *text = profile_text(profile, (string_id)index);
     uint8_t prefix[LONGEST_PREFIX];
     buffer_append(&scratch->encoded, prefix,
-                  put_prefix(prefix, FIELD_STRING_TABLE, wire_string_length(text, length)));
+                  put_prefix(prefix, FIELD_STRING_TABLE, string_size(profile, index)));
     wire_string_append(&scratch->encoded, text, length);
 }
 
@@ -246,6 +257,13 @@ static size_t only_one(const struct profile *profile)
 {
     (void)profile;
     return 1;
+}
+
+static size_t head_cost(const struct profile *profile, size_t index)
+{
+    (void)index;
+    return (size_t)2 * FIXED_NUMBERS + VALUE_TYPE_NUMBERS * profile->sample_types.count +
+           profile->comments.count;
 }
 
 static Pprof__ValueType *wire_value_type(struct value_type type, struct arena *arena)
@@ -282,21 +300,93 @@ static void encode_head(const struct profile *profile, size_t index, struct scra
     encoded->count += pprof__profile__pack(&wire, encoded->items + encoded->count);
 }
 
+static uint64_t no_footprint(const struct profile *profile, size_t index)
+{
+    (void)profile;
+    (void)index;
+    return 0;
+}
+
+static uint64_t fixed_footprint(const struct profile *profile, size_t index)
+{
+    (void)profile;
+    (void)index;
+    return FOOTPRINT_NUMBERED;
+}
+
+static uint64_t sample_footprint(const struct profile *profile, size_t index)
+{
+    return footprint_of_sample(profile->samples.items[index].depth, profile->sample_types.count);
+}
+
+static uint64_t location_footprint(const struct profile *profile, size_t index)
+{
+    return footprint_of_location(profile->locations.items[index].line_count);
+}
+
+static uint64_t string_footprint(const struct profile *profile, size_t index)
+{
+    return footprint_of_string(string_size(profile, index));
+}
+
 static const struct section sections[] = {
-    {only_one, fixed_cost, encode_head},           {sample_count, sample_cost, encode_sample},
-    {mapping_count, fixed_cost, encode_mapping},   {location_count, location_cost, encode_location},
-    {function_count, fixed_cost, encode_function}, {string_count, string_cost, encode_string},
+    {only_one, head_cost, encode_head, no_footprint},
+    {sample_count, sample_cost, encode_sample, sample_footprint},
+    {mapping_count, fixed_cost, encode_mapping, fixed_footprint},
+    {location_count, location_cost, encode_location, location_footprint},
+    {function_count, fixed_cost, encode_function, fixed_footprint},
+    {string_count, string_cost, encode_string, string_footprint},
 };
 
-static void cut_slices(const struct profile *profile, const struct section *section,
-                       slice_list *slices)
+/* The slices so far, and what the decoder will have stored once it has read them. */
+struct plan {
+    slice_list slices;
+    uint64_t footprint;
+    label_set_id counted_labels;
+};
+
+static void plan_deinit(struct plan *plan)
+{
+    vec_each (slice, &plan->slices)
+        vec_free(&slice->piece.deflated);
+    vec_free(&plan->slices);
+}
+
+/* A set is stored once. Counting all up to the highest in use errs on the safe side. */
+static void count_labels(const struct profile *profile, label_set_id id, struct plan *plan)
+{
+    while (plan->counted_labels < id)
+        plan->footprint +=
+            footprint_of_labels(profile_labels(profile, ++plan->counted_labels).count);
+}
+
+/* Up to that many numbers fit in a field, and unpack within the decoder's scratch space. */
+static bool fits_field(const struct profile *profile, const struct section *section, size_t index,
+                       size_t cost)
+{
+    if (section->encode == encode_string)
+        return string_size(profile, index) <= LIMIT_PROFILE_FIELD_BYTES;
+    return cost <= LIMIT_PROFILE_FIELD_BYTES / LONGEST_PREFIX;
+}
+
+static struct error *cut_slices(const struct profile *profile, const struct section *section,
+                                struct plan *plan)
 {
     const size_t count = section->count(profile);
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
-        for (size_t cost = 0; end < count && cost < SLICE_COST; end++)
-            cost += section->cost(profile, end);
-        vec_push(slices, (struct slice){.section = section, .begin = begin, .end = end});
+        for (size_t total = 0; end < count && total < SLICE_COST; end++) {
+            const size_t cost = section->cost(profile, end);
+            if (!fits_field(profile, section, end, cost))
+                return error_new(ERROR_LIMIT, "a field could be over %s",
+                                 text_size(LIMIT_PROFILE_FIELD_BYTES).text);
+            total += cost;
+            plan->footprint += section->footprint(profile, end);
+            if (section->encode == encode_sample)
+                count_labels(profile, profile->samples.items[end].labels, plan);
+        }
+        vec_push(&plan->slices, (struct slice){section, begin, end, plan->footprint});
     }
+    return NULL;
 }
 
 static void encode_slice(void *context, size_t index, unsigned worker)
@@ -314,27 +404,55 @@ static void encode_slice(void *context, size_t index, unsigned worker)
     batch->scratches[worker] = scratch;
 }
 
-void profile_encode(const struct profile *profile, unsigned jobs, struct output *output)
+/* The decoder has read at least the earlier slices' bytes by the time that it stores a slice. */
+static struct error *write_slices(struct batch batch, size_t slice_count,
+                                  struct memory_budget budget, unsigned jobs, struct output *output)
 {
-    AUTO_VEC slice_list slices = {0};
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        cut_slices(profile, &sections[i], &slices);
-    jobs = slices.count > COUNT_OF(sections) ? MAX_OF(jobs, 1) : 1;
-    AUTO_FREE struct scratch *scratches = xcalloc(jobs, sizeof *scratches);
     struct gzip_writer gzip = gzip_begin(output);
-    const size_t batch_size = (size_t)jobs * SLICES_PER_JOB;
-    for (size_t first = 0; first < slices.count; first += batch_size) {
-        struct batch batch = {profile, slices.items + first, scratches};
-        const size_t count = MIN_OF(batch_size, slices.count - first);
+    uint64_t stored_bytes = 0;
+    while (slice_count) {
+        const size_t count = MIN_OF((size_t)jobs * SLICES_PER_JOB, slice_count);
         parallel_for(jobs, count, encode_slice, &batch);
-        for (size_t i = 0; i < count; i++)
-            gzip_append(&gzip, &batch.slices[i].piece);
+        for (struct slice *slice = batch.slices; slice < batch.slices + count; slice++) {
+            TRY(footprint_check(budget, slice->footprint, stored_bytes));
+            stored_bytes += slice->piece.deflated.count;
+            gzip_append(&gzip, &slice->piece);
+        }
+        batch.slices += count;
+        slice_count -= count;
     }
     gzip_end(&gzip);
-    for (unsigned i = 0; i < jobs; i++) {
-        vec_free(&scratches[i].encoded);
-        for (size_t j = 0; j < RECENT_LABEL_SETS; j++)
-            vec_free(&scratches[i].labels[j].bytes);
-        arena_deinit(&scratches[i].arena);
-    }
+    return NULL;
+}
+
+static void scratch_deinit(struct scratch *scratch)
+{
+    vec_free(&scratch->encoded);
+    for (size_t i = 0; i < RECENT_LABEL_SETS; i++)
+        vec_free(&scratch->labels[i].bytes);
+    arena_deinit(&scratch->arena);
+}
+
+static struct error *encode(const struct profile *profile, struct memory_budget budget,
+                            unsigned jobs, struct output *output)
+{
+    if (profile->sample_types.count > LIMIT_SAMPLE_TYPES)
+        return error_new(ERROR_LIMIT, "it has over %d sample types", LIMIT_SAMPLE_TYPES);
+    SCOPED(plan_deinit) struct plan plan = {0};
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        TRY(cut_slices(profile, &sections[i], &plan));
+    jobs = plan.slices.count > COUNT_OF(sections) ? MAX_OF(jobs, 1) : 1;
+    AUTO_FREE struct scratch *scratches = xcalloc(jobs, sizeof *scratches);
+    struct error *error = write_slices((struct batch){profile, plan.slices.items, scratches},
+                                       plan.slices.count, budget, jobs, output);
+    for (unsigned i = 0; i < jobs; i++)
+        scratch_deinit(&scratches[i]);
+    return error;
+}
+
+struct error *profile_encode(const struct profile *profile, struct memory_budget budget,
+                             unsigned jobs, struct output *output)
+{
+    return error_prefix(encode(profile, budget, jobs, output),
+                        "will not write a profile that could not be read again");
 }

@@ -93,3 +93,31 @@ def test_a_binary_whose_path_is_not_utf8_names_its_frames(style):
     assert "/caf\ufffd\\xe9/app\ufffd\\xff" in strings_of("unnamed")
     perfport("symbolize", "unnamed", "--binary-path", "root", "-o", "named")
     assert "main" in strings_of("named")
+
+
+def test_under_any_memory_limit_what_merge_writes_can_be_read():
+    for name in "a", "b":
+        write_cpu(name, [sample(f"main;{name}{n}", 1, key=f"{name}{n}") for n in range(200)])
+    before, outcomes = Path("a").read_bytes(), set()
+    for limit in range(100, 260, 10):
+        Path("a").write_bytes(before)
+        env = {"PERFPORT_MEMORY_LIMIT": f"{limit}K"}
+        result = perfport("merge", "a", "b", "-o", "a", env=env, status=None)
+        outcomes.add((result.returncode, "will not write" in result.stderr))
+        if result.returncode:
+            assert "PERFPORT_MEMORY_LIMIT" in result.stderr and Path("a").read_bytes() == before
+        else:
+            assert len(perfport("report", "a", "--format", "folded", env=env).stdout.split()) == 800
+    assert {(0, False), (1, True)} <= outcomes
+
+
+def test_a_string_that_would_outgrow_its_field_is_not_written():
+    write_cpu("in", {"main": 1}, comments=["\udcff" * (3 << 20)])
+    assert "a field could be over" in perfport("symbolize", "in", "-o", "in", status=1).stderr
+    assert folded("in") == {"main": 1}
+
+
+@pytest.mark.parametrize("limit", ["0", "lots", "5X", "G", "99999999999T"])
+def test_the_memory_limit_is_a_size(limit):
+    result = perfport("info", REAL, env={"PERFPORT_MEMORY_LIMIT": limit}, status=2)
+    assert "PERFPORT_MEMORY_LIMIT is not a size" in result.stderr

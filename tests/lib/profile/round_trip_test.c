@@ -204,7 +204,7 @@ static byte_buffer encode(const struct profile *profile, unsigned jobs)
     cr_assert_geq(fd, 0);
     AUTO(output_destroy) struct output *output = NULL;
     assert_ok(output_open(path, &output));
-    profile_encode(profile, jobs, output);
+    assert_ok(profile_encode(profile, (struct memory_budget){0}, jobs, output));
     assert_ok(output_commit(output));
     byte_buffer bytes = {0};
     assert_ok(file_read_all(path, 1 << 30, &bytes));
@@ -216,7 +216,7 @@ static struct error *decode(const uint8_t *bytes, size_t size, struct profile **
 {
     AUTO(source_destroy) struct source *source = NULL;
     TRY(source_open_memory("input", bytes, size, &source));
-    return profile_decode(source, profile);
+    return profile_decode(source, (struct memory_budget){0}, profile);
 }
 
 static bool are_equal(const byte_buffer *a, const byte_buffer *b)
