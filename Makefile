@@ -39,7 +39,8 @@ LINKING := -Wl,-dead_strip
 else
 LINKING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--as-needed
 endif
-OWN_CPPFLAGS = -iquote . -isystem $(GENERATED) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+# Libraries may have a 32-bit time_t, so no time_t, timespec or struct stat is passed to one.
+OWN_CPPFLAGS = -iquote . -isystem $(GENERATED) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DWITH_RECORD=$(RECORD) $(PACKAGE_CFLAGS)
 OWN_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(HARDENING) $(VARIANT_FLAGS)
 OWN_LDFLAGS = $(LINKING) $(VARIANT_FLAGS)

@@ -73,6 +73,9 @@ struct error *elf_file_open_fd(int fd, const char *name, struct elf_file **file)
 
     AUTO(elf_file_close) struct elf_file *opened = create(name);
     opened->handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    /* With a 32-bit time_t, libelf cannot learn the size of a file that is dated after 2038. */
+    if (!elf_rawfile(opened->handle, NULL))
+        return elf_file_open_part(fd, 0, (uint64_t)status.st_size, name, file);
     TRY(read_headers(opened));
     elf_cntl(opened->handle, ELF_C_FDDONE);
     *file = TAKE(opened);
@@ -87,6 +90,9 @@ struct error *elf_file_open_part(int fd, uint64_t offset, uint64_t size, const c
     /* libelf takes memory that it is given to be writable. */
     void *mapping =
         mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, (off_t)offset);
+    /* Only a file that would fit the address space counts as our running out. */
+    if (mapping == MAP_FAILED && errno == ENOMEM && size <= SIZE_MAX / 4)
+        out_of_memory();
     if (mapping == MAP_FAILED)
         return error_system(errno, "cannot read %s", name);
     AUTO(elf_file_close) struct elf_file *opened = create(name);
