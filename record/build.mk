@@ -17,6 +17,8 @@ STATIC_PACKAGES := libdw-dev libelf-dev libarchive-dev libdeflate-dev libprotobu
 # Only their headers are used.
 STATIC_PACKAGES += libcurl4-openssl-dev libdebuginfod-dev
 STATIC_LIBRARIES := -lbz2
+# For cmd/cli/allocator.c.
+GUARDED_ALLOCATORS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
 TRIPLET_x86_64 := x86_64-linux-gnu
 TRIPLET_arm64 := aarch64-linux-gnu
@@ -39,7 +41,7 @@ static: static-packages ## build one static program for ARCH=x86_64, arm64 or ar
 	$(MAKE) $(STATIC_BUILD)/perfport BUILD=$(STATIC_BUILD) CC=$(TRIPLET)-gcc \
 		CFLAGS='-O2 -funwind-tables' \
 		CPPFLAGS='-DSTATIC_PROGRAM=1 $(STATIC_INCLUDES)' \
-		LDFLAGS='-static -no-pie -s -L$(STATIC_ROOT)/usr/lib/$(TRIPLET)' \
+		LDFLAGS='-static -no-pie -s $(GUARDED_ALLOCATORS) -L$(STATIC_ROOT)/usr/lib/$(TRIPLET)' \
 		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
 	@echo "built $(STATIC_BUILD)/perfport"
 

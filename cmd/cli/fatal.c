@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cmd/cli/allocator.h"
 #include "cmd/cli/command.h"
 #include "lib/base/file.h"
 #include "lib/base/json.h"
@@ -49,5 +50,6 @@ void fatal_install(void)
     handle_unless_ignored(SIGBUS, on_bus_error);
     handle_unless_ignored(SIGPIPE, let_the_write_fail);
     handle_unless_ignored(SIGXFSZ, let_the_write_fail);
+    allocator_guard_stack();
     json_set_alloc_funcs(xmalloc, free);
 }

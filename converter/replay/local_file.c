@@ -1,5 +1,6 @@
 #include "converter/replay/local_file.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -23,6 +24,8 @@ static bool is_on_device(const struct stat *status, const struct file_identity *
 static bool maps_as(int fd, const struct file_identity *mapped)
 {
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (page == MAP_FAILED && errno == ENOMEM)
+        out_of_memory();
     if (page == MAP_FAILED)
         return false;
     AUTO_VEC byte_buffer text = {0};

@@ -5,6 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "lib/base/limits.h"
 
@@ -90,6 +91,8 @@ static struct step step_zstd(ZSTD_DStream *stream, struct cursor packed, void *b
     ZSTD_inBuffer in = {packed.next, packed.left, 0};
     ZSTD_outBuffer out = {bytes, size, 0};
     const size_t status = ZSTD_decompressStream(stream, &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        out_of_memory();
     return (struct step){in.pos, out.pos, status == 0, ZSTD_isError(status) ? "zstd" : NULL};
 }
 

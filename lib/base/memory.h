@@ -30,6 +30,12 @@
  */
 _Noreturn void out_of_memory(void);
 
+/*
+ * Runs out of memory unless this much more can be mapped. It is for a failure that does not give
+ * its cause, and is safe in a signal handler.
+ */
+void memory_require_room(size_t size);
+
 #define NEVER_NULL __attribute__((returns_nonnull))
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);

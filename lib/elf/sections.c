@@ -114,9 +114,7 @@ static const char *inflate_section(struct elf_file *file, struct file_section *s
     if (!may_grow_by(file, packed->plain_size))
         return "a compressed section claims an implausible size";
     const size_t size = (size_t)packed->plain_size;
-    AUTO_FREE uint8_t *plain = malloc(size + 1);
-    if (!plain)
-        return "a compressed section does not fit in memory";
+    AUTO_FREE uint8_t *plain = xmalloc(size + 1);
     const bool is_whole = !packed->bytes.overrun && unpack(packed, plain, size);
     file_release_part(file, packed->bytes);
     if (!is_whole)

@@ -15,12 +15,19 @@ struct error *library_load(const struct shared_library *library, void *table)
 
 #include <dlfcn.h>
 
+#include "lib/base/limits.h"
+
+/* More than libcurl maps, with all that it loads. */
+#define LIBRARY_BYTES (48 * MIB)
+
 struct error *library_load(const struct shared_library *library, void *table)
 {
     void *handle = NULL;
     const char *const *name = library->file_names;
     while (*name && !(handle = dlopen(*name, RTLD_NOW | RTLD_LOCAL)))
         name++;
+    if (!handle)
+        memory_require_room(LIBRARY_BYTES);
     if (!handle)
         return error_hint(error_new(ERROR_SYSTEM, "cannot load %s", library->file_names[0]),
                           "install it; Debian's package is %s", library->package);

@@ -2,11 +2,12 @@
 
 import gzip
 import os
+import resource
 from pathlib import Path
 
 import pytest
 
-from harness import PERFPORT, need, perfport, pprof, run
+from harness import PERFPORT, SANITIZED, need, perfport, pprof, run
 from harness.binaries import build, functions, profile_of
 from harness.converting import WORKLOAD
 from harness.profiles import folded, sample, write_cpu
@@ -121,3 +122,47 @@ def test_a_string_that_would_outgrow_its_field_is_not_written():
 def test_the_memory_limit_is_a_size(limit):
     result = perfport("info", REAL, env={"PERFPORT_MEMORY_LIMIT": limit}, status=2)
     assert "PERFPORT_MEMORY_LIMIT is not a size" in result.stderr
+
+
+def sweep(words, kind, limits, reason):
+    """Each run gives the right result or the true reason, until three in a row have succeeded."""
+    perfport(*words.split(), "-o", "right.tar.gz")
+    statuses = []
+    for limit in limits:
+        result = perfport(*words.split(), "-o", "out.tar.gz", status=None,
+                          preexec_fn=lambda: resource.setrlimit(kind, (limit, limit)))
+        if result.returncode == 0:
+            assert Path("out.tar.gz").read_bytes() == Path("right.tar.gz").read_bytes(), limit
+            os.remove("out.tar.gz")
+        elif 1 in statuses or result.returncode == 1:  # Below that, the loader fails.
+            assert result.returncode == 1 and reason in result.stderr, (limit, result.stderr)
+            assert not Path("out.tar.gz").exists()
+        statuses.append(result.returncode)
+        if statuses[-3:] == [0, 0, 0]:
+            break
+    assert 1 in statuses and statuses[-1] == 0
+
+
+@pytest.fixture
+def packed_inputs():
+    need("zstd", "xz")
+    binary = build("bin/app", "-gz")
+    pprof.write(profile_of(binary), "profile")
+    run("tar", "--create", "--xz", "--file", "bin.tar.xz", "bin")
+    run("zstd", "--long=23", "-o", "recording", input=REAL.read_bytes())
+
+
+SHORT_OF = pytest.mark.parametrize("words", [
+    "convert recording", "symbolize profile --binary-path bin", "pack profile --binary-path bin",
+    "report profile --binary-path bin.tar.xz", "merge profile profile --binary-path bin",
+    "diff profile profile --binary-path bin"])
+
+
+@SHORT_OF
+def test_short_of_memory_is_said(packed_inputs, words):
+    # A sanitizer needs terabytes of address space, so there only the result is checked.
+    if SANITIZED:
+        perfport(*words.split(), "-o", "out.tar.gz")
+        assert Path("out.tar.gz").stat().st_size
+    else:
+        sweep(words, resource.RLIMIT_AS, range(32 << 20, 200 << 20, 192 << 10), "out of memory")
