@@ -1,4 +1,4 @@
-/* The two failures that cannot travel back as an error. Neither leaves an output behind. */
+/* The failures that cannot travel back as an error. None leaves an output behind. */
 #include "cmd/cli/fatal.h"
 
 #include <signal.h>
@@ -21,6 +21,12 @@ _Noreturn void out_of_memory(void)
 {
     die("perfport: error: out of memory\n"
         "  try -j 1, fewer --labels, or a part of the recording with --pid or --time\n");
+}
+
+_Noreturn void out_of_descriptors(void)
+{
+    die("perfport: error: out of file descriptors: too many open files\n"
+        "  raise the limit with ulimit -n\n");
 }
 
 static void on_bus_error(int signal_number)

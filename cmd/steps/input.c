@@ -37,6 +37,7 @@ static struct error *read_recording(struct invocation *invocation, const char *p
 {
     const char *name = source_name(input->source);
     TRY(recording_open(input->source, path, &input->recording));
+    file_require_spare_descriptors();
     TRY(convert(input->recording, options, &input->profile, &input->conversion));
     if (flag_given(invocation, &flag_time) && lacks_times(recording_facts(input->recording)))
         return error_hint(error_new(ERROR_INPUT, "%s has no timestamps for --time to go by", name),
@@ -101,6 +102,7 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     SCOPED(convert_settings_deinit)
     struct convert_settings settings = {.options.replay.finder = finder};
     TRY(convert_settings_read(invocation, &settings));
+    file_require_spare_descriptors();
     AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
     const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);
     if (kallsyms_path)

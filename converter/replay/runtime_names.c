@@ -142,6 +142,7 @@ void runtime_names_follow(struct runtime_names *names, const char *path, uint64_
         error_destroy(file_open_regular(path, &fd, &status));
     if (fd < 0)
         return;
+    file_require_spare_descriptors();
     names->dump = NEW(struct followed_dump);
     names->dump->fd = fd;
     names->dump->mapped_time = mapped_time;

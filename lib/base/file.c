@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/base/background.h"
@@ -10,6 +11,8 @@
 #include "lib/base/text.h"
 
 #define READ_STEP (64 * KIB)
+/* A download holds the most at once: sockets, its cache and its log. */
+#define SPARE_DESCRIPTORS 12
 
 void file_close(int *fd)
 {
@@ -22,6 +25,25 @@ int file_take(int *fd)
     const int taken = *fd;
     *fd = -1;
     return taken;
+}
+
+/* Counts without taking any, which another thread might need meanwhile. */
+static bool has_spare_descriptors(rlim_t limit)
+{
+    int spare = 0;
+    for (int fd = (int)MIN_OF(limit, INT32_MAX); fd > 0 && spare < SPARE_DESCRIPTORS; fd--)
+        spare += fcntl(fd - 1, F_GETFD) < 0;
+    return spare == SPARE_DESCRIPTORS;
+}
+
+void file_require_spare_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || has_spare_descriptors(limit.rlim_cur))
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0 || !has_spare_descriptors(limit.rlim_cur))
+        out_of_descriptors();
 }
 
 static struct error *require_regular(const char *path, const struct stat *status)

@@ -15,6 +15,15 @@ void file_close(int *fd);
 /* Hands a descriptor over to a new owner. */
 int file_take(int *fd);
 
+/* Supplied by the program, as out_of_memory is. */
+_Noreturn void out_of_descriptors(void);
+
+/*
+ * A search takes a file that it cannot open to be absent. So before one, and after keeping a file
+ * open, this makes sure of enough descriptors for any search. It raises the soft limit if it must.
+ */
+void file_require_spare_descriptors(void);
+
 /* Opens a regular file to read. A FIFO, device or directory is an error, and is never opened. */
 MUST_CHECK struct error *file_open_regular(const char *path, int *fd, struct stat *status);
 

@@ -166,3 +166,8 @@ def test_short_of_memory_is_said(packed_inputs, words):
         assert Path("out.tar.gz").stat().st_size
     else:
         sweep(words, resource.RLIMIT_AS, range(32 << 20, 200 << 20, 192 << 10), "out of memory")
+
+
+@SHORT_OF
+def test_short_of_descriptors_is_said(packed_inputs, words):
+    sweep(words, resource.RLIMIT_NOFILE, range(8 if SANITIZED else 4, 40), "many open files")

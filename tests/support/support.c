@@ -1,8 +1,14 @@
 #include "tests/support/support.h"
+#include "lib/base/file.h"
 
 #include <stdlib.h>
 
 _Noreturn void out_of_memory(void)
+{
+    abort();
+}
+
+_Noreturn void out_of_descriptors(void)
 {
     abort();
 }
