@@ -1,6 +1,5 @@
 #include "cmd/record.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "cmd/cli/flags.h"
@@ -104,20 +103,8 @@ static struct error *record(struct invocation *invocation, const struct record_o
 #endif
 }
 
-/*
- * Otherwise the recording could get the number of a closed stream, and messages would land in it.
- * A write to these fails, and the command finds them closed.
- */
-static void reserve_closed_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
-            return;
-}
-
 static struct error *run(struct invocation *invocation)
 {
-    reserve_closed_streams();
     struct record_options options = {
         .path = flag_value(invocation, &flag_output, "perfport.data"),
         .compresses = flag_given(invocation, &flag_compress),

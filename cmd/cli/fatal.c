@@ -1,6 +1,7 @@
 /* The failures that cannot travel back as an error. None leaves an output behind. */
 #include "cmd/cli/fatal.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -51,8 +52,20 @@ static void handle_unless_ignored(int signal_number, void (*handler)(int))
     sigaction(signal_number, &action, NULL);
 }
 
+/*
+ * Otherwise an output could get the number of a closed stream, and messages would land in it.
+ * A write to these fails, and a recorded command finds them closed.
+ */
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            return;
+}
+
 void fatal_install(void)
 {
+    reserve_closed_streams();
     handle_unless_ignored(SIGBUS, on_bus_error);
     handle_unless_ignored(SIGPIPE, let_the_write_fail);
     handle_unless_ignored(SIGXFSZ, let_the_write_fail);

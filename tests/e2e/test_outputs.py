@@ -171,3 +171,9 @@ def test_short_of_memory_is_said(packed_inputs, words):
 @SHORT_OF
 def test_short_of_descriptors_is_said(packed_inputs, words):
     sweep(words, resource.RLIMIT_NOFILE, range(8 if SANITIZED else 4, 40), "many open files")
+
+
+def test_with_standard_error_closed_no_message_lands_in_the_output():
+    perfport("convert", REAL, "-o", "right")
+    perfport("convert", REAL, "-o", "out", preexec_fn=lambda: os.close(2))
+    assert Path("out").read_bytes() == Path("right").read_bytes()
