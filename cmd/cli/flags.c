@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cmd/cli/other_tools.h"
 #include "lib/base/parallel.h"
 
 #define MOST_JOBS 256
@@ -96,6 +97,25 @@ static struct error *accept_flag(struct invocation *invocation, const struct fla
     return NULL;
 }
 
+/* NULL unless the flag is perf's or pprof's. */
+static struct error *refuse_foreign(const struct invocation *invocation, const char *dashes,
+                                    const char *name)
+{
+    const char *advice = other_tools_advice(invocation->command, name);
+    return advice ? error_new(ERROR_USAGE, "unknown flag %s%s: %s", dashes, name, advice) : NULL;
+}
+
+/* pprof's long flags have one dash, and would pass for letters: -output for -o utput. */
+static struct error *refuse_one_dash(const struct invocation *invocation, const flag_list *known,
+                                     const char *word)
+{
+    AUTO_FREE char *name = xstrndup(word, strcspn(word, "="));
+    vec_each (flag, known)
+        if (text_equals((*flag)->name, name))
+            return error_new(ERROR_USAGE, "unknown flag -%s; did you mean --%s?", name, name);
+    return strlen(name) > 1 ? refuse_foreign(invocation, "-", name) : NULL;
+}
+
 static struct error *parse_long(struct invocation *invocation, const flag_list *known,
                                 const char *word, char ***words)
 {
@@ -107,6 +127,7 @@ static struct error *parse_long(struct invocation *invocation, const flag_list *
             return accept_flag(invocation, *flag, equals ? equals + 1 : NULL, words);
         suggestion_offer(&suggestion, (*flag)->name);
     }
+    TRY(refuse_foreign(invocation, "--", name));
     if (suggestion.name)
         return error_new(ERROR_USAGE, "unknown flag --%s; did you mean --%s?", name,
                          suggestion.name);
@@ -124,10 +145,13 @@ static const struct flag *flag_with_letter(const flag_list *known, char letter)
 static struct error *parse_letters(struct invocation *invocation, const flag_list *known,
                                    const char *letters, char ***words)
 {
+    TRY(refuse_one_dash(invocation, known, letters));
     for (; *letters; letters++) {
         const struct flag *flag = flag_with_letter(known, *letters);
-        if (!flag)
+        if (!flag) {
+            TRY(refuse_foreign(invocation, "-", (const char[]){*letters, '\0'}));
             return error_new(ERROR_USAGE, "unknown flag -%c", *letters);
+        }
         if (flag->value)
             return accept_flag(invocation, flag, letters[1] ? letters + 1 : NULL, words);
         TRY(accept_flag(invocation, flag, NULL, words));

@@ -5,6 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness import PERFPORT, ROOT, need, perfport, run
 
 
@@ -16,6 +18,18 @@ def test_usage_errors_point_the_way():
     assert "--help" in perfport(status=2).stderr
     assert "did you mean 'convert'" in perfport("covnert", status=2).stderr
     assert "did you mean --binary-path" in perfport("symbolize", "--binary", status=2).stderr
+
+
+@pytest.mark.parametrize("words, advice", [
+    ("report -g", "--format html"), ("convert --call-graph=dwarf", "always kept"),
+    ("symbolize --symfs /x", "--binary-path"), ("report --wall", "time on a CPU"),
+    ("convert -e cycles", "--event"), ("convert -i perf.data", "operand"),
+    ("report --stdio", "is the default"), ("convert -top", "perfport report"),
+    ("report -http=:8080", "FILE.html"), ("report -nodecount=5", "-n N"),
+    ("info --vmlinux x", "--kallsyms"), ("report -output x", "did you mean --output"),
+    ("record -ag", "--unwind"), ("record -c 1000", "-F HZ"), ("record -t 1", "-p PID")])
+def test_perfs_and_pprofs_flags_get_our_way_of_doing_it(words, advice):
+    assert advice in perfport(*words.split(), status=2).stderr.splitlines()[0]
 
 
 def test_source_tarball_has_the_linters_settings_and_every_build_file():
