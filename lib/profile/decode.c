@@ -12,6 +12,7 @@
 #include "lib/profile/wire.h"
 
 #define WINDOW_BYTES (256 * KIB)
+#define SCRATCH_BYTES (8 * LIMIT_PROFILE_FIELD_BYTES)
 #define LONGEST_FIELD_PREFIX 20
 #define HIGHEST_KNOWN_FIELD 15
 
@@ -125,8 +126,7 @@ static void *allocate_scratch(void *context, size_t size)
 {
     struct decoder *decoder = context;
     /* An empty message takes two bytes in the file, and dozens once unpacked. */
-    decoder->is_too_large |= size > 8 * LIMIT_PROFILE_FIELD_BYTES ||
-                             decoder->scratch.total_bytes > 8 * LIMIT_PROFILE_FIELD_BYTES;
+    decoder->is_too_large |= size > SCRATCH_BYTES || decoder->scratch.total_bytes > SCRATCH_BYTES;
     return decoder->is_too_large ? NULL : arena_alloc(&decoder->scratch, size);
 }
 
@@ -313,6 +313,15 @@ static struct error *check_memory(const struct decoder *decoder)
                            source_stored_bytes(decoder->source));
 }
 
+/* An element that outgrew the scratch space fails to unpack, though it is not damaged. */
+static struct error *with_true_cause(const struct decoder *decoder, struct error *error)
+{
+    if (!error || !decoder->is_too_large)
+        return error;
+    error_destroy(error);
+    return error_new(ERROR_LIMIT, "a field unpacks to over %s", text_size(SCRATCH_BYTES).text);
+}
+
 static struct error *decode(struct decoder *decoder)
 {
     for (;;) {
@@ -333,7 +342,8 @@ struct error *profile_decode(struct source *source, struct memory_budget budget,
 {
     SCOPED(decoder_deinit)
     struct decoder decoder = {.source = source, .profile = profile_create(), .budget = budget};
-    TRY(error_prefix(decode(&decoder), "cannot read the profile %s", source_name(source)));
+    TRY(error_prefix(with_true_cause(&decoder, decode(&decoder)), "cannot read the profile %s",
+                     source_name(source)));
     *profile = TAKE(decoder.profile);
     return NULL;
 }

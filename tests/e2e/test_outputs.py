@@ -118,6 +118,11 @@ def test_a_string_that_would_outgrow_its_field_is_not_written():
     assert folded("in") == {"main": 1}
 
 
+def test_a_field_that_is_too_large_to_unpack_is_not_called_damaged():
+    Path("in").write_bytes(pprof._field(2, pprof._field(3, b"") * (3 << 20)))
+    assert "a field unpacks to over" in perfport("info", "in", status=1).stderr
+
+
 @pytest.mark.parametrize("limit", ["0", "lots", "5X", "G", "99999999999T"])
 def test_the_memory_limit_is_a_size(limit):
     result = perfport("info", REAL, env={"PERFPORT_MEMORY_LIMIT": limit}, status=2)
