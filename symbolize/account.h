@@ -27,6 +27,7 @@ struct binary_account {
     enum name_source source_kind;
     bool has_code, verified;
     bool has_unfit_mapping; /* The file matched by name, but does not fit every mapping. */
+    bool has_other_layout;  /* Some mapping is of code that the file does not have there. */
     const char *obstacle; /* A clause on why addresses could not be placed in the file, or NULL. */
     struct reader_outcome reading;
 };

@@ -91,6 +91,12 @@ struct advice advice_for(const struct binary_account *row)
         return (struct advice){
             xasprintf("several builds ran under this name, and %s fits only some", row->source),
             xstrdup("record with perfport record, which tells builds apart")};
+    if (row->has_other_layout)
+        return (struct advice){
+            xasprintf("%s is not laid out as the file that ran, as when a tool rewrites a binary "
+                      "after linking",
+                      row->source),
+            xstrdup("copy the file that ran from the device, " GIVE_IT)};
     if (row->source_kind <= NAMES_DYNAMIC_SYMBOLS)
         return (struct advice){
             xasprintf("%s is stripped", row->source),

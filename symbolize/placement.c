@@ -83,18 +83,17 @@ bool placement_fits(const struct address_placement *placement, const struct ppro
     return placement->is_verified || binary_query_fits_segments(&query, placement->layout);
 }
 
-/* Some writers leave the offset out. A fixed-address program runs where it was linked. */
-static bool starts_at_linked_code(const struct elf_file *file, const struct pprof_mapping *mapping)
+static struct mapped_part part_of(const struct pprof_mapping *mapping)
 {
-    if (mapping->file_offset || elf_file_header(file)->e_type != ET_EXEC)
-        return false;
-    size_t count;
-    const GElf_Phdr *segments = elf_file_segments(file, &count);
-    for (size_t i = 0; i < count; i++)
-        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_X) &&
-            segments[i].p_vaddr / SMALLEST_PAGE == mapping->start / SMALLEST_PAGE)
-            return true;
-    return false;
+    return (struct mapped_part){mapping->start, mapping->file_offset, size_of(mapping)};
+}
+
+bool placement_knows_layout(const struct address_placement *placement,
+                            const struct pprof_mapping *mapping)
+{
+    uint64_t shift;
+    return placement->kind != CODE_FILE ||
+           elf_file_place_mapping(placement->layout, part_of(mapping), &shift);
 }
 
 bool placement_address(const struct address_placement *placement,
@@ -115,11 +114,9 @@ bool placement_address(const struct address_placement *placement,
         *link_address = address - mapping->start + MODULE_LINK_ADDRESS;
         return true;
     }
-    if (starts_at_linked_code(placement->layout, mapping)) {
-        *link_address = address;
-        return true;
-    }
-    return elf_file_address_in_mapping(
-        placement->layout, mapping->file_offset, mapping->limit - mapping->start,
-        address - mapping->start + mapping->file_offset, link_address);
+    uint64_t shift;
+    return elf_file_place_mapping(placement->layout, part_of(mapping), &shift) &&
+           elf_file_address_of_offset(placement->layout,
+                                      address - mapping->start + mapping->file_offset + shift,
+                                      link_address);
 }

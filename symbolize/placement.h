@@ -28,6 +28,10 @@ const char *placement_init(struct address_placement *placement, const struct pro
  */
 bool placement_fits(const struct address_placement *placement, const struct pprof_mapping *mapping);
 
+/* False if the mapping is of code that a tool added or resized after the files were made. */
+bool placement_knows_layout(const struct address_placement *placement,
+                            const struct pprof_mapping *mapping);
+
 /* False for an address outside the file. */
 bool placement_address(const struct address_placement *placement,
                        const struct pprof_mapping *mapping, uint64_t address,

@@ -72,6 +72,8 @@ static void list_lookups(const struct batch *batch, struct naming_job *job,
         } else if (placement_address(placement, mapping, location->address, &address)) {
             vec_push(&job->locations, (struct placed_location){*id, address});
             vec_push(&job->lookups, (struct address_lookup){.address = address});
+        } else if (!placement_knows_layout(placement, mapping)) {
+            job->row->has_other_layout = true;
         }
     }
     vec_sort(&job->lookups, compare_lookups);
@@ -93,7 +95,7 @@ static void read_files(const struct batch *batch, struct naming_job *job,
     row->source_kind = elf_file_name_source(files->debug);
     row->has_code = files->code;
     row->verified = files->verified;
-    row->has_unfit_mapping = false;
+    row->has_unfit_mapping = row->has_other_layout = false;
 
     struct address_placement placement;
     row->obstacle = placement_init(&placement, batch->profile, row->binary, files);

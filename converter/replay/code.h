@@ -60,5 +60,17 @@ static inline struct unwind_module *code_unwind_data(struct recorded_code *code,
                                        : code_open_unwind_data(code, segment, purpose);
 }
 
+/* Where an address of the region is in its unwind data. */
+static inline struct unwind_place code_unwind_place(struct recorded_code *code,
+                                                    const struct region *region, uint64_t address,
+                                                    enum binary_purpose purpose)
+{
+    const struct code_segment *segment = region->owner.segment;
+    const struct mapped_part part = {segment->offset + segment->first_bias, segment->offset,
+                                     segment->end - segment->offset};
+    return unwind_module_place(code_unwind_data(code, segment, purpose), part,
+                               region_file_offset(region, address));
+}
+
 /* Gives back the memory of the binaries' pages that have been read. */
 void code_release_pages(const struct recorded_code *code);

@@ -14,23 +14,27 @@ static const struct region *locate_return(struct stack_builder *builder, uint64_
     }
 }
 
+/* With no region, the place has no module. */
+static struct unwind_place place_in(struct stack_builder *builder, const struct region *region,
+                                    uint64_t address)
+{
+    return region ? code_unwind_place(builder->code, region, address, PURPOSE_CODE)
+                  : (struct unwind_place){0};
+}
+
 static enum return_kind check_return(struct stack_builder *builder, const struct region *region,
                                      uint64_t address)
 {
-    struct unwind_module *module =
-        code_unwind_data(builder->code, region->owner.segment, PURPOSE_CODE);
-    if (!module)
-        return RETURN_UNKNOWN;
     const bool is_thumb = address & 1 && builder->has_thumb_bit;
-    return module_return_kind(module, region_file_offset(region, address - is_thumb), is_thumb);
+    const struct unwind_place place = place_in(builder, region, address - is_thumb);
+    return place.module ? module_return_kind(place.module, place.file_offset, is_thumb)
+                        : RETURN_UNKNOWN;
 }
 
 static bool was_injected(struct stack_builder *builder, uint64_t callee)
 {
-    const struct region *region = stack_user_region(builder, callee);
-    struct unwind_module *module =
-        region ? code_unwind_data(builder->code, region->owner.segment, PURPOSE_CODE) : NULL;
-    return module && module_is_injected_call(module, region_file_offset(region, callee));
+    const struct unwind_place place = place_in(builder, stack_user_region(builder, callee), callee);
+    return place.module && module_is_injected_call(place.module, place.file_offset);
 }
 
 /* False if nothing can have returned to the address. `*callee` follows the last frame pushed. */
@@ -118,12 +122,10 @@ static bool link_is_missing_caller(struct stack_builder *builder, uint64_t leaf,
     const struct region *region = stack_user_region(builder, leaf);
     if (!region || !link_segment || link == first_in_chain)
         return false;
-    struct unwind_module *module =
-        code_unwind_data(builder->code, region->owner.segment, PURPOSE_CODE);
-    const struct unwind_rule *rule =
-        module && module_arch(module) == builder->arch
-            ? module_rule(module, region_file_offset(region, leaf), true)
-            : NULL;
+    const struct unwind_place place = place_in(builder, region, leaf);
+    const struct unwind_rule *rule = place.module && module_arch(place.module) == builder->arch
+                                         ? module_rule(place.module, place.file_offset, true)
+                                         : NULL;
     if (rule && rule->kind == RULE_STEP && !rule->return_address.loads)
         return rule->return_address.base == builder->arch->link;
     return link_segment->binary != region->owner.segment->binary;

@@ -111,9 +111,7 @@ static bool locate_for_unwinder(void *context, uint64_t address, struct unwind_p
     struct stack_builder *builder = context;
     const struct region *region = stack_user_region(builder, address);
     if (region)
-        *place = (struct unwind_place){
-            code_unwind_data(builder->code, region->owner.segment, PURPOSE_UNWIND),
-            region_file_offset(region, address)};
+        *place = code_unwind_place(builder->code, region, address, PURPOSE_UNWIND);
     return region;
 }
 

@@ -51,6 +51,12 @@ uint64_t elf_file_prelink_shift(const struct elf_file *code, const struct elf_fi
                : 0;
 }
 
+bool elf_file_has_resized_text(const struct elf_file *one, const struct elf_file *other)
+{
+    const GElf_Shdr *text = text_section(one), *other_text = text_section(other);
+    return text && other_text && text->sh_size != other_text->sh_size;
+}
+
 bool elf_file_has_same_text(const struct elf_file *one, const struct elf_file *other)
 {
     const GElf_Shdr *text = text_section(one), *other_text = text_section(other);

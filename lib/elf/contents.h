@@ -9,6 +9,9 @@ bool elf_file_is_same_build(struct elf_file *one, struct elf_file *other);
 /* How far prelink moved a binary's code after its debug file was split off; mostly 0. */
 uint64_t elf_file_prelink_shift(const struct elf_file *code, const struct elf_file *debug);
 
+/* Whether both have a .text section, and the sizes differ. */
+bool elf_file_has_resized_text(const struct elf_file *one, const struct elf_file *other);
+
 /* Whether both have a .text section, at one address and of one size. */
 bool elf_file_has_same_text(const struct elf_file *one, const struct elf_file *other);
 

@@ -68,12 +68,17 @@ bool elf_file_address_of_offset(const struct elf_file *file, uint64_t offset, ui
  */
 bool elf_file_fits_mapping(const struct elf_file *file, uint64_t offset, uint64_t size);
 
+/* A part of a binary that a process had mapped as code. `start` and `size` are 0 if unknown. */
+struct mapped_part {
+    uint64_t start, offset, size;
+};
+
 /*
- * As elf_file_address_of_offset, for an offset in a known mapping. The mapping corrects a debug
- * file whose linker left more padding than the program headers tell.
+ * The file that ran may be laid out otherwise than this one, though both have one build ID: tools
+ * such as patchelf move code within a file. Gives what to add to an offset in the mapping to get
+ * the one that elf_file_address_of_offset takes. False if nothing shows which code was mapped.
  */
-bool elf_file_address_in_mapping(const struct elf_file *file, uint64_t mapping_offset,
-                                 uint64_t mapping_size, uint64_t offset, uint64_t *address);
+bool elf_file_place_mapping(const struct elf_file *file, struct mapped_part part, uint64_t *shift);
 
 /* Whether a link-time address is in an executable section or, without sections, segment. */
 bool elf_file_is_code_address(const struct elf_file *file, uint64_t address);

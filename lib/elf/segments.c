@@ -3,6 +3,8 @@
 #include "lib/base/text.h"
 #include "lib/elf/file_private.h"
 
+#define HUGE_PAGE_SIZE (2 * MIB)
+
 static const uint64_t page_sizes[] = {4 * KIB, 16 * KIB, 64 * KIB};
 
 /* A debug file keeps the headers of its code sections, but as sections with no contents. */
@@ -183,23 +185,113 @@ bool elf_file_fits_mapping(const struct elf_file *file, uint64_t offset, uint64_
     return image_fits_mapping(file, offset, size);
 }
 
-bool elf_file_address_in_mapping(const struct elf_file *file, uint64_t mapping_offset,
-                                 uint64_t mapping_size, uint64_t offset, uint64_t *address)
+/* The whole pages that a range of addresses or offsets touches. */
+static struct code_range pages_of(uint64_t start, uint64_t size, uint64_t page_size)
 {
-    if (!file->offsets_are_inferred || elf_file_fits_mapping(file, mapping_offset, mapping_size))
-        return elf_file_address_of_offset(file, offset, address);
+    return (struct code_range){start & ~(page_size - 1),
+                               (start + size + page_size - 1) & ~(page_size - 1)};
+}
+
+static bool range_holds(struct code_range outer, struct code_range inner)
+{
+    return outer.start <= inner.start && inner.end <= outer.end;
+}
+
+/* Some writers make up addresses, so a mere overlap is not enough. */
+static bool is_at_linked_address(const GElf_Phdr *segment, struct mapped_part part)
+{
+    const struct code_range mapped = pages_of(part.start, part.size, page_sizes[0]);
+    const struct code_range linked = pages_of(segment->p_vaddr, segment->p_memsz, page_sizes[0]);
+    if (mapped.start == linked.start || mapped.end == linked.end || range_holds(linked, mapped))
+        return true;
+    for (size_t i = 1; i < COUNT_OF(page_sizes); i++) {
+        const struct code_range pages = pages_of(segment->p_vaddr, segment->p_memsz, page_sizes[i]);
+        if (mapped.start == pages.start && mapped.end == pages.end)
+            return true;
+    }
+    return range_holds(mapped, linked);
+}
+
+/* A fixed-address program runs where it was linked, whatever has become of its offsets. */
+static bool place_by_address(const struct elf_file *file, struct mapped_part part, uint64_t *shift)
+{
+    if (file->header.e_type != ET_EXEC || !part.start)
+        return false;
+    vec_each (segment, &file->segments) {
+        if (segment_is_code(segment) && is_at_linked_address(segment, part)) {
+            *shift = (part.start - part.offset) - (segment->p_vaddr - segment->p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint64_t end_of_image(const struct elf_file *file)
+{
+    uint64_t end = 0;
+    vec_each (segment, &file->segments)
+        if (segment->p_type == PT_LOAD)
+            end = MAX_OF(end, segment->p_offset + segment->p_filesz);
+    return end;
+}
+
+/* Old kernels make all that is readable executable, so data can be recorded as code. */
+static bool may_be_data(const struct elf_file *file, struct mapped_part part)
+{
+    vec_each (segment, &file->segments)
+        if (segment->p_type == PT_LOAD && !segment_is_code(segment) &&
+            !file->offsets_are_inferred && segment_fits_mapping(segment, part.offset, part.size))
+            return true;
+    return false;
+}
+
+/* Code that is moved within a file keeps its size. Code that a tool adds comes after the rest. */
+static bool place_by_size(const struct elf_file *file, struct mapped_part part, uint64_t *shift)
+{
     const GElf_Phdr *only = NULL;
     size_t count = 0;
     vec_each (segment, &file->segments)
         if (segment_is_code(segment))
             only = segment, count++;
-    for (size_t i = 0; count == 1 && i < COUNT_OF(page_sizes); i++) {
-        if (mapping_size == mapped_size(only, page_sizes[i])) {
-            *address = (only->p_vaddr & ~(page_sizes[i] - 1)) + (offset - mapping_offset);
+    if (count != 1 || may_be_data(file, part))
+        return false;
+    const bool may_be_padding = file->offsets_are_inferred && part.offset <= only->p_vaddr;
+    if (part.offset >= end_of_image(file) && !may_be_padding)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(page_sizes); i++) {
+        const uint64_t mask = page_sizes[i] - 1;
+        if (part.size == mapped_size(only, page_sizes[i]) && !(part.offset & mask)) {
+            *shift = only->p_offset - (only->p_vaddr & mask) - part.offset;
             return true;
         }
     }
-    return elf_file_address_of_offset(file, offset, address);
+    return false;
+}
+
+/* mprotect leaves pieces of a segment. Huge pages and loaders of whole files take in more. */
+static bool agrees_with_offsets(const struct elf_file *file, struct mapped_part part)
+{
+    const struct code_range mapped = pages_of(part.offset, part.size, page_sizes[0]);
+    const bool is_huge = part.start && (part.start + part.size) % HUGE_PAGE_SIZE == 0;
+    const bool may_take_more = is_huge || mapped.end >= end_of_image(file);
+    vec_each (segment, &file->segments) {
+        if (!segment_is_code(segment))
+            continue;
+        const struct code_range code =
+            pages_of(segment->p_offset, segment->p_filesz, page_sizes[0]);
+        if (range_holds(code, mapped) || (may_take_more && range_holds(mapped, code)) ||
+            (is_huge && code.start <= mapped.start && mapped.start < code.end))
+            return true;
+    }
+    return false;
+}
+
+bool elf_file_place_mapping(const struct elf_file *file, struct mapped_part part, uint64_t *shift)
+{
+    *shift = 0;
+    return place_by_address(file, part, shift) || !part.size ||
+           elf_file_fits_mapping(file, part.offset, part.size) ||
+           place_by_size(file, part, shift) || agrees_with_offsets(file, part);
 }
 
 bool elf_file_is_code_address(const struct elf_file *file, uint64_t address)

@@ -12,6 +12,8 @@
 #include "lib/net/fetcher.h"
 
 #define LONGEST_PATH 4096
+/* More than any file's own merit. */
+#define MERIT_OF_FITTING 1000
 
 struct search {
     struct finder *finder;
@@ -74,7 +76,8 @@ static bool is_satisfied(const struct search *search)
 {
     if (search->query.purpose == PURPOSE_SUPPLEMENT)
         return search->found.debug;
-    return search->found.code && (search->has_dwarf || search->query.purpose == PURPOSE_CODE);
+    return search->code_merit > MERIT_OF_FITTING &&
+           (search->has_dwarf || search->query.purpose == PURPOSE_CODE);
 }
 
 static void keep_if_better(struct elf_file **best, unsigned *best_merit, struct elf_file *file,
@@ -87,6 +90,17 @@ static void keep_if_better(struct elf_file **best, unsigned *best_merit, struct 
     *best_merit = merit;
 }
 
+/* Of one build's files, some may be from before a tool rewrote it. The kernel is placed otherwise.
+ */
+static bool holds_mapped_code(const struct search *search, const struct elf_file *file)
+{
+    const struct binary_query *query = &search->query;
+    const struct mapped_part part = {query->start, query->offset, query->size};
+    uint64_t shift;
+    return search->path[0] == '[' || elf_file_header(file)->e_type == ET_REL ||
+           elf_file_place_mapping(file, part, &shift);
+}
+
 static void accept(struct search *search, struct elf_file *file, const char *how)
 {
     const char *name = elf_file_name(file), *damage = elf_file_damage(file);
@@ -96,7 +110,8 @@ static void accept(struct search *search, struct elf_file *file, const char *how
     const unsigned merit = damage ? 1 : 1 + elf_file_merit(file);
     search->has_dwarf |= source == NAMES_DWARF && !damage;
     if (elf_file_has_code(file))
-        keep_if_better(&search->found.code, &search->code_merit, file, merit);
+        keep_if_better(&search->found.code, &search->code_merit, file,
+                       merit + (holds_mapped_code(search, file) ? MERIT_OF_FITTING : 0));
     keep_if_better(&search->found.debug, &search->debug_merit, file, merit);
     search_log_add(search->query.log, name, VERDICT_MATCH, "%s, with %s%s%s", how,
                    name_source_text(source), damage ? ", but " : "", damage ? damage : "");
@@ -315,6 +330,19 @@ static void match_debug_file_by_name(struct search *search)
         accept(search, file, "the name matches and the code's size is the binary's");
 }
 
+/* An optimizer such as BOLT lays the functions out afresh, so older names would be wrong. */
+static void drop_outdated_debug_file(struct search *search)
+{
+    struct binary_files *found = &search->found;
+    if (search->code_merit <= MERIT_OF_FITTING ||
+        !elf_file_has_resized_text(found->code, found->debug))
+        return;
+    search_log_add(search->query.log, elf_file_name(found->debug), VERDICT_UNFIT,
+                   "its code is not of the size of %s's", elf_file_name(found->code));
+    elf_file_close(found->debug);
+    found->debug = elf_file_retain(found->code);
+}
+
 struct binary_files finder_find(struct finder *finder, const struct binary_query *query)
 {
     finder_read_path(finder);
@@ -339,6 +367,7 @@ struct binary_files finder_find(struct finder *finder, const struct binary_query
     run(&search);
     if (!has_identity)
         match_debug_file_by_name(&search);
+    drop_outdated_debug_file(&search);
     /* Callers take the two files to have the same addresses, and the debug file names more. */
     if (query->purpose == PURPOSE_NAMES && search.found.code &&
         elf_file_prelink_shift(search.found.code, search.found.debug))

@@ -24,6 +24,12 @@ struct unwind_module {
     bool is_vdso;
     bool has_read_pages;
 
+    /* The mapping that was last placed. A zeroed one is right for a zeroed mapping. */
+    struct mapped_part part;
+    uint64_t shift;
+    bool lacks_part;
+    struct unwind_module *missing; /* Stands in for code that the files lack. Made on first use. */
+
     /* Each is read on first use. */
     bool has_read_tables, has_read_debug_frame, has_read_symbols;
     struct go_pclntab *go;
@@ -68,6 +74,21 @@ void unwind_module_read_through(struct unwind_module *module, int code_fd)
     module->code_fd = code_fd;
 }
 
+struct unwind_place unwind_module_place(struct unwind_module *module, struct mapped_part part,
+                                        uint64_t offset)
+{
+    if (!module || !any_file(module))
+        return (struct unwind_place){module, offset};
+    if (memcmp(&part, &module->part, sizeof part) != 0) {
+        module->part = part;
+        module->lacks_part = !elf_file_place_mapping(any_file(module), part, &module->shift);
+    }
+    if (module->lacks_part && !module->missing)
+        module->missing = unwind_module_create(NULL, NULL);
+    return (struct unwind_place){module->lacks_part ? module->missing : module,
+                                 offset + module->shift};
+}
+
 void unwind_module_release_pages(struct unwind_module *module)
 {
     if (module->has_read_pages && module->code)
@@ -81,6 +102,7 @@ void unwind_module_destroy(struct unwind_module *module)
 {
     if (!module)
         return;
+    unwind_module_destroy(module->missing);
     go_pclntab_destroy(module->go);
     cfi_deinit(&module->eh_frame);
     cfi_deinit(&module->debug_frame);

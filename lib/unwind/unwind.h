@@ -51,8 +51,15 @@ DEFINE_AUTO(struct unwind_module *, unwind_module_destroy)
 /* What is mapped at an address. */
 struct unwind_place {
     struct unwind_module *module; /* NULL for generated code, which has no tables. */
-    uint64_t file_offset;         /* Of the address. */
+    uint64_t file_offset;         /* Of the address, in the module's file. */
 };
+
+/*
+ * The place for an offset in a mapping, where the module's file may not be the very one that was
+ * mapped. If it lacks that code, the place is in a module that is missing. `module` may be NULL.
+ */
+struct unwind_place unwind_module_place(struct unwind_module *module, struct mapped_part part,
+                                        uint64_t offset);
 
 /* Returns false if the address is in no executable mapping. */
 typedef bool unwind_locator(void *context, uint64_t address, struct unwind_place *place);

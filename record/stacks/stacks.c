@@ -93,6 +93,12 @@ static bool locate(void *context, uint64_t address, struct unwind_place *place)
     }
     const struct region *region = stacks->located;
     *place = (struct unwind_place){stacks->module, region_file_offset(region, address)};
+    /* The tables are then another file's, which may be laid out otherwise. */
+    if (!region->owner.binary->file.elf)
+        *place = unwind_module_place(
+            place->module,
+            (struct mapped_part){region->start, region->file_offset, region->end - region->start},
+            place->file_offset);
     return true;
 }
 
