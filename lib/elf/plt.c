@@ -11,6 +11,7 @@ struct slot {
     uint64_t address;
     const char *callee;
     uint64_t resolver;
+    uint64_t stored; /* What it holds before the loader has run. */
 };
 
 typedef VEC(struct slot) slot_list;
@@ -23,13 +24,27 @@ struct stub_code {
 };
 
 struct stub_form {
-    /* Whether a jump through a slot starts at the stub. */
-    bool (*decode)(struct stub_code stub, uint64_t *slot);
+    /* The most bytes that the stub which starts here can have, or 0 if none does. */
+    unsigned (*decode)(struct stub_code stub, uint64_t *slot);
     unsigned machine;
-    unsigned step;     /* The alignment of instructions. */
-    unsigned longest;  /* The size of the longest stub. */
-    uint32_t prologue; /* An instruction that may precede the jump, or 0. */
+    unsigned step; /* The alignment of stubs. */
 };
+
+#define X86_STUB_SIZE 16
+#define X86_LAZY_RETPOLINE_SIZE 32
+#define X86_CALL "\xe8"
+#define X86_PUSH "\x68"
+#define X86_BND "\xf2"
+
+static const char *const section_names[] = {".plt", ".plt.sec", ".plt.bnd", ".plt.got", ".iplt"};
+
+bool plt_is_section(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(section_names); i++)
+        if (text_equals(name, section_names[i]))
+            return true;
+    return false;
+}
 
 static uint64_t sign_extend(uint64_t value, unsigned bits)
 {
@@ -37,30 +52,70 @@ static uint64_t sign_extend(uint64_t value, unsigned bits)
     return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
-/* jmp *slot(%rip) */
-static bool decode_x86_64(struct stub_code stub, uint64_t *slot)
+/* Steps over the bytes, if they come next. */
+static bool skip_bytes(struct cursor *code, const char *bytes)
 {
-    const uint16_t opcode = cursor_u16(&stub.code);
-    *slot = stub.address + 6 + sign_extend(cursor_u32(&stub.code), 32);
-    return opcode == 0x25ff;
+    const size_t size = strlen(bytes);
+    const bool matches = code->left >= size && memcmp(code->next, bytes, size) == 0;
+    cursor_skip(code, matches ? size : 0);
+    return matches;
 }
 
-/* jmp *slot, or jmp *slot(%ebx) */
-static bool decode_i386(struct stub_code stub, uint64_t *slot)
+static void skip_endbr(struct cursor *code)
 {
-    const uint16_t opcode = cursor_u16(&stub.code);
-    *slot = (uint32_t)(cursor_u32(&stub.code) + (opcode == 0xa3ff ? stub.offset_table : 0));
-    return opcode == 0x25ff || opcode == 0xa3ff;
+    if (!skip_bytes(code, "\xf3\x0f\x1e\xfa"))
+        skip_bytes(code, "\xf3\x0f\x1e\xfb");
 }
 
-/* adrp x16, page; ldr x17, [x16, #offset] */
-static bool decode_aarch64(struct stub_code stub, uint64_t *slot)
+/* endbr; mov $index, %r11d or %ecx; bnd. Each may be absent. */
+static void skip_x86_prologue(struct cursor *code)
 {
-    stub.code.big_endian = false;
-    const uint32_t adrp = cursor_u32(&stub.code), ldr = cursor_u32(&stub.code);
+    skip_endbr(code);
+    if (skip_bytes(code, "\x41\xbb") || skip_bytes(code, "\xb9"))
+        cursor_skip(code, 4);
+    skip_bytes(code, X86_BND);
+}
+
+/* jmp *slot(%rip), or a retpoline's mov slot(%rip), %r11 */
+static unsigned decode_x86_64(struct stub_code stub, uint64_t *slot)
+{
+    struct cursor code = stub.code;
+    skip_x86_prologue(&code);
+    const bool is_retpoline = skip_bytes(&code, "\x4c\x8b\x1d");
+    if (!is_retpoline && !skip_bytes(&code, "\xff\x25"))
+        return 0;
+    const uint64_t distance = sign_extend(cursor_u32(&code), 32);
+    *slot = stub.address + (stub.code.left - code.left) + distance;
+    return is_retpoline && skip_bytes(&code, X86_CALL) ? X86_LAZY_RETPOLINE_SIZE : X86_STUB_SIZE;
+}
+
+/* jmp *slot, or a retpoline's push %eax; mov slot, %eax. Either may count from %ebx. */
+static unsigned decode_i386(struct stub_code stub, uint64_t *slot)
+{
+    skip_x86_prologue(&stub.code);
+    const bool is_retpoline = skip_bytes(&stub.code, "\x50");
+    const bool is_relative = skip_bytes(&stub.code, is_retpoline ? "\x8b\x83" : "\xff\xa3");
+    if (!is_relative && !skip_bytes(&stub.code, is_retpoline ? "\xa1" : "\xff\x25"))
+        return 0;
+    *slot = (uint32_t)(cursor_u32(&stub.code) + (is_relative ? stub.offset_table : 0));
+    return is_retpoline ? X86_LAZY_RETPOLINE_SIZE : X86_STUB_SIZE;
+}
+
+/* Perhaps bti c; adrp x16, page; ldr x17, [x16, #offset]; up to two more; br x17 */
+static unsigned decode_aarch64(struct stub_code stub, uint64_t *slot)
+{
+    struct cursor code = stub.code;
+    code.big_endian = false;
+    const uint64_t address = stub.address + (skip_bytes(&code, "\x5f\x24\x03\xd5") ? 4 : 0);
+    const uint32_t adrp = cursor_u32(&code), ldr = cursor_u32(&code);
+    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+        return 0;
     const uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
-    *slot = (stub.address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
-    return (adrp & 0x9f00001f) == 0x90000010 && (ldr & 0xffc003ff) == 0xf9400211;
+    *slot = (address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
+    for (int i = 0; i < 3; i++)
+        if (cursor_u32(&code) == 0xd61f0220)
+            return (unsigned)(stub.code.left - code.left);
+    return 0;
 }
 
 static uint32_t arm_immediate(uint32_t instruction)
@@ -70,48 +125,48 @@ static uint32_t arm_immediate(uint32_t instruction)
 }
 
 /* add ip, pc, #a; add ip, ip, #b, once or twice; ldr pc, [ip, #c]!; or the form with a literal. */
-static bool decode_arm(struct stub_code stub, uint64_t *slot)
+static unsigned decode_arm(struct stub_code stub, uint64_t *slot)
 {
-    uint32_t instruction = cursor_u32(&stub.code);
+    struct cursor code = stub.code;
+    uint32_t instruction = cursor_u32(&code);
+    /* Callers in Thumb may enter a word earlier, at bx pc. */
+    if ((instruction & 0xffff) == 0x4778)
+        instruction = cursor_u32(&code);
+    uint32_t target = (uint32_t)(stub.address + (stub.code.left - code.left) + 4);
     if (instruction == 0xe59fc004) {
-        cursor_skip(&stub.code, 8);
-        *slot = (uint32_t)(stub.address + 12 + cursor_u32(&stub.code));
-        return true;
+        cursor_skip(&code, 8);
+        *slot = target + 4 + cursor_u32(&code);
+        return (unsigned)(stub.code.left - code.left);
     }
     if ((instruction & 0xfffff000) != 0xe28fc000)
-        return false;
-    uint32_t target = (uint32_t)stub.address + 8;
+        return 0;
     do {
         target += arm_immediate(instruction);
-        instruction = cursor_u32(&stub.code);
+        instruction = cursor_u32(&code);
     } while ((instruction & 0xfffff000) == 0xe28cc000);
     *slot = target + (instruction & 0xfff);
-    return (instruction & 0xfffff000) == 0xe5bcf000;
+    return (instruction & 0xfffff000) == 0xe5bcf000 ? (unsigned)(stub.code.left - code.left) : 0;
 }
 
 /* auipc t3, high; ld t3, low(t3) */
-static bool decode_riscv(struct stub_code stub, uint64_t *slot)
+static unsigned decode_riscv(struct stub_code stub, uint64_t *slot)
 {
     const uint32_t auipc = cursor_u32(&stub.code), load = cursor_u32(&stub.code);
     *slot = stub.address + sign_extend(auipc & 0xfffff000, 32) + sign_extend(load >> 20, 12);
-    return (auipc & 0xfff) == 0xe17 && (load & 0x7f) == 0x03;
+    return (auipc & 0xfff) == 0xe17 && (load & 0x7f) == 0x03 ? 16 : 0;
 }
 
 /* larl %r1, slot */
-static bool decode_s390x(struct stub_code stub, uint64_t *slot)
+static unsigned decode_s390x(struct stub_code stub, uint64_t *slot)
 {
     const uint16_t opcode = cursor_u16(&stub.code);
     *slot = stub.address + 2 * sign_extend(cursor_u32(&stub.code), 32);
-    return opcode == 0xc010;
+    return opcode == 0xc010 ? 32 : 0;
 }
 
 static const struct stub_form stub_forms[] = {
-    {decode_x86_64, EM_X86_64, 1, 16, 0},
-    {decode_i386, EM_386, 1, 16, 0},
-    {decode_aarch64, EM_AARCH64, 4, 24, 0xd503245f /* bti c */},
-    {decode_arm, EM_ARM, 4, 20, 0x46c04778 /* bx pc; nop, for callers in Thumb */},
-    {decode_riscv, EM_RISCV, 4, 16, 0},
-    {decode_s390x, EM_S390, 2, 32, 0},
+    {decode_x86_64, EM_X86_64, 8}, {decode_i386, EM_386, 8},    {decode_aarch64, EM_AARCH64, 4},
+    {decode_arm, EM_ARM, 4},       {decode_riscv, EM_RISCV, 4}, {decode_s390x, EM_S390, 8},
 };
 
 static int compare_slots(const void *a, const void *b)
@@ -133,14 +188,13 @@ static void add_slots(struct elf_file *file, size_t index, uint64_t lowest, slot
     for (struct relocation entry; relocation_read(&entries, word_size, header->sh_type, &entry);) {
         if (entry.offset < lowest)
             continue;
-        struct slot slot = {entry.offset, NULL, entry.addend};
+        struct cursor contents = elf_file_bytes_at(file, entry.offset);
+        struct slot slot = {entry.offset, NULL, entry.addend, cursor_word(&contents, word_size)};
         GElf_Sym symbol;
-        if (entry.symbol && symbol_table_get(&symbols, entry.symbol, &symbol)) {
+        if (entry.symbol && symbol_table_get(&symbols, entry.symbol, &symbol))
             slot.callee = symbol_table_name(&symbols, &symbol);
-        } else if (header->sh_type == SHT_REL) {
-            struct cursor contents = elf_file_bytes_at(file, entry.offset);
-            slot.resolver = cursor_word(&contents, word_size);
-        }
+        else if (header->sh_type == SHT_REL)
+            slot.resolver = slot.stored;
         vec_push(slots, slot);
     }
 }
@@ -165,40 +219,50 @@ static void read_slots(struct elf_file *file, slot_list *slots)
     vec_sort(slots, compare_slots);
 }
 
-/* x86 stubs start with one of several prologues, but all in a section have one size. */
-static unsigned x86_stub_size(const struct stub_form *form, struct stub_code stub)
+static const struct slot *slot_at(const slot_list *slots, uint64_t address)
 {
-    uint64_t slot;
-    if (!form->decode(stub, &slot))
-        return 16;
-    stub.code = cursor_at(stub.code, 8);
-    return stub.code.left == 0 || form->decode(stub, &slot) ? 8 : 16;
+    const size_t count = vec_count_up_to(slots, address, address);
+    return count && slots->items[count - 1].address == address ? &slots->items[count - 1] : NULL;
 }
 
+/* Any stub ends the one before it, even if no relocation names it. */
 static void read_stubs(const struct stub_form *form, const struct stub_code first,
                        const slot_list *slots, plt_entries *entries)
 {
-    const unsigned fixed_size = form->step == 1 ? x86_stub_size(form, first) : 0;
     const size_t earlier_count = entries->count;
+    uint64_t last_slot = 0;
     for (size_t at = 0; at < first.code.left; at += form->step) {
         const struct stub_code stub = {cursor_at(first.code, at), first.address + at,
                                        first.offset_table};
         uint64_t address;
-        const size_t count =
-            form->decode(stub, &address) ? vec_count_up_to(slots, address, address) : 0;
-        if (!count || slots->items[count - 1].address != address)
+        const unsigned size = form->decode(stub, &address);
+        /* Past its prologue, a stub decodes a second time. */
+        if (!size || address == last_slot)
             continue;
-        size_t start = fixed_size ? at - at % fixed_size : at;
-        struct cursor before = cursor_at(first.code, at < 4 ? 0 : at - 4);
-        if (form->prologue && at >= 4 && cursor_u32(&before) == form->prologue)
-            start -= 4;
-        const size_t end =
-            MIN_OF(start + (fixed_size ? fixed_size : form->longest), first.code.left);
+        last_slot = address;
         if (entries->count > earlier_count)
-            vec_last(entries)->end = MIN_OF(vec_last(entries)->end, first.address + start);
-        const struct slot *slot = &slots->items[count - 1];
-        vec_push(entries, (struct plt_entry){first.address + start, first.address + end,
-                                             slot->callee, slot->resolver});
+            vec_last(entries)->end = MIN_OF(vec_last(entries)->end, stub.address);
+        const struct slot *slot = slot_at(slots, address);
+        if (slot)
+            vec_push(entries,
+                     (struct plt_entry){stub.address, stub.address + MIN_OF(size, stub.code.left),
+                                        slot->callee, slot->resolver});
+    }
+}
+
+/* With IBT or MPX, the half of a stub that calls the loader lies apart. Its slot leads there. */
+static void read_lazy_halves(struct elf_file *file, const slot_list *slots, plt_entries *entries)
+{
+    struct elf_section halves;
+    if (!elf_file_section(file, ".plt", &halves))
+        return;
+    vec_each (slot, slots) {
+        const uint64_t at = slot->stored - halves.address;
+        struct cursor code = cursor_at(halves.bytes, at);
+        skip_endbr(&code);
+        if (at % X86_STUB_SIZE == 0 && skip_bytes(&code, X86_PUSH))
+            vec_push(entries, (struct plt_entry){slot->stored, slot->stored + X86_STUB_SIZE,
+                                                 slot->callee, slot->resolver});
     }
 }
 
@@ -206,7 +270,6 @@ static void read_stubs(const struct stub_form *form, const struct stub_code firs
 static plt_entries read_sections(struct elf_file *file, const struct stub_form *form,
                                  const slot_list *slots, const char *table_name)
 {
-    static const char *const section_names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     plt_entries entries = {0};
     struct elf_section table = {0}, stubs;
     elf_file_section(file, table_name, &table);
@@ -233,4 +296,6 @@ void plt_read(struct elf_file *file, plt_entries *entries)
         other = read_sections(file, form, &slots, ".got");
     const plt_entries *best = other.count > usual.count ? &other : &usual;
     vec_append(entries, best->items, best->count);
+    if (form->machine == EM_386 || form->machine == EM_X86_64)
+        read_lazy_halves(file, &slots, entries);
 }

@@ -12,5 +12,8 @@ struct plt_entry {
 
 typedef VEC(struct plt_entry) plt_entries;
 
+/* Whether a section of that name holds stubs. */
+bool plt_is_section(const char *name);
+
 /* Appends the entries, for x86, ARM, AArch64, RISC-V and s390x. */
 void plt_read(struct elf_file *file, plt_entries *entries);

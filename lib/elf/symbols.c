@@ -6,6 +6,9 @@
 #include "lib/elf/entries.h"
 #include "lib/elf/plt.h"
 
+#define LONGEST_CALLEE 4096
+#define LABELLED_STUB_SIZE 16
+
 /* Which of several symbols at one address names it: the highest. */
 enum rank {
     RANK_BOUNDARY, /* Data among the code. It names nothing, but ends a function of size 0. */
@@ -29,14 +32,19 @@ struct elf_symbols {
     struct elf_file *code, *debug, *mini_debug;
 };
 
-/* Mapping symbols such as $t, assemblers' local labels, and linkers' own names in the PLT. */
-static bool is_marker(const char *name, unsigned type)
+bool symbol_name_is_mapping_mark(const char *name)
 {
-    if (name[0] == '$' || (name[0] == '.' && type == STT_NOTYPE))
-        return true;
-    const char *suffix = strrchr(name, '$');
-    return !name[0] || text_equals(name, "_PROCEDURE_LINKAGE_TABLE_") ||
-           (suffix && text_starts_with(suffix, "$plt"));
+    return name[0] == '$' && name[1] && strchr("adtx", name[1]) &&
+           (!name[2] || name[2] == '.' || text_starts_with(name, "$xrv"));
+}
+
+/* Mapping symbols, assemblers' local labels, and the linker's name for the whole PLT. */
+static bool is_marker(const char *name, const GElf_Sym *symbol)
+{
+    const bool is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
+    return !name[0] || (!symbol->st_size && symbol_name_is_mapping_mark(name)) ||
+           (is_label && (name[0] == '.' || text_starts_with(name, "$L"))) ||
+           text_equals(name, "_PROCEDURE_LINKAGE_TABLE_");
 }
 
 static enum rank rank_of(const GElf_Sym *symbol)
@@ -82,6 +90,29 @@ static const char *version_of(const char *name)
     return at && at > name && strcspn(name, "./") > (size_t)(at - name) ? at : NULL;
 }
 
+static const char *stub_name(struct elf_symbols *symbols, const char *callee, size_t length)
+{
+    AUTO_FREE char *name =
+        xasprintf("%.*s" PLT_SUFFIX, (int)MIN_OF(length, LONGEST_CALLEE), callee);
+    return arena_text(&symbols->names, name, strlen(name));
+}
+
+/*
+ * mold labels each stub "callee$plt" or "callee$pltgot", and lld gives some the callee's own name.
+ * Neither tells a size, and the next stub may have no label.
+ */
+static void treat_as_stub(struct elf_symbols *symbols, struct entry *entry)
+{
+    struct elf_symbol *symbol = &entry->symbol;
+    const char *suffix = strrchr(symbol->name, '$');
+    const bool has_suffix = suffix && text_starts_with(suffix, "$plt");
+    symbol->name = stub_name(symbols, symbol->name,
+                             has_suffix ? (size_t)(suffix - symbol->name) : strlen(symbol->name));
+    symbol->end = symbol->start + MIN_OF(symbol->end - symbol->start, LABELLED_STUB_SIZE);
+    entry->has_size = false;
+    entry->rank = RANK_LABEL;
+}
+
 static void add_table(struct elf_symbols *symbols, struct elf_file *file, unsigned section_type)
 {
     const struct symbol_table table = symbol_table_of(file, section_type);
@@ -95,13 +126,15 @@ static void add_table(struct elf_symbols *symbols, struct elf_file *file, unsign
             !place(file, &symbol, &entry.symbol))
             continue;
         const char *name = symbol_table_name(&table, &symbol);
-        if (is_marker(name, type))
+        if (is_marker(name, &symbol))
             continue;
         if (entry.has_size && symbol.st_size < entry.symbol.end - entry.symbol.start)
             entry.symbol.end = entry.symbol.start + symbol.st_size;
         const char *version = version_of(name);
         entry.symbol.name =
             version ? arena_text(&symbols->names, name, (size_t)(version - name)) : name;
+        if (plt_is_section(elf_file_section_name(file, symbol.st_shndx)))
+            treat_as_stub(symbols, &entry);
         vec_push(&symbols->entries, entry);
     }
 }
@@ -161,6 +194,13 @@ static void settle(struct elf_symbols *symbols)
     symbols->entries.count = kept;
 }
 
+/* The address may have the Thumb bit. */
+static const char *resolver_at(const struct elf_symbols *resolvers, uint64_t address)
+{
+    const struct elf_symbol *found = elf_symbols_find(resolvers, address);
+    return found && address - found->start <= 1 ? found->name : NULL;
+}
+
 static void add_stubs(struct elf_symbols *symbols)
 {
     AUTO_VEC plt_entries stubs = {0};
@@ -171,14 +211,11 @@ static void add_stubs(struct elf_symbols *symbols)
             vec_push(&resolvers.entries, *entry);
     settle(&resolvers);
     vec_each (stub, &stubs) {
-        const struct elf_symbol *resolver =
-            stub->callee ? NULL : elf_symbols_find(&resolvers, stub->resolver);
-        const char *callee = resolver ? resolver->name : stub->callee;
+        const char *callee = stub->callee ? stub->callee : resolver_at(&resolvers, stub->resolver);
         if (!callee || !*callee || stub->start == stub->end)
             continue;
-        AUTO_FREE char *name = xasprintf("%.4096s" PLT_SUFFIX, callee);
         const struct elf_symbol symbol = {stub->start, stub->end,
-                                          arena_text(&symbols->names, name, strlen(name))};
+                                          stub_name(symbols, callee, strlen(callee))};
         vec_push(&symbols->entries, (struct entry){symbol, .rank = RANK_STUB, .has_size = true});
     }
     vec_free(&resolvers.entries);

@@ -27,3 +27,6 @@ bool elf_may_define(struct elf_file *file, bool (*is_wanted)(const char *name));
 
 void elf_symbols_destroy(struct elf_symbols *symbols);
 DEFINE_AUTO(struct elf_symbols *, elf_symbols_destroy)
+
+/* Whether it is "$x" or one of its kin, which mark where code and data start on Arm and RISC-V. */
+bool symbol_name_is_mapping_mark(const char *name);

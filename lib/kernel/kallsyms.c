@@ -4,6 +4,7 @@
 #include "lib/base/lines.h"
 #include "lib/base/source.h"
 #include "lib/base/text.h"
+#include "lib/elf/symbols.h"
 
 #define PAGE_BYTES UINT64_C(4096)
 /* A longer way to the next symbol is a hole, such as a list that was cut or filtered has. */
@@ -82,9 +83,8 @@ static bool parse_line(char *line, struct entry *entry)
         line[strcspn(line, "]")] = '\0';
         entry->module = line + 1;
     }
-    /* "$x" and its kin only mark where code and data start on Arm and RISC-V. */
     return text_parse_hex(address, &entry->address) && type[0] && !type[1] && entry->name[0] &&
-           entry->name[0] != '$';
+           !symbol_name_is_mapping_mark(entry->name);
 }
 
 /* Returns its offset. The word is further on in the same text. */

@@ -6,6 +6,7 @@
 #include "lib/base/table.h"
 #include "lib/base/text.h"
 #include "lib/elf/contents.h"
+#include "lib/elf/plt.h"
 #include "lib/elf/symbols.h"
 #include "lib/unwind/cfi.h"
 #include "lib/unwind/exidx.h"
@@ -209,11 +210,10 @@ static const struct signal_return *signal_return_under_way(const struct unwind_m
 
 static bool is_in_plt(const struct unwind_module *module, uint64_t address)
 {
-    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    for (size_t i = 0; module->code && i < COUNT_OF(names); i++) {
-        struct elf_section section;
-        if (elf_file_section(module->code, names[i], &section) &&
-            address - section.address < section.bytes.left)
+    for (size_t i = 1; module->code && i < elf_file_section_count(module->code); i++) {
+        const GElf_Shdr *header = elf_file_section_header(module->code, i);
+        if (address - header->sh_addr < header->sh_size &&
+            plt_is_section(elf_file_section_name(module->code, i)))
             return true;
     }
     return false;
