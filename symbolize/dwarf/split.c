@@ -156,9 +156,19 @@ static bool open_in_sections(const struct unit_search *search, struct debug_sect
     return false;
 }
 
+/* gcc gives each type unit a section of the same name, and puts the unit of the code last. */
 static bool holds_the_unit(void *context, struct elf_file *file)
 {
-    return open_in_sections(context, debug_sections_of(file, ".dwo", 1));
+    struct debug_sections sections = debug_sections_of(file, ".dwo", 1);
+    for (size_t i = elf_file_section_count(file); i-- > 1;) {
+        const char *name = elf_file_section_name(file, i);
+        if (!text_equals(name, ".debug_info.dwo") && !text_equals(name, ".zdebug_info.dwo"))
+            continue;
+        sections.bytes[DEBUG_INFO] = elf_file_section_bytes(file, i);
+        if (open_in_sections(context, sections))
+            return true;
+    }
+    return false;
 }
 
 bool split_unit_open(const struct split_source *source, const struct skeleton_unit *skeleton,
