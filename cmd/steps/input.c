@@ -107,6 +107,11 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);
     if (kallsyms_path)
         TRY(kallsyms_load(kallsyms_path, &kallsyms));
+    if (kallsyms && kallsyms_is_cut_short(kallsyms))
+        console_warn(invocation->console,
+                     "%s seems cut off, so the functions at its end get no names; copy it again "
+                     "or, if it is whole, end it with a newline",
+                     kallsyms_path);
     settings.options.replay.names_host_kernel = !kallsyms && demand != DEMAND_FACTS;
     TRY(open_source(path, &input->source));
     enum input_kind kind;

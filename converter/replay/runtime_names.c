@@ -206,6 +206,21 @@ static size_t name_waiting(struct runtime_names *names, struct name_store *store
     return contested;
 }
 
+/* An earlier line must not name what a cut-off one claims. False if no frame is there. */
+static bool withhold_names(struct runtime_names *names, struct name_store *store,
+                           struct jit_function cut)
+{
+    bool has_frames = false;
+    map_each (waiting, &names->waiting) {
+        struct stack_frame *frame = waiting_frame(store, waiting->value);
+        if (!frame->name && waiting->key - cut.start < cut.size) {
+            frame->name = JIT_CONTESTED;
+            has_frames = true;
+        }
+    }
+    return has_frames;
+}
+
 void runtime_names_settle(struct runtime_names *names, struct name_store *store,
                           const char *map_path)
 {
@@ -223,7 +238,11 @@ void runtime_names_settle(struct runtime_names *names, struct name_store *store,
     }
     SCOPED(jit_table_deinit) struct jit_table listed = {0};
     struct collector collector = {store, names, &listed};
-    perf_map_parse(&text, collect_listed, &collector);
+    if (withhold_names(names, store, perf_map_parse(&text, collect_listed, &collector)))
+        observer_tell(store->observer, NOTICE_WARNING,
+                      "%s seems cut off, so the function on its last line gets no name; copy it "
+                      "again or, if it is whole, end it with a newline",
+                      map_path);
     observer_tell(store->observer, NOTICE_DETAIL, "read %zu functions from %s", collector.count,
                   map_path);
     const size_t contested = name_waiting(names, store, &listed);

@@ -38,6 +38,14 @@ struct lines lines_over(byte_buffer *text)
     return (struct lines){(char *)text->items, (char *)text->items + text->count};
 }
 
+const char *lines_unended_part(const struct lines *lines)
+{
+    const char *part = lines->end;
+    while (part > lines->next && part[-1] != '\n' && part[-1] != '\r')
+        part--;
+    return part;
+}
+
 char *lines_next(struct lines *lines)
 {
     while (lines->next < lines->end) {

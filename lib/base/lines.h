@@ -11,6 +11,9 @@ struct lines {
 /* Reading alters `text`, and the lines point into it. */
 struct lines lines_over(byte_buffer *text);
 
+/* Call it before reading. A line that starts here or later has no ending, so it may be cut off. */
+const char *lines_unended_part(const struct lines *lines);
+
 /* The next line that is not blank, without the spaces around it, or NULL at the end. */
 char *lines_next(struct lines *lines);
 

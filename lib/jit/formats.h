@@ -12,8 +12,11 @@ struct jit_function {
 
 typedef void jit_visitor(void *context, const struct jit_function *function);
 
-/* Visits the "START SIZE NAME" lines of a perf map, and skips others. Alters `text`. */
-void perf_map_parse(byte_buffer *text, jit_visitor *visit, void *context);
+/*
+ * Visits the "START SIZE NAME" lines of a perf map, and skips others. Alters `text`. A last line
+ * with no newline may be cut off: its range is returned, with no name. Otherwise the size is 0.
+ */
+struct jit_function perf_map_parse(byte_buffer *text, jit_visitor *visit, void *context);
 
 /* Follows a jitdump file, which may still be growing. Start it zeroed. */
 struct jitdump {

@@ -10,6 +10,9 @@
 /* A longer way to the next symbol is a hole, such as a list that was cut or filtered has. */
 #define LONGEST_FUNCTION (UINT64_C(1024) * 1024)
 
+/* The type of an entry that names nothing, but ends the function before it. */
+#define TYPE_UNKNOWN '?'
+
 struct entry {
     uint64_t address;
     const char *name, *module;
@@ -25,6 +28,7 @@ struct stored_entry {
 struct kallsyms {
     byte_buffer text; /* What is needed of the list, written over the list itself. */
     VEC(struct stored_entry) entries; /* By address. */
+    bool is_cut_short;
 };
 
 static struct entry entry_of(const struct kallsyms *kallsyms, const struct stored_entry *stored)
@@ -108,6 +112,44 @@ static void store(struct kallsyms *kallsyms, const struct entry *entry)
     vec_push(&kallsyms->entries, stored);
 }
 
+static bool same_module(const struct entry *a, const struct entry *b)
+{
+    return a->module && b->module ? text_equals(a->module, b->module) : a->module == b->module;
+}
+
+/* A module's list may be in no order, and then what is lost of it may lie inside any function. */
+static void distrust_last_module(struct kallsyms *kallsyms)
+{
+    const struct stored_entry *entries = kallsyms->entries.items;
+    size_t first = kallsyms->entries.count - 1;
+    const struct entry last = entry_of(kallsyms, &entries[first]);
+    bool is_sorted = true;
+    for (; last.module && first > 0; first--) {
+        const struct entry before = entry_of(kallsyms, &entries[first - 1]);
+        if (!same_module(&before, &last))
+            break;
+        is_sorted &= before.address <= entries[first].address;
+    }
+    for (size_t i = first; !is_sorted && i < kallsyms->entries.count; i++)
+        kallsyms->text.items[entries[i].type_and_name] = TYPE_UNKNOWN;
+}
+
+/* What is left of a line can only tell where the function before it ends. */
+static void store_cut_line(struct kallsyms *kallsyms, char *line)
+{
+    kallsyms->is_cut_short = true;
+    if (!kallsyms->entries.count)
+        return;
+    distrust_last_module(kallsyms);
+    const uint64_t last = vec_last(&kallsyms->entries)->address;
+    const char *word = lines_cut_word(&line);
+    uint64_t address;
+    if (!*line || !text_parse_hex(word, &address) || address <= last ||
+        address - last > LONGEST_FUNCTION)
+        address = last + 1;
+    store(kallsyms, &(struct entry){address, "", .type = TYPE_UNKNOWN});
+}
+
 struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsyms **kallsyms)
 {
     AUTO(kallsyms_destroy) struct kallsyms *parsed = NEW(struct kallsyms);
@@ -115,8 +157,15 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
     *text = (byte_buffer){0};
     bool has_symbols = false, has_addresses = false, is_sorted = true;
     struct lines lines = lines_over(&parsed->text);
+    const char *unended = lines_unended_part(&lines);
     parsed->text.count = 0;
     for (char *line; (line = lines_next(&lines));) {
+        /* A module's closing bracket shows that only the newline is gone. */
+        if (line >= unended && !text_ends_with(line, "]")) {
+            store_cut_line(parsed, line);
+            is_sorted = false;
+            break;
+        }
         struct entry entry;
         if (!parse_line(line, &entry))
             continue;
@@ -148,11 +197,6 @@ struct error *kallsyms_load(const char *path, struct kallsyms **kallsyms)
     TRY(source_open(path, &source));
     TRY(source_read_all(source, LIMIT_TEXT_BYTES, &text));
     return kallsyms_parse(source_name(source), &text, kallsyms);
-}
-
-static bool same_module(const struct entry *a, const struct entry *b)
-{
-    return a->module && b->module ? text_equals(a->module, b->module) : a->module == b->module;
 }
 
 /* The list gives no sizes, so the last function before a hole is trusted for a page or so. */
@@ -201,6 +245,11 @@ uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *modu
             return entry.address;
     }
     return 0;
+}
+
+bool kallsyms_is_cut_short(const struct kallsyms *kallsyms)
+{
+    return kallsyms->is_cut_short;
 }
 
 size_t kallsyms_count(const struct kallsyms *kallsyms)

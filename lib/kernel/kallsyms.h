@@ -30,6 +30,9 @@ uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name);
 /* The address of a module's first function, or 0. */
 uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *module);
 
+/* Whether the last line may be incomplete. It then names nothing. */
+bool kallsyms_is_cut_short(const struct kallsyms *kallsyms);
+
 size_t kallsyms_count(const struct kallsyms *kallsyms);
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
