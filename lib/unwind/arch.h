@@ -54,6 +54,9 @@ struct arch {
     struct register_order perf_order;
     uint64_t perf_mask; /* Those that a recorder asks for. */
 
+    /* The register that sizes scalable vectors, or 0. DWARF and perf give it the same number. */
+    uint8_t vector_size_register;
+
     /* Ends with an empty one. The first is the one that the vDSO has. */
     const struct signal_return *signal_returns;
     struct register_order signal_order;

@@ -33,6 +33,7 @@ const struct arch arch_arm64 = {
     .fp = 29,
     .perf_order = ALL_REGISTERS,
     .perf_mask = 0x1ffffffff,
+    .vector_size_register = 46, /* VG */
     .signal_returns = signal_returns,
     .signal_order = ALL_REGISTERS,
     .go_injected_frame_size = 16,

@@ -42,7 +42,14 @@ static int64_t as_signed(const struct stack_machine *machine, uint64_t value)
 static void push_register(struct stack_machine *machine, uint64_t number, uint64_t offset)
 {
     uint64_t value = 0;
-    machine->failed |= !frame_register(machine->frame, number, &value);
+    struct frame_state *frame = machine->frame;
+    if (number && number == frame->arch->vector_size_register) {
+        value = frame->vector_size;
+        frame->rests_on_assumption = frame->assumes_vector_size;
+        machine->failed |= !value;
+    } else {
+        machine->failed |= !frame_register(frame, number, &value);
+    }
     push(machine, value + offset);
 }
 

@@ -12,6 +12,9 @@ struct register_set {
 struct frame_state {
     const struct arch *arch;
     struct register_set registers;
+    /* It is the same in every frame, and 0 if unknown. It may be only the machine's usual one. */
+    uint64_t vector_size;
+    bool assumes_vector_size, rests_on_assumption;
     uint64_t cfa;
     struct cursor stack;
     uint64_t stack_address;

@@ -16,7 +16,12 @@ static void load_registers(const struct unwind_sample *sample, struct frame_stat
         const uint64_t value = frame_wrap(frame, cursor_u64(&values));
         if (position < order.count && order.numbers[position] != NO_REGISTER)
             set_register(&frame->registers, order.numbers[position], value);
+        else if (position && position == sample->arch->vector_size_register)
+            frame->vector_size = value;
     }
+    frame->assumes_vector_size = !frame->vector_size;
+    if (frame->assumes_vector_size)
+        frame->vector_size = sample->usual_vector_size;
 }
 
 static inline bool follow(struct frame_state *frame, const struct register_rule *recipe,
@@ -136,7 +141,8 @@ bool walk_step(struct stack_walk *walk, const struct unwind_rule *rule, struct u
     }
     struct unwind_place place;
     if (!makes_progress(walk, rule) || !locate_caller(walk, caller, &place) ||
-        (rule->is_inexact && !is_plausible_return(walk, *caller, place)))
+        ((rule->is_inexact || frame->rests_on_assumption) &&
+         !is_plausible_return(walk, *caller, place)))
         return false;
     restore_registers(frame, rule);
     set_register(&frame->registers, frame->arch->pc, caller->address);
@@ -163,7 +169,8 @@ static bool step_plainly(struct stack_walk *walk, const struct unwind_rule *rule
     struct frame_state *frame = &walk->frame;
     const struct arch *arch = frame->arch;
     uint64_t cfa;
-    if (!rule->save_area.size || walk->sp_is_guess || !frame_register(frame, rule->cfa.base, &cfa))
+    if (!rule->save_area.size || walk->sp_is_guess || frame->rests_on_assumption ||
+        !frame_register(frame, rule->cfa.base, &cfa))
         return false;
     cfa = frame_wrap(frame, cfa + (uint64_t)(int64_t)rule->cfa.offset);
     const struct cursor area =

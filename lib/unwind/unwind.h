@@ -83,6 +83,8 @@ struct unwind_sample {
     struct goroutine_copy goroutine;
     /* What the kernel got by following frame pointers, as 64-bit addresses. It may be empty. */
     struct cursor frame_chain;
+    /* Where the registers lack arm64's VG: 64-bit words in a vector, or 0. It is only a guess. */
+    uint64_t usual_vector_size;
 };
 
 struct unwind_frame {

@@ -1,6 +1,7 @@
 #include "record/host/platform.h"
 
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "lib/base/clock.h"
@@ -155,6 +156,13 @@ bool platform_has_unlisted_cpu(const struct host_platform *platform)
     return online.count && *vec_last(&online) > *vec_last(&platform->cpus);
 }
 
+/* Only hardware events may ask for the register VG, and pt_regs lacks it, so ours stands in. */
+static uint64_t own_vector_size(void)
+{
+    const int setting = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
+    return setting < 0 ? 0 : (uint64_t)(setting & PR_SVE_VL_LEN_MASK) / sizeof(uint64_t);
+}
+
 void platform_init(struct host_platform *platform)
 {
     *platform = (struct host_platform){.clock_offset = proc_clock_offset(0)};
@@ -165,6 +173,7 @@ void platform_init(struct host_platform *platform)
     platform->registers = register_map_of(name);
     if (!platform->registers)
         return;
+    platform->vector_size = own_vector_size();
     platform->register_mask = register_mask_of(name, true);
     if (platform->registers->layout.word_size == sizeof(uint64_t))
         platform->register_mask |= register_mask_of(name, false);

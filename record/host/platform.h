@@ -25,6 +25,7 @@ struct host_platform {
     uint64_t register_mask;               /* What unwinding needs, in perf's numbering. */
     cpu_list cpus; /* Those that get events: the online ones, and those that may come online. */
     size_t online_count;
+    uint64_t vector_size; /* In 64-bit words, as programs start with it; 0 without SVE. */
     int64_t clock_offset; /* What our time namespace adds to CLOCK_MONOTONIC. */
 };
 

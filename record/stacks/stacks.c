@@ -160,6 +160,7 @@ static void unwind(struct live_unwinder *stacks, const struct live_sample *sampl
         .goroutine = sample->goroutine,
         .frame_chain =
             cursor_over(chain.addresses, chain.count * sizeof *chain.addresses, HOST_IS_BIG_ENDIAN),
+        .usual_vector_size = stacks->platform->vector_size,
     };
     do {
         stacks->located = NULL;
