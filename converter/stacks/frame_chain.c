@@ -131,6 +131,22 @@ static bool link_is_missing_caller(struct stack_builder *builder, uint64_t leaf,
     return link_segment->binary != region->owner.segment->binary;
 }
 
+/* Whether the binary shows that the last frame of a chain has a caller. */
+static bool ends_early(struct stack_builder *builder, uint64_t last, bool is_leaf)
+{
+    const struct unwind_place place = place_in(builder, stack_user_region(builder, last), last);
+    return place.module &&
+           !module_may_end_chain(place.module, place.file_offset + !is_leaf, is_leaf);
+}
+
+/* False if no chain was asked for, or if the kernel's limit may have ended it. */
+static bool was_walked_to_its_end(const struct recorded_event *event,
+                                  const struct perf_sample *sample)
+{
+    const size_t limit = event->most_frames ? event->most_frames : KERNEL_MOST_FRAMES;
+    return sample->call_chain.left && sample->call_chain.left / sizeof(uint64_t) <= limit;
+}
+
 bool frame_chain_follow(struct stack_builder *builder, const struct recorded_event *event,
                         const struct perf_sample *sample, uint64_t leaf, struct cursor *chain)
 {
@@ -148,9 +164,13 @@ bool frame_chain_follow(struct stack_builder *builder, const struct recorded_eve
         if (push_caller(builder, address, &callee))
             continue;
         /* A thread's first frame record has a return address of zero. */
-        if (address)
+        if (address || ends_early(builder, callee, callee == leaf))
             stack_stop_short(builder, STOP_BROKEN_FRAME_CHAIN, callee);
         return false;
     }
-    return true;
+    if (chain->left || !was_walked_to_its_end(event, sample) ||
+        !ends_early(builder, callee, callee == leaf))
+        return true;
+    stack_stop_short(builder, STOP_BROKEN_FRAME_CHAIN, callee);
+    return false;
 }

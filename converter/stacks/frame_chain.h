@@ -3,6 +3,9 @@
 
 #include "converter/stacks/stacks.h"
 
+/* In a chain, unless its event says otherwise. */
+#define KERNEL_MOST_FRAMES 127
+
 /*
  * Pushes the callers of the interrupted address `leaf`, as far as they can be true, and steps
  * `chain` past them. False if the stack was ended short.

@@ -2,7 +2,6 @@
 #include "converter/stacks/stack_frames.h"
 #include "lib/unwind/module.h"
 
-#define KERNEL_MOST_FRAMES 127
 /* Each new frame may bring a few pages of its binary into memory. */
 #define NEW_FRAMES_BETWEEN_RELEASES 16384
 #define BRANCH_REST_SIZE (2 * sizeof(uint64_t))

@@ -18,6 +18,11 @@
 /* Past this the cache starts afresh, so that a long recording's memory has a bound. */
 #define MOST_CACHED_ADDRESSES (1U << 20)
 
+enum chain_end {
+    CHAIN_MAY_END = 1,
+    CHAIN_GOES_ON,
+};
+
 struct unwind_module {
     struct elf_file *code, *debug;
     int code_fd; /* Not ours. It may be -1. */
@@ -39,6 +44,7 @@ struct unwind_module {
     struct elf_symbols *symbols;
 
     struct map rules_by_address;
+    struct map chain_ends; /* To an enum chain_end. */
     /* Thousands of addresses share a few hundred rules. */
     VEC(struct unwind_rule *) rules;
     struct table rule_index;
@@ -111,6 +117,7 @@ void unwind_module_destroy(struct unwind_module *module)
     elf_file_close(module->code);
     elf_file_close(module->debug);
     map_deinit(&module->rules_by_address);
+    map_deinit(&module->chain_ends);
     vec_free(&module->rules);
     table_deinit(&module->rule_index);
     arena_deinit(&module->arena);
@@ -237,11 +244,24 @@ static bool names_thread_start(const char *name)
     return false;
 }
 
+/* What glibc, musl and Bionic call main or a thread's function from. */
+static bool names_first_caller(const char *name)
+{
+    return names_thread_start(name) || strstr(name, "libc_start_") || strstr(name, "__libc_init") ||
+           strstr(name, "__pthread_start") || text_equals(name, "start") ||
+           text_equals(name, "start_c11");
+}
+
+static bool names_part_of_c_library(const char *name)
+{
+    return names_thread_start(name) || text_equals(name, "__libc_start_main");
+}
+
 /* Only the C library has those, and a large program's symbols take megabytes to sort. */
 static void read_symbols(struct unwind_module *module)
 {
-    if (!module->has_read_symbols && (elf_may_define(module->code, names_thread_start) ||
-                                      elf_may_define(module->debug, names_thread_start)))
+    if (!module->has_read_symbols && (elf_may_define(module->code, names_part_of_c_library) ||
+                                      elf_may_define(module->debug, names_part_of_c_library)))
         module->symbols = elf_symbols_create(module->code, module->debug);
     module->has_read_symbols = true;
 }
@@ -383,6 +403,60 @@ const struct unwind_rule *module_rule(struct unwind_module *module, uint64_t off
     cached = intern_rule(module, &rule);
     map_put(&module->rules_by_address, key, cached);
     return cached;
+}
+
+bool module_is_start(struct unwind_module *module, uint64_t offset, bool is_interrupted)
+{
+    uint64_t address;
+    return module->arch &&
+           elf_file_address_of_offset(any_file(module), offset - !is_interrupted, &address) &&
+           (is_start(module, address, is_interrupted) || is_thread_start(module, address));
+}
+
+/* Such a program has the C library inside it, and no symbol shows where. */
+static bool is_static_and_stripped(const struct unwind_module *module)
+{
+    size_t count;
+    const GElf_Phdr *segments = elf_file_segments(module->code, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_INTERP)
+            return false;
+    return elf_file_header(module->code)->e_entry && !elf_file_has_section(module->code, ".symtab");
+}
+
+static bool may_be_first_caller(struct unwind_module *module, uint64_t offset)
+{
+    uint64_t address;
+    if (!elf_file_address_of_offset(module->code, offset - 1, &address))
+        return false;
+    read_symbols(module);
+    if (!module->symbols)
+        return is_static_and_stripped(module);
+    const struct elf_symbol *symbol = elf_symbols_find(module->symbols, address);
+    return !symbol || names_first_caller(symbol->name);
+}
+
+static bool may_end_chain(struct unwind_module *module, uint64_t offset, bool is_interrupted)
+{
+    const struct unwind_rule *rule = module_rule(module, offset, is_interrupted);
+    return rule->kind == RULE_ROOT || rule->is_root_in_new_thread ||
+           module_is_start(module, offset, is_interrupted) ||
+           (!is_interrupted && may_be_first_caller(module, offset));
+}
+
+bool module_may_end_chain(struct unwind_module *module, uint64_t offset, bool is_interrupted)
+{
+    if (!module->code || !module->arch)
+        return true;
+    const uint64_t key = offset << 1 | is_interrupted;
+    uintptr_t end = (uintptr_t)map_get(&module->chain_ends, key);
+    if (!end) {
+        end = may_end_chain(module, offset, is_interrupted) ? CHAIN_MAY_END : CHAIN_GOES_ON;
+        if (module->chain_ends.count >= MOST_CACHED_ADDRESSES)
+            map_deinit(&module->chain_ends);
+        map_put(&module->chain_ends, key, (void *)end);
+    }
+    return end == CHAIN_MAY_END;
 }
 
 enum return_kind module_return_kind(struct unwind_module *module, uint64_t offset, bool is_thumb)

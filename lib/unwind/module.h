@@ -22,6 +22,15 @@ const struct arch *module_arch(const struct unwind_module *module);
 const struct unwind_rule *module_rule(struct unwind_module *module, uint64_t offset,
                                       bool is_interrupted);
 
+/* Whether the offset is shown to be in the code that a program or a thread starts in. */
+bool module_is_start(struct unwind_module *module, uint64_t offset, bool is_interrupted);
+
+/*
+ * Whether a whole chain of frame pointers may end there: at a start, or in the C library's code
+ * that calls main or a thread's function, which keeps none. True if the files cannot tell. Cached.
+ */
+bool module_may_end_chain(struct unwind_module *module, uint64_t offset, bool is_interrupted);
+
 enum return_kind {
     RETURN_UNKNOWN, /* The code is not at hand. */
     RETURN_AFTER_CALL,

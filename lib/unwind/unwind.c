@@ -136,7 +136,10 @@ bool walk_step(struct stack_walk *walk, const struct unwind_rule *rule, struct u
         return false;
     }
     if (!caller->address && !rule->has_caller && !rule->is_inexact && !caller->is_interrupted) {
-        *end = STOP_AT_ROOT;
+        /* A wrong table finds a zero as easily, so the code itself must be a start. */
+        if (walk->place.module && module_is_start(walk->place.module, walk->place.file_offset,
+                                                  walk->current->is_interrupted))
+            *end = STOP_AT_ROOT;
         return false;
     }
     struct unwind_place place;
