@@ -9,7 +9,6 @@
 #include "lib/base/text.h"
 #include "lib/elf/file_private.h"
 
-#define PERF_ID_DIGITS 40
 #define LONGEST_KEY_DIGITS 128 /* What libdebuginfod takes. */
 #define NOTE_GO_BUILD_ID 4
 #define HASH_BLOCK_BYTES 4096

@@ -10,6 +10,9 @@
 #define FALLBACK_ID_GO "go:"     /* Then Go's own build ID. */
 #define FALLBACK_ID_CODE "code:" /* Then a hash of the executable code, in hex. */
 
+/* What perf keeps of a GNU build ID. */
+#define PERF_ID_DIGITS 40
+
 /* What a build is known by. At most one of the two is set, and it does not own its text. */
 struct binary_id {
     const char *gnu;      /* The GNU build ID, in hex. */

@@ -19,6 +19,8 @@
 #define FIRST_PAUSE_MILLIS 250
 #define LONGEST_PAUSE_SECONDS 30
 #define MOST_REDIRECTS 5
+/* A server may ignore the range, and send all of a large file. */
+#define MOST_PEEKED_BYTES 65536
 
 struct curl_calls {
     LIBRARY_POINTER(curl_easy_init);
@@ -44,7 +46,8 @@ struct http_client {
 struct transfer {
     const struct http_client *client;
     const struct http_request *request;
-    size_t sent;
+    struct http_answer *answer;
+    size_t sent, received;
 };
 
 struct error *http_client_create(const struct http_options *options, struct http_client **client)
@@ -126,19 +129,29 @@ static int rewind_body(void *context, curl_off_t offset, int origin)
     return offset == 0 && origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
 }
 
-static size_t discard_reply(char *bytes, size_t size, size_t count, void *context)
+static bool has_seen_enough(const struct transfer *transfer)
 {
-    (void)bytes, (void)context;
-    return size * count;
+    return transfer->request->method == HTTP_PEEK && transfer->received > MOST_PEEKED_BYTES;
+}
+
+static size_t take_reply(char *bytes, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    struct http_answer *answer = transfer->answer;
+    if (transfer->received < sizeof answer->start)
+        memcpy(answer->start + transfer->received, bytes,
+               MIN_OF(size * count, sizeof answer->start - transfer->received));
+    transfer->received += size * count;
+    return has_seen_enough(transfer) ? 0 : size * count;
 }
 
 static CURLcode perform(struct http_client *client, const struct http_request *request,
-                        const char *url)
+                        const char *url, struct http_answer *answer)
 {
     CURL *handle = client->handle;
     __typeof__(curl_easy_setopt) *set = client->calls.curl_easy_setopt;
     const struct http_options *options = &client->options;
-    struct transfer transfer = {client, request};
+    struct transfer transfer = {client, request, answer};
     client->calls.curl_easy_reset(handle);
     set(handle, CURLOPT_URL, url);
     set(handle, CURLOPT_USERAGENT, "perfport");
@@ -146,13 +159,16 @@ static CURLcode perform(struct http_client *client, const struct http_request *r
     set(handle, CURLOPT_CONNECTTIMEOUT, (long)options->timeout_seconds);
     set(handle, CURLOPT_LOW_SPEED_TIME, (long)options->timeout_seconds);
     set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(handle, CURLOPT_WRITEFUNCTION, discard_reply);
+    set(handle, CURLOPT_WRITEFUNCTION, take_reply);
+    set(handle, CURLOPT_WRITEDATA, &transfer);
     if (options->token && http_is_own_origin(client, url)) {
         set(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         set(handle, CURLOPT_XOAUTH2_BEARER, options->token);
     }
     if (request->method == HTTP_HEAD) {
         set(handle, CURLOPT_NOBODY, 1L);
+    } else if (request->method == HTTP_PEEK) {
+        set(handle, CURLOPT_RANGE, "0-3");
     } else if (request->method == HTTP_MKCOL) {
         set(handle, CURLOPT_CUSTOMREQUEST, "MKCOL");
     } else {
@@ -163,7 +179,8 @@ static CURLcode perform(struct http_client *client, const struct http_request *r
         set(handle, CURLOPT_SEEKFUNCTION, rewind_body);
         set(handle, CURLOPT_SEEKDATA, &transfer);
     }
-    return client->calls.curl_easy_perform(handle);
+    const CURLcode code = client->calls.curl_easy_perform(handle);
+    return has_seen_enough(&transfer) ? CURLE_OK : code;
 }
 
 /* We follow redirects ourselves, so that where the token goes does not hang on libcurl's age. */
@@ -175,15 +192,18 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
     for (int hops = 0; hops <= MOST_REDIRECTS; hops++) {
         if (!url_is_http(url))
             return CURLE_UNSUPPORTED_PROTOCOL;
-        const CURLcode code = perform(client, request, url);
+        *answer = (struct http_answer){.was_redirected = hops > 0};
+        const CURLcode code = perform(client, request, url, answer);
         if (code != CURLE_OK)
             return code;
-        const char *next = NULL;
+        const char *next = NULL, *type = NULL;
         curl_off_t length = -1;
         get(client->handle, CURLINFO_RESPONSE_CODE, &answer->status);
         get(client->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
         get(client->handle, CURLINFO_REDIRECT_URL, &next);
-        answer->is_empty = length == 0;
+        get(client->handle, CURLINFO_CONTENT_TYPE, &type);
+        answer->length = length;
+        answer->is_web_page = type && strcasestr(type, "html");
         if (!next)
             return CURLE_OK;
         free(url);

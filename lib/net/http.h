@@ -30,6 +30,7 @@ bool http_is_own_origin(const struct http_client *client, const char *url);
 
 enum http_method {
     HTTP_HEAD,
+    HTTP_PEEK, /* A GET of the first bytes. */
     HTTP_PUT,
     HTTP_MKCOL, /* WebDAV's way to make a directory. */
 };
@@ -43,7 +44,10 @@ struct http_request {
 
 struct http_answer {
     long status;
-    bool is_empty; /* The server gave a length, and it is 0. */
+    int64_t length; /* As the server gave it, or -1. */
+    bool was_redirected;
+    bool is_web_page;
+    uint8_t start[4]; /* Of the body, padded with zeros. */
 };
 
 /*

@@ -3,6 +3,8 @@
 #include "lib/net/url.h"
 #include "symbolize/pack/destination.h"
 
+#define HTTP_CREATED 201
+
 struct upload {
     struct pack_destination destination;
     struct http_options options;
@@ -29,16 +31,52 @@ static struct error *refusal(long status)
     return status == 405 ? error_hint(error, "the server must allow PUT") : error;
 }
 
-static struct error *ask(struct upload *upload, const char *url, bool *is_present)
+static struct error *not_a_file(const char *what)
+{
+    return error_hint(error_new(ERROR_SYSTEM, "%s", what),
+                      "check the URL; if the server wants a sign-in, set " UPLOAD_TOKEN_VARIABLE
+                      " to a token that may write there");
+}
+
+static bool is_elf_file(const struct http_answer *answer)
+{
+    return is_success(answer->status) && memcmp(answer->start, ELFMAG, SELFMAG) == 0;
+}
+
+/* A sign-in page is a success too. A file of another size may be another copy of the build. */
+static struct error *ask(struct upload *upload, const char *url, size_t size, bool *is_present)
 {
     struct http_answer answer;
     TRY(http_send(upload->client, &(struct http_request){HTTP_HEAD, url}, &answer));
-    *is_present = is_success(answer.status) && !answer.is_empty;
     /* An object store that may not be listed says 403 for a missing file, and some take no HEAD. */
     const long status = answer.status;
-    const bool has_answered = is_success(status) || status == 404 || status == 410 ||
-                              status == 403 || status == 405 || status == 501;
-    return has_answered ? NULL : refusal(status);
+    if (status == 404 || status == 410 || status == 403 || status == 405 || status == 501)
+        return NULL;
+    if (!is_success(status))
+        return refusal(status);
+    *is_present = answer.length == (int64_t)size && !answer.is_web_page;
+    if (*is_present || (answer.length == 0 && !answer.is_web_page))
+        return NULL;
+    TRY(http_send(upload->client, &(struct http_request){HTTP_PEEK, url}, &answer));
+    *is_present = is_elf_file(&answer);
+    return !*is_present && answer.was_redirected && answer.is_web_page
+               ? not_a_file("the server redirects to a web page")
+               : NULL;
+}
+
+/* Only "Created" says that a file was stored. Any page answers "OK", to any method. */
+static struct error *confirm(struct upload *upload, const char *url, const struct http_answer *put)
+{
+    if (put->status == HTTP_CREATED)
+        return NULL;
+    struct http_answer answer;
+    TRY(http_send(upload->client, &(struct http_request){HTTP_PEEK, url}, &answer));
+    /* A token may be for writing alone. An object store's answer to a PUT is empty. */
+    const bool cannot_read = answer.status == 401 || answer.status == 403 || answer.status == 405;
+    const bool is_plain = !put->was_redirected && !put->is_web_page && put->length <= 0;
+    return is_elf_file(&answer) || (cannot_read && is_plain)
+               ? NULL
+               : not_a_file("the server accepted the file, but does not have it");
 }
 
 static struct error *make_directories(struct upload *upload, const char *key)
@@ -69,7 +107,7 @@ static struct error *send_file(struct upload *upload, const struct build_file *i
         upload->makes_directories = true;
         return send_file(upload, item, url);
     }
-    return is_success(answer.status) ? NULL : refusal(answer.status);
+    return is_success(answer.status) ? confirm(upload, url, &answer) : refusal(answer.status);
 }
 
 static struct error *offer_at(struct upload *upload, const struct build_file *item, const char *url,
@@ -77,7 +115,8 @@ static struct error *offer_at(struct upload *upload, const struct build_file *it
 {
     struct pack_tally *tally = &upload->destination.tally;
     bool is_present = false;
-    struct error *error = upload->cannot_ask ? NULL : ask(upload, url, &is_present);
+    const size_t size = elf_file_bytes(item->file).left;
+    struct error *error = upload->cannot_ask ? NULL : ask(upload, url, size, &is_present);
     if (error && !upload->dry_run)
         return error;
     if (error) {
@@ -98,11 +137,12 @@ static struct error *offer_at(struct upload *upload, const struct build_file *it
         TRY(send_file(upload, item, url));
     }
     tally->added++;
-    tally->bytes += elf_file_bytes(item->file).left;
+    tally->bytes += size;
     return NULL;
 }
 
-static struct error *offer(struct upload *upload, const struct build_file *item, const char *kind)
+static struct error *offer_under_key(struct upload *upload, const struct build_file *item,
+                                     const char *kind)
 {
     AUTO_FREE char *path = xasprintf("buildid/%s/%s", item->key, kind);
     const size_t count = pool_count(&upload->offered);
@@ -112,6 +152,18 @@ static struct error *offer(struct upload *upload, const struct build_file *item,
     AUTO_FREE char *shown_url = url_without_secrets(url);
     return error_prefix(offer_at(upload, item, url, shown_url), "cannot upload %s to %s",
                         item->name, shown_url);
+}
+
+/* perf cuts a long build ID, so its recordings can ask only for what is left. */
+static struct error *offer(struct upload *upload, const struct build_file *item, const char *kind)
+{
+    TRY(offer_under_key(upload, item, kind));
+    const char *id = elf_file_build_id(item->file);
+    if (!id || strlen(id) <= PERF_ID_DIGITS || item->role == ROLE_SUPPLEMENT)
+        return NULL;
+    AUTO_FREE char *cut_id = xstrndup(id, PERF_ID_DIGITS);
+    return offer_under_key(upload, &(struct build_file){item->file, item->role, cut_id, item->name},
+                           kind);
 }
 
 /*
