@@ -16,7 +16,7 @@ void fetcher_destroy(struct fetcher *fetcher);
 
 /*
  * Gives the path of a file in the cache, which the caller verifies and frees; an error tells why
- * there is none. Once a server fails, which costs one warning, only the cache is consulted.
+ * there is none. A server that fails costs one warning, and is not asked again; the others are.
  * `kind` is one of the two above, `key` is hex, and `label` names the binary in messages.
  */
 MUST_CHECK struct error *fetcher_get(struct fetcher *fetcher, const char *key, const char *kind,
