@@ -1,5 +1,8 @@
 #include "cmd/steps/search.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "cmd/cli/flags.h"
 
 const struct flag flag_binary_path = {
@@ -10,12 +13,36 @@ static const struct flag flag_offline = {"offline", 0, NULL,
 
 const struct flag *const search_flags[] = {&flag_binary_path, &flag_offline, NULL};
 
+/* Up to the first colon, unless a longer stretch is the name of something that exists. */
+static size_t entry_length(const char *list)
+{
+    const size_t shortest = strcspn(list, ":");
+    for (size_t length = strnlen(list, PATH_MAX); shortest && length > shortest; length--) {
+        if (list[length] && list[length] != ':')
+            continue;
+        AUTO_FREE char *entry = xstrndup(list, length);
+        if (access(entry, F_OK) == 0)
+            return length;
+    }
+    return shortest;
+}
+
+static void add_entries(text_list *path, const char *list)
+{
+    while (list && *list) {
+        const size_t length = entry_length(list);
+        if (length)
+            vec_push(path, xstrndup(list, length));
+        list += length + (list[length] == ':');
+    }
+}
+
 void search_read_path(const struct invocation *invocation, text_list *path)
 {
-    flag_split(invocation, &flag_binary_path, ':', path);
-    const char *inherited = getenv("PPROF_BINARY_PATH");
-    if (inherited)
-        text_list_split(path, inherited, ':');
+    vec_each (given, &invocation->flags)
+        if (given->flag == &flag_binary_path)
+            add_entries(path, given->value);
+    add_entries(path, getenv("PPROF_BINARY_PATH"));
 }
 
 struct error *search_open(const struct invocation *invocation, enum search_reach reach,
