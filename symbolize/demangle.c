@@ -1,8 +1,10 @@
 #include "symbolize/demangle.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stddef.h>
+#include <sys/resource.h>
 /* The rest of libiberty is kept out, since its xmemdup is not ours. */
 #include <libiberty/ansidecl.h>
 #define LIBIBERTY_H
@@ -137,14 +139,62 @@ static char *demangle_symbol(const char *name, enum demangle_mode mode)
                                  : shorten_cplusplus(buffer_text(&text), mode == DEMANGLE_DEFAULT);
 }
 
+/* libiberty recurses for each character, and keeps tables on the stack, one of them quadratic. */
+static size_t stack_needed_for(size_t length)
+{
+    const size_t needed = 512 * KIB + length * KIB + 2 * length * length;
+    return needed - needed % (64 * KIB); /* Some systems take only whole pages. */
+}
+
+/* Of the main thread's and other threads' stacks, which under musl have 128 KiB. */
+static size_t smallest_stack(const pthread_attr_t *defaults)
+{
+    size_t size = 0;
+    struct rlimit limit;
+    if (pthread_attr_getstacksize(defaults, &size) != 0 || getrlimit(RLIMIT_STACK, &limit) != 0)
+        return 0;
+    return (size_t)MIN_OF((rlim_t)size, limit.rlim_cur);
+}
+
+struct demangling {
+    const char *name;
+    enum demangle_mode mode;
+    char *result;
+};
+
+static void *run_demangling(void *argument)
+{
+    struct demangling *demangling = argument;
+    demangling->result = demangle_symbol(demangling->name, demangling->mode);
+    return NULL;
+}
+
+/* If no stack that is large enough can be had, the name stays as it is. */
+static char *demangle_with_room(const char *name, enum demangle_mode mode)
+{
+    struct demangling demangling = {name, mode};
+    const size_t needed = stack_needed_for(strlen(name));
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (pthread_attr_init(&attributes) != 0)
+        return NULL;
+    if (needed <= smallest_stack(&attributes) / 2)
+        run_demangling(&demangling);
+    else if (pthread_attr_setstacksize(&attributes, needed) == 0 &&
+             pthread_create(&thread, &attributes, run_demangling, &demangling) == 0)
+        pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    return demangling.result;
+}
+
 char *demangle(const char *name, enum demangle_mode mode)
 {
     if (mode == DEMANGLE_NONE || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') ||
         strlen(name) > LIMIT_MANGLED_BYTES)
         return NULL;
     if (!text_ends_with(name, PLT_SUFFIX))
-        return demangle_symbol(name, mode);
+        return demangle_with_room(name, mode);
     AUTO_FREE char *callee = xstrndup(name, strlen(name) - strlen(PLT_SUFFIX));
-    AUTO_FREE char *demangled = demangle_symbol(callee, mode);
+    AUTO_FREE char *demangled = demangle_with_room(callee, mode);
     return demangled ? xasprintf("%s" PLT_SUFFIX, demangled) : NULL;
 }
