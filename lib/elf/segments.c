@@ -273,7 +273,8 @@ static bool agrees_with_offsets(const struct elf_file *file, struct mapped_part 
 {
     const struct code_range mapped = pages_of(part.offset, part.size, page_sizes[0]);
     const bool is_huge = part.start && (part.start + part.size) % HUGE_PAGE_SIZE == 0;
-    const bool may_take_more = is_huge || mapped.end >= end_of_image(file);
+    const uint64_t end = pages_of(0, end_of_image(file), page_sizes[0]).end;
+    const bool may_take_more = is_huge || mapped.end == end || (!mapped.start && mapped.end > end);
     vec_each (segment, &file->segments) {
         if (!segment_is_code(segment))
             continue;
