@@ -20,7 +20,7 @@ def as_people_save_it(text):
     spaced = text.replace("\n", " \n\n")
     shouting = "".join(f"0x{line[:line.index(' ')].upper()}{line[line.index(' '):]}\n"
                        for line in text.splitlines())
-    return [text.encode(), text.rstrip().encode(), text.replace("\n", "\r\n").encode("utf-8-sig"),
+    return [text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig"),
             text.encode("utf-16"), spaced.encode(), shouting.encode()]
 
 
@@ -39,10 +39,33 @@ def kallsyms(text=TEXT, module=MODULE):
 
 
 def test_kallsyms_names_code_alone_however_it_was_saved():
-    for contents in [*as_people_save_it(kallsyms()), lzma.compress(kallsyms().encode())]:
+    for contents in [*as_people_save_it(kallsyms()), kallsyms().rstrip().encode(),
+                     lzma.compress(kallsyms().encode())]:
         Path("kallsyms").write_bytes(contents)
         assert convert(kernel_recording(), "--kallsyms", "kallsyms").leaves() == \
             {"schedule": 1, None: 1, "snd_pcm_open": 1}
+
+
+def test_kallsyms_keeps_a_dollar_name_and_skips_a_mapping_symbol():
+    Path("kallsyms").write_text(kallsyms().replace("schedule", "$s4Shop5totalyyF") +
+                                f"{TEXT + 0x108:x} t $x\n")
+    assert convert(kernel_recording(), "--kallsyms", "kallsyms").leaves()["$s4Shop5totalyyF"] == 1
+
+
+def test_kallsyms_that_is_cut_mid_line_gives_no_wrong_name():
+    whole = f"{TEXT:x} T _text\n{TEXT + 0x80:x} T before\n"
+    last = f"{TEXT + 0x100:x} T schedule"
+    for length in range(1, len(last) + 1):
+        Path("kallsyms").write_text(whole + last[:length])
+        profile = convert(kernel_recording(), "--kallsyms", "kallsyms")
+        assert profile.leaves() == {None: 3} and "kallsyms seems cut off" in profile.messages
+
+
+def test_a_module_whose_unordered_list_is_cut_names_nothing():
+    lines = "".join(f"{MODULE + at:x} t at_{at}\t[snd_pcm]\n" for at in (0x100, 0, 8))
+    Path("kallsyms").write_text(kallsyms().rsplit("\n", 2)[0] + "\n" + lines[:-5])
+    assert convert(kernel_recording(), "--kallsyms", "kallsyms").leaves() == \
+        {"schedule": 1, None: 2}
 
 
 def test_kaslr_is_undone_and_a_moved_module_is_not_named():
@@ -92,6 +115,18 @@ def test_a_perf_map_is_read_from_the_users_path_however_it_was_saved():
         Path("perf-10.map").write_bytes(contents)
         assert convert(recording, "--binary-path", ".").samples[0].names == \
             ["JS:*hot caf\u00e9.js:1", "b", None]
+
+
+@pytest.mark.parametrize("last, names", [
+    (f"{CODE + 256:x} 80 b", ["first", None]), (f"{CODE + 256:x} 80 b\0\0", ["first", None]),
+    (f"{CODE + 512:x} 80 unsampled", ["first", "older"])])
+def test_a_perf_maps_unended_line_names_nothing_and_says_so_if_sampled(last, names):
+    recording = jit_recording()
+    recording.sample(10, CODE + 0x10, CODE + 0x121)
+    Path("perf-10.map").write_text(f"{CODE:x} 2a first\n{CODE + 256:x} 80 older\n{last}")
+    profile = convert(recording, "--binary-path", ".")
+    assert profile.samples[0].names == names
+    assert ("end it with a newline" in profile.messages) == (None in names)
 
 
 def test_this_machines_tmp_never_names_another_machines_code():

@@ -144,3 +144,76 @@ def test_a_wrong_file_names_nothing_and_is_not_kept(wrong):
         replies.append(APP)
         assert hosts(name(profile_of(APP), "", env={"DEBUGINFOD_URLS": server.url})) == \
             ["parse_frame"]
+
+
+SIGN_IN = (200, b"<html>Sign in</html>", {"Content-Type": "text/html"})
+
+
+@pytest.mark.parametrize("answer", [
+    lambda request: SIGN_IN if request.path == "/in" else (302, b"", {"Location": "/in"}),
+    lambda request: SIGN_IN if request.path == "/in" else
+    (307, b"", {"Location": "/in"}) if request.command == "PUT" else (404,),
+    lambda request: SIGN_IN, lambda request: (200, b"welcome" * 100000), lambda request: (204,)],
+    ids=["redirect", "redirect of PUT", "page", "text", "nothing"])
+def test_an_upload_fails_if_the_file_is_not_there_afterwards(answer):
+    with scripted(answer) as server:
+        assert "sign-in" in upload(server.url, status=1).stderr
+
+
+def object_store(files, may_read=True):
+    def answer(request):
+        if request.command == "PUT":
+            files[request.path] = request.body
+            return (200,)
+        return (200, files[request.path]) if may_read and request.path in files else (403,)
+    return scripted(answer)
+
+
+@pytest.mark.parametrize("may_read", [True, False])
+def test_an_object_store_takes_uploads(may_read):
+    files = {}
+    with object_store(files, may_read) as server:
+        upload(server.url)
+    assert list(files.values()) == [APP.read_bytes()] * 2
+
+
+def test_another_copy_of_the_build_is_kept_and_junk_is_not():
+    stripped = objcopy(APP, "stripped", "--strip-all", tool="llvm-objcopy").read_bytes()
+    files = {f"/buildid/{build_id(APP)}/executable": stripped,
+             f"/buildid/{build_id(APP)}/debuginfo": b"junk"}
+    with object_store(files) as server:
+        upload(server.url)
+    assert list(files.values()) == [stripped, APP.read_bytes()]
+
+
+@pytest.mark.parametrize("size", [32, 80])
+def test_a_long_build_id_is_found_whether_or_not_perf_cut_it(size):
+    identity = bytes(range(1, size + 1)).hex()
+    binary = build("built/app", f"-Wl,--build-id=0x{identity}")
+    profiles = [profile_of(binary, identity=text) for text in (identity, identity[:40])]
+    with object_store({}) as server:
+        upload(server.url, "-o", "store", source=binary, profile=profiles[1])
+        for profile in profiles:
+            assert hosts(name(profile, "store")) == ["parse_frame"]
+            assert hosts(name(profile, "", env={"DEBUGINFOD_URLS": server.url})) == ["parse_frame"]
+
+
+@pytest.mark.parametrize("reply", [(503,), None, SIGN_IN], ids=["error", "silence", "sign-in"])
+def test_a_failing_server_does_not_turn_off_the_others(reply):
+    library = APP.with_name("libcodec-fp.so")
+    files = {f"/buildid/{build_id(library)}/debuginfo": library.read_bytes()}
+    with scripted(lambda request: reply) as failing, object_store(files) as healthy:
+        profile = symbolize(RECORDING, "-j", 1, env={
+            "DEBUGINFOD_URLS": f"{failing.url} {healthy.url}", "DEBUGINFOD_TIMEOUT": 1,
+            "DEBUGINFOD_RETRY_LIMIT": 0})
+    assert profile.count(lambda sample: "codec_mix" in sample.names) > 0
+    assert profile.messages.count("cannot fetch") == 1
+    assert f"cannot fetch from {failing.url}:" in profile.messages
+    assert len({request.path for request in failing.requests}) == 1
+
+
+def test_a_store_may_have_a_colon_in_its_path():
+    perfport("pack", RECORDING, "--binary-path", APP, "-o", "app:v1/12:30")
+    for path in "app:v1/12:30", "absent:app:v1/12:30:other":
+        assert hosts(name(profile_of(APP), path)) == ["parse_frame"]
+    assert hosts(name(profile_of(APP), "", env={"PPROF_BINARY_PATH": "app:v1"})) == ["parse_frame"]

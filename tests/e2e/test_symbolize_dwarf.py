@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, TESTDATA, need, run
+from harness import PROGRAMS, TESTDATA, need, perfport, run
 from harness.binaries import (SHAPES_SOURCES, assert_agrees_with_llvm, build, check_against_llvm,
                               frames, functions, hosts, name, objcopy, place_copy, profile_of,
                               sample_addresses)
@@ -139,6 +139,20 @@ def test_split_dwarf(compiler, version, packager):
     assert frames(name(profile, "copied:moved")) == expected
     without = name(profile, "copied")
     assert ".dwo, which was not found" in without.messages and "main" in hosts(without)
+    if packager:
+        assert frames(name(profile, "copied:package")) == expected
+
+
+@pytest.mark.parametrize("compiler, version, packager", [
+    ("g++", 4, "dwp"), ("g++", 5, None), ("clang++", 4, "llvm-dwp"), ("clang++", 5, "llvm-dwp")])
+def test_split_dwarf_with_type_units(compiler, version, packager):
+    need(compiler, *[packager] if packager else [])
+    profile, expected = build_split(compiler, f"-gdwarf-{version}", "-fdebug-types-section")
+    perfport("pack", "raw.pb.gz", "--binary-path", "copied", "-o", "store")
+    if packager:
+        run(packager, "-e", "copied/app", "-o", "package")
+    shutil.rmtree("objects")
+    assert frames(name(profile, "store")) == expected
     if packager:
         assert frames(name(profile, "copied:package")) == expected
 

@@ -2,6 +2,7 @@
 
 import lzma
 import re
+import resource
 import shutil
 from pathlib import Path
 
@@ -97,6 +98,130 @@ def test_plt_entries_of_other_architectures(architecture, address):
     assert {"qsort@plt", "read@plt", "codec_compress@plt"} <= set(found.values())
     assert address is None or (found[address], found[address - 2]) == \
         ("qsort@plt", "open@plt" if architecture == "armhf" else "clock_gettime@plt")
+
+
+CALLEES = ["puts", "qsort", "getpid", "abort", "strtol"]
+
+
+def stub_targets(binary, disassembler):
+    """Where each uses_NAME function leads, which is the stub of NAME."""
+    text = run(disassembler, "-d", binary).stdout
+    pattern = r"<uses_(\w+)>:\n(?:.+\n)*?.*\t(?:call|jmp|blx?|b|b\.w)\s+(\w+) <(?!__x86)"
+    return {callee: int(target, 16) for callee, target in re.findall(pattern, text)}
+
+
+def build_callers(target, linker, flags, callees=CALLEES):
+    Path("calls.c").write_text("int main(void) { return 0; }\n" + "".join(
+        f"int {callee}(); int uses_{callee}(void) {{ return {callee}() + 1; }}\n"
+        for callee in callees))
+    Path("tools").mkdir()
+    if linker:
+        need(linker)
+        Path("tools/ld").symlink_to(shutil.which(linker))
+    return build("app", "-Btools", "-fno-builtin", *flags.split(), compiler=f"{target}-gcc",
+                 sources=["calls.c"])
+
+
+def names_in_plt(binary, search_path):
+    spans = re.findall(r" \.i?plt\S* +PROGBITS +(\w+) \w+ (\w+)",
+                       run("readelf", "-SW", binary).stdout)
+    addresses = [at for start, size in spans
+                 for at in range(int(start, 16), int(start, 16) + int(size, 16))]
+    return dict(zip(addresses, hosts(name(profile_of(binary, addresses), search_path))))
+
+
+X86_64, I386, ARM64, ARM = ("x86_64-linux-gnu", "i686-linux-gnu", "aarch64-linux-gnu",
+                            "arm-linux-gnueabihf")
+
+
+@pytest.mark.parametrize("target, linker, flags, size", [
+    (X86_64, "ld.lld", "-Wl,-z,retpolineplt", 32),
+    (X86_64, "ld.lld", "-Wl,-z,retpolineplt,-z,now", 16),
+    (X86_64, "ld.lld", "-Wl,-z,force-ibt", 16), (X86_64, None, "-Wl,-z,ibtplt,-z,now", 16),
+    (X86_64, "mold", "", 16), (X86_64, "mold", "-Wl,-z,now", 16),
+    (I386, "ld.lld", "-Wl,-z,retpolineplt", 32), (I386, None, "-Wl,-z,ibtplt", 16),
+    (I386, "ld.lld", "-no-pie -fno-pie -Wl,-z,retpolineplt", 32),
+    (ARM64, None, "-no-pie -Wl,-z,force-bti,-z,pac-plt", 24), (ARM64, "mold", "", 16),
+    (ARM64, "ld.lld", "-Wl,-z,force-bti,-z,pac-plt", 20),
+    (ARM, None, "-Wl,--long-plt", 16), (ARM, "ld.lld", "", 12), (ARM, "mold", "", 16)])
+def test_every_byte_of_a_stub_has_its_callees_name(target, linker, flags, size):
+    binary = build_callers(target, linker, flags)
+    targets = stub_targets(binary, f"{target}-objdump")
+    assert set(targets) == set(CALLEES)
+    found = names_in_plt(binary, objcopy(binary, "stripped", "--strip-all", tool="llvm-objcopy"))
+    for callee, start in targets.items():
+        assert {found[at] for at in range(start, start + size)} == {f"{callee}@plt"}
+        assert found.get(start - 1) != f"{callee}@plt"
+    assert found[min(found)] is None, "the PLT's header belongs to no callee"
+
+
+def test_short_stubs_with_a_bnd_prefix():
+    """Linkers have stopped making them, so ordinary short ones are rewritten."""
+    binary = build_callers(X86_64, None, "")
+    Path("calls.c").write_text(Path("calls.c").read_text() + "".join(
+        f"void *take_{callee}(void) {{ return {callee}; }}\n" for callee in CALLEES))
+    build(binary, "-fno-builtin", "-fPIC", sources=["calls.c"])
+    targets = stub_targets(binary, "objdump")
+    image = bytearray(binary.read_bytes())
+    for start in targets.values():
+        assert image[start:start + 2] == b"\xff\x25" and image[start + 6:start + 8] == b"\x66\x90"
+        distance = int.from_bytes(image[start + 2:start + 6], "little") - 1
+        image[start:start + 8] = b"\xf2\xff\x25" + distance.to_bytes(4, "little") + b"\x90"
+    binary.write_bytes(image)
+    found = names_in_plt(binary, binary)
+    assert [{found[start], found[start + 7]} for start in targets.values()] == \
+        [{f"{callee}@plt"} for callee in CALLEES]
+
+
+def test_the_lazy_half_of_an_ibt_stub_has_its_name():
+    binary = build_callers(X86_64, None, "-Wl,-z,ibtplt,-z,lazy")
+    found = list(names_in_plt(binary, binary).values())
+    lazy, direct = found[16:16 * (1 + len(CALLEES))], found[-16 * len(CALLEES):]
+    assert lazy == direct and set(lazy) == {f"{callee}@plt" for callee in CALLEES}
+
+
+@pytest.mark.parametrize("linker", [None, "ld.gold", "ld.lld", "mold"])
+def test_a_static_programs_stubs(linker):
+    binary = build_callers(X86_64, linker, "-static", ["strlen", "strcmp", "strspn"])
+    targets = stub_targets(binary, "objdump")
+    found = names_in_plt(binary, binary)
+    assert {callee: found[start] for callee, start in targets.items()} == \
+        {callee: f"{callee}@plt" for callee in ("strlen", "strcmp", "strspn")}
+    from_labels = names_in_plt(binary, objcopy(binary, "debug", "--only-keep-debug"))
+    for names in list(found.values()), list(from_labels.values()):
+        assert all(names.count(f"{callee}@plt") <= 16 for callee in targets)
+        assert all(label.endswith("@plt") for label in names if label)
+
+
+def test_a_dollar_sign_alone_does_not_make_a_mapping_symbol():
+    Path("code.s").write_text("""
+        .globl _start
+        .type "$s4Shop5totalyyF", @function
+        _start: nop
+        "$s4Shop5totalyyF": nop
+        "$x.1": nop
+        "$sSi5labelyyF": nop
+        "$d": nop""")
+    binary = build("app", "-g0", "-nostdlib", "-static", sources=["code.s"])
+    start = functions(binary)["$s4Shop5totalyyF"][0]
+    assert hosts(name(profile_of(binary, range(start, start + 4)), binary)) == \
+        ["$s4Shop5totalyyF"] * 2 + ["$sSi5labelyyF"] * 2
+
+
+def test_long_names_are_demangled_on_a_small_stack():
+    long_names = ["_Z1f" + "P" * 4000 + "i", "_Z1f" + "1aI" * 240 + "i" + "E" * 240,
+                  "_Z1f" + "i" * 4000]
+    Path("code.s").write_text(".globl _start\n_start: nop\n" + "".join(
+        f".type {symbol}, @function\n{symbol}: nop\n" for symbol in long_names))
+    binary = build("app", "-g0", "-nostdlib", "-static", sources=["code.s"])
+    profile = profile_of(binary, [functions(binary)[symbol][0] for symbol in long_names])
+    named = name(profile, binary,
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (131072, 131072)))
+    assert hosts(named) == ["f"] * 3
+    full = name(profile, binary, "--demangle", "full",
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (131072, 131072)))
+    assert hosts(full) == hosts(name(profile, binary, "--demangle", "full"))
+    assert hosts(full)[1].startswith("f(a<a<")
 
 
 def test_mini_debug_info():

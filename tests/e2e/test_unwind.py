@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from harness import PROGRAMS, need, run, shared_folder
-from harness.binaries import build_id
+from harness.binaries import build_id, functions
 from harness.converting import (WORKLOAD, build_workload, convert, perf_record,
                                 perf_script, small_process, stacks, symbolize)
 from harness.perfdata import USUAL, Event, Field, Recording
-from harness.recording import passes_through
+from harness.recording import passes_through, record
 
 TRUNCATED = "[truncated]"
 DWARF = ["-e", "cpu-clock", "-F", "1000", "--call-graph"]
@@ -298,3 +298,76 @@ def test_a_namesake_of_a_missing_binary_is_explained():
     recording.map(1, 0x400000, 0x1000, "/bin/sh", build_id="aa" * 20)
     recording.sample(1, 0x400010, chain=[], registers=[0x7000, 0x400010], memory=bytes(8))
     assert "/bin/sh is missing: the file at that path here is not" in convert(recording).messages
+
+
+@pytest.mark.parametrize("granules", [2, 4, 32])
+def test_a_frame_with_scalable_vectors_is_sized_by_vg(granules):
+    need("aarch64-linux-gnu-gcc")
+    Path("sve.c").write_text("""
+        #include <arm_sve.h>
+        __attribute__((noinline)) void leaf(void) { svint8_t v; __asm__ volatile("nop" : "=m"(v)); }
+        void _start(void) { leaf(); for (;;); }""")
+    run("aarch64-linux-gnu-gcc", "-O2", "-march=armv8.2-a+sve", "-nostdlib", "-static", "-no-pie",
+        "-Wl,--build-id", "-o", "sve", "sve.c")
+    listing = run("aarch64-linux-gnu-objdump", "-d", "sve").stdout
+    call, inside = (int(re.search(rf"(\w+):\t\w+ \t{word}\b", listing)[1], 16)
+                    for word in ("bl", "nop"))
+    recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
+                                user_registers=0b111 << 30 | 1 << 46), architecture="aarch64")
+    recording.map(1, 0x400000, 0x1000, "/sve", build_id=build_id("sve"))
+    recording.sample(1, inside, chain=[], registers=[call + 4, 0x7000, inside, granules],
+                     memory=bytes(8 * granules + 16))
+    assert symbolize(recording, "--binary-path", ".").samples[0].names == ["leaf", "_start"]
+
+
+@pytest.mark.parametrize("method", ["dwarf", "fp"])
+def test_a_zero_where_a_return_address_should_be_is_no_root(method):
+    Path("wrong.c").write_text(r"""
+        void helper(void);
+        __asm__(".type helper, @function; helper: .cfi_startproc\n"
+                "push %rbp; push $0; push $0; mov %rsp, %rbp; mov $300000000, %ecx\n"
+                "1: dec %ecx; jnz 1b; add $16, %rsp; pop %rbp; ret\n"
+                ".cfi_endproc; .size helper, . - helper");
+        int main(void) { helper(); }""")
+    run("gcc", "-O1", "-o", "wrong", "wrong.c")
+    perf_record(*DWARF, method, "./wrong")
+    roots = {sample.names[-1] for sample in symbolize("perf.data").samples
+             if "helper" in sample.names}
+    assert roots == {TRUNCATED}
+
+
+def test_a_chain_of_frame_pointers_is_whole_only_if_it_reaches_start_up_code():
+    program = build_workload("-static", "-fno-omit-frame-pointer")
+    listing = run("objdump", "-d", program).stdout
+    first_return = r">:\n(?:.+\n)*?.*\tcall.*\n +(\w+):"
+    in_main, in_libc = (int(re.search(f"<{caller}{first_return}", listing)[1], 16)
+                        for caller in ("main", "__libc_start_call_main"))
+    leaf = functions(program)["parse_frame"][0]
+    recording = Recording()
+    recording.map(1, 0x401000, 0x10000, "/workload", 0x1000, build_id=build_id(program))
+    for callers in [], [in_main], [in_main, in_libc]:
+        recording.sample(1, leaf, *callers)
+    profile = symbolize(recording, "--binary-path", program)
+    assert [sample.names[-1] for sample in profile.samples] == \
+        [TRUNCATED, TRUNCATED, "__libc_start_call_main"]
+
+
+@pytest.mark.parametrize("compiler, flags, method", [
+    ("gcc", [], "auto"), ("gcc", ["-static"], "auto"), ("gcc", ["-static", "-s"], "auto"),
+    ("gcc", [], "fp"), ("musl-gcc", ["-static"], "fp"), ("musl-gcc", ["-static", "-s"], "fp"),
+    ("musl-gcc", [], "fp")])
+def test_stacks_from_main_and_from_a_thread_stay_whole(compiler, flags, method):
+    need(compiler)
+    Path("both.c").write_text("""
+        #include <pthread.h>
+        static void *spin(void *unused) { for (volatile int i = 0; i < 100000000; i++); return 0; }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, 0, spin, 0);
+            spin(0);
+            return pthread_join(thread, 0);
+        }""")
+    run(compiler, "-O0", "-pthread", *flags, "-o", "both", "both.c")
+    record("-F", 1000, "--unwind", method, "--", "./both")
+    profile = symbolize("perfport.data")
+    assert profile.count(lambda s: s.names[-1] == TRUNCATED) < 0.1 * profile.total()
