@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "lib/base/background.h"
 #include "lib/base/clock.h"
 #include "record/child.h"
 #include "record/host/refusal.h"
@@ -110,7 +111,7 @@ static struct error *prepare(struct run *run)
 static struct error *publish_and_release(struct run *run)
 {
     struct recording_file *destination = &run->writer.destination;
-    SCOPED(signals_release) sigset_t earlier_mask = signals_hold_all();
+    SCOPED(signals_release) sigset_t earlier_mask = signals_hold();
     struct error *error = destination_publish(destination);
     if (!error && run->child.pid)
         error = child_release(&run->child);
@@ -188,8 +189,8 @@ static bool sample_until_stopped(struct run *run)
                               run->writer.size, 0);
         const uint64_t age = platform_time(&run->platform) - run->start_time;
         const uint64_t interval = MIN_OF(SHORTEST_ROUND + age, LONGEST_ROUND);
-        capture_wait(&run->capture, run->signals.fd,
-                     MIN_OF(MIN_OF(left, interval), session->tracker.patience));
+        const uint64_t pause = tracker_watch_maps(&session->tracker);
+        capture_wait(&run->capture, run->signals.fd, MIN_OF(MIN_OF(left, interval), pause));
     }
 }
 

@@ -140,7 +140,6 @@ static void take_sample(void *context, const struct live_sample *sample)
 /* Every change that a sample up to `time` depends on was in a ring before that sample was taken. */
 static void take_all(struct record_session *session, uint64_t time)
 {
-    session->tracker.patience = UINT64_MAX;
     binary_set_begin_round(&session->binaries);
     tracker_read_changes(&session->tracker);
     capture_read_samples(session->capture, time, take_sample, session);

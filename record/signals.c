@@ -64,16 +64,3 @@ bool signals_ask_to_stop(void)
            (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
             sigismember(&pending, SIGHUP));
 }
-
-sigset_t signals_hold_all(void)
-{
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &earlier);
-    return earlier;
-}
-
-void signals_release(const sigset_t *earlier_mask)
-{
-    pthread_sigmask(SIG_SETMASK, earlier_mask, NULL);
-}

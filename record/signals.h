@@ -29,7 +29,3 @@ struct stop_request signals_take(const struct stop_signals *signals);
 
 /* Whether such a request waits to be taken. */
 bool signals_ask_to_stop(void);
-
-/* Holds off every signal while a file has a temporary name. Declare the result SCOPED. */
-sigset_t signals_hold_all(void);
-void signals_release(const sigset_t *earlier_mask);

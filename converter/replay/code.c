@@ -106,7 +106,7 @@ struct text_span code_name_frame(struct recorded_code *code, const struct stack_
 {
     const enum code_kind kind = segment ? segment->binary->kind : CODE_KERNEL;
     const uint64_t address = frame->key.offset + (segment ? segment->latest_bias : 0);
-    string_id name = name_store_confirm(&code->store, frame->name, address);
+    string_id name = frame->name;
     if (!name && kind == CODE_VDSO)
         name = name_in_vdso(code, segment->binary, frame->key.offset);
     /* The recorder notes the kernel's functions, which never move, at any time. */

@@ -8,11 +8,11 @@ frame_id frames_add(struct frame_table *frames, struct frame_key key)
 
 frame_id frames_intern(struct frame_table *frames, struct frame_key key)
 {
-    const uint32_t hash = hash_pair(key.offset, (uint64_t)key.variant << 32 | key.segment);
+    const uint32_t hash = hash_pair(key.offset, (uint64_t)key.marker << 32 | key.segment);
     table_each_match (index, &frames->index, hash) {
         const struct frame_key *known = &frames->list.items[index].key;
         if (known->offset == key.offset && known->segment == key.segment &&
-            known->variant == key.variant)
+            known->marker == key.marker)
             return index + 1;
     }
     table_add(&frames->index, hash, frames->list.count);

@@ -9,7 +9,7 @@ typedef uint32_t frame_id;
 struct frame_key {
     uint64_t offset;  /* In the file; without a segment, the address. */
     uint32_t segment; /* Or 0. */
-    uint32_t variant; /* Tells apart generated code that had one address at different times. */
+    uint32_t marker;  /* Unless 0, the name of a frame that stands for no code. */
 };
 
 struct stack_frame {
@@ -42,12 +42,12 @@ static inline struct stack_frame *frames_get(const struct frame_table *frames, f
 }
 
 frame_id frames_intern(struct frame_table *frames, struct frame_key key);
-/* A frame that is not interned, since it is yet to learn its name. */
+/* A frame that is not interned, since its name belongs to one process and time. */
 frame_id frames_add(struct frame_table *frames, struct frame_key key);
 /* Frees what only interning needs. */
 void frames_finish(struct frame_table *frames);
 
-/* The one slot where a frame in a segment, with no variant, can be. */
+/* The one slot where a frame in a segment can be. */
 static inline struct recent_frame *recent_frame_slot(struct recent_frame *recent,
                                                      struct frame_key key)
 {
@@ -59,7 +59,7 @@ static inline bool recent_frame_is(const struct recent_frame *slot, struct frame
     return slot->offset == key.offset && slot->segment == key.segment;
 }
 
-/* frames_intern, for a frame in a segment and with no variant. */
+/* frames_intern, for a frame in a segment. */
 static inline frame_id frames_intern_fixed(struct frame_table *frames, struct frame_key key)
 {
     struct recent_frame *slot = recent_frame_slot(frames->recent, key);

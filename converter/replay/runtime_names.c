@@ -31,41 +31,37 @@ struct collector {
     size_t count;
 };
 
-void name_store_retract(struct name_store *store, struct jit_entry entry)
-{
-    table_add(&store->retracted_index, hash_pair(entry.name, 0), store->retracted.count);
-    vec_push(&store->retracted, entry);
-}
-
-string_id name_store_confirm(const struct name_store *store, string_id name, uint64_t address)
-{
-    table_each_match (index, &store->retracted_index, hash_pair(name, 0)) {
-        const struct jit_entry *entry = &store->retracted.items[index];
-        if (entry->name == name && address >= entry->start && address < entry->end)
-            return JIT_CONTESTED;
-    }
-    return name;
-}
-
 void name_store_deinit(struct name_store *store)
 {
     frames_deinit(&store->frames);
     pool_deinit(&store->names);
-    vec_free(&store->retracted);
-    table_deinit(&store->retracted_index);
 }
 
-static struct stack_frame *waiting_frame(struct name_store *store, const void *number)
+static struct frame_use *use_of(const struct runtime_names *names, const void *position)
 {
-    return frames_get(&store->frames, (frame_id)(uintptr_t)number);
+    return &names->uses.items[(uintptr_t)position - 1];
 }
 
-static void end_wait(struct runtime_names *names, struct name_store *store, uint64_t address,
-                     string_id name)
+static struct stack_frame *frame_of(const struct runtime_names *names, struct name_store *store,
+                                    const void *position)
 {
-    const void *number = map_remove(&names->waiting, address);
-    if (number)
-        waiting_frame(store, number)->name = name;
+    return frames_get(&store->frames, use_of(names, position)->frame);
+}
+
+typedef VEC(uint64_t) address_list;
+
+/* It goes through whichever are fewer: the entry's addresses, or the map's. */
+static void list_covered(const struct map *map, struct jit_entry entry, address_list *covered)
+{
+    if (entry.end - entry.start <= map->size) {
+        for (uint64_t address = entry.start; address < entry.end; address++)
+            if (map_get(map, address))
+                vec_push(covered, address);
+        return;
+    }
+    map_each (known, map)
+        if (known->key >= entry.start && known->key < entry.end)
+            vec_push(covered, known->key);
 }
 
 void runtime_names_add(struct runtime_names *names, struct name_store *store,
@@ -74,18 +70,26 @@ void runtime_names_add(struct runtime_names *names, struct name_store *store,
     jit_table_set(&names->current, entry);
     if (!entry.name)
         return;
-    /* Whichever is fewer: the entry's addresses, or the waiting ones. */
-    if (entry.end - entry.start <= names->waiting.size) {
-        for (uint64_t address = entry.start; address < entry.end; address++)
-            end_wait(names, store, address, entry.name);
-        return;
+    AUTO_VEC address_list covered = {0};
+    list_covered(&names->waiting, entry, &covered);
+    vec_each (address, &covered) {
+        void *position = map_remove(&names->waiting, *address);
+        frame_of(names, store, position)->name = entry.name;
+        map_put(&names->named, *address, position);
     }
-    AUTO_VEC VEC(uint64_t) covered = {0};
-    map_each (waiting, &names->waiting)
-        if (waiting->key >= entry.start && waiting->key < entry.end)
-            vec_push(&covered, waiting->key);
-    vec_each (address, &covered)
-        end_wait(names, store, *address, entry.name);
+}
+
+void runtime_names_retract(struct runtime_names *names, struct name_store *store,
+                           struct jit_entry entry)
+{
+    AUTO_VEC address_list covered = {0};
+    list_covered(&names->named, entry, &covered);
+    vec_each (address, &covered) {
+        const void *position = map_get(&names->named, *address);
+        struct stack_frame *frame = frame_of(names, store, position);
+        if (frame->name == entry.name && use_of(names, position)->last_time >= entry.time)
+            frame->name = JIT_CONTESTED;
+    }
 }
 
 static struct jit_entry collect(struct collector *collector, const struct jit_function *function)
@@ -167,16 +171,10 @@ static void replay_dump(struct runtime_names *names, struct name_store *store, u
     jit_table_advance(&names->current, time);
 }
 
-static frame_id wait_for_name(struct runtime_names *names, struct name_store *store,
-                              struct frame_key key, uint64_t address)
+static bool is_frame(const struct stack_frame *frame, struct frame_key key, string_id name)
 {
-    const void *number = map_get(&names->waiting, address);
-    const struct frame_key *known = number ? &waiting_frame(store, number)->key : NULL;
-    if (known && known->segment == key.segment && known->offset == key.offset)
-        return (frame_id)(uintptr_t)number;
-    const frame_id id = frames_add(&store->frames, key);
-    map_put(&names->waiting, address, (void *)(uintptr_t)id);
-    return id;
+    return frame->name == name && frame->key.segment == key.segment &&
+           frame->key.offset == key.offset;
 }
 
 frame_id runtime_names_frame(struct runtime_names *names, struct name_store *store,
@@ -184,12 +182,17 @@ frame_id runtime_names_frame(struct runtime_names *names, struct name_store *sto
 {
     if (names->dump && time)
         replay_dump(names, store, time);
-    key.variant = jit_table_find(&names->current, address).name;
-    if (!key.variant)
-        return wait_for_name(names, store, key, address);
-    const frame_id id = frames_intern(&store->frames, key);
-    frames_get(&store->frames, id)->name = key.variant;
-    return id;
+    const string_id name = jit_table_find(&names->current, address).name;
+    struct map *latest = name ? &names->named : &names->waiting;
+    void *position = map_get(latest, address);
+    if (!position || !is_frame(frame_of(names, store, position), key, name)) {
+        vec_push(&names->uses, (struct frame_use){frames_add(&store->frames, key)});
+        position = (void *)(uintptr_t)names->uses.count;
+        frame_of(names, store, position)->name = name;
+        map_put(latest, address, position);
+    }
+    use_of(names, position)->last_time = time;
+    return use_of(names, position)->frame;
 }
 
 /* Returns how many addresses the table gives to several functions. */
@@ -198,7 +201,7 @@ static size_t name_waiting(struct runtime_names *names, struct name_store *store
 {
     size_t contested = 0;
     map_each (waiting, &names->waiting) {
-        struct stack_frame *frame = waiting_frame(store, waiting->value);
+        struct stack_frame *frame = frame_of(names, store, waiting->value);
         const string_id name = frame->name ? 0 : jit_table_find(table, waiting->key).name;
         contested += name == JIT_CONTESTED;
         frame->name = name ? name : frame->name;
@@ -212,7 +215,7 @@ static bool withhold_names(struct runtime_names *names, struct name_store *store
 {
     bool has_frames = false;
     map_each (waiting, &names->waiting) {
-        struct stack_frame *frame = waiting_frame(store, waiting->value);
+        struct stack_frame *frame = frame_of(names, store, waiting->value);
         if (!frame->name && waiting->key - cut.start < cut.size) {
             frame->name = JIT_CONTESTED;
             has_frames = true;
@@ -257,6 +260,8 @@ void runtime_names_deinit(struct runtime_names *names)
 {
     jit_table_deinit(&names->current);
     map_deinit(&names->waiting);
+    map_deinit(&names->named);
+    vec_free(&names->uses);
     if (!names->dump)
         return;
     file_close(&names->dump->fd);

@@ -15,25 +15,32 @@ struct name_store {
     struct frame_table frames;
     struct string_pool names;
     const struct observer *observer;
-    VEC(struct jit_entry) retracted; /* Names that turned out doubtful at these addresses. */
-    struct table retracted_index;
 };
 
-void name_store_retract(struct name_store *store, struct jit_entry entry);
-/* The name of a frame at this address, or JIT_CONTESTED if it has been retracted. */
-string_id name_store_confirm(const struct name_store *store, string_id name, uint64_t address);
 void name_store_deinit(struct name_store *store);
+
+struct frame_use {
+    frame_id frame;
+    uint64_t last_time;
+};
 
 /* A zeroed one is empty. */
 struct runtime_names {
     struct jit_table current;
-    struct map waiting; /* From an address to the number of its frame. */
+    /* From an address to the latest frame there, as its position in `uses`, from 1. */
+    struct map waiting, named;
+    VEC(struct frame_use) uses;
     struct followed_dump *dump;
 };
 
 /* Replaces what was at the entry's addresses, and gives its name to the frames that wait there. */
 void runtime_names_add(struct runtime_names *names, struct name_store *store,
                        struct jit_entry entry);
+
+/* Takes the entry's name from the frames at its addresses that were sampled at its time or later.
+ */
+void runtime_names_retract(struct runtime_names *names, struct name_store *store,
+                           struct jit_entry entry);
 
 /*
  * Starts to follow a jitdump, which the process mapped at `mapped_time`. Unless the recording is on
@@ -42,7 +49,7 @@ void runtime_names_add(struct runtime_names *names, struct name_store *store,
 void runtime_names_follow(struct runtime_names *names, const char *path, uint64_t mapped_time,
                           bool is_monotonic);
 
-/* The frame for an address sampled at `time`. The key has no variant yet. */
+/* The frame for an address sampled at `time`. */
 frame_id runtime_names_frame(struct runtime_names *names, struct name_store *store,
                              struct frame_key key, uint64_t address, uint64_t time);
 

@@ -59,7 +59,7 @@ static bool push_caller(struct stack_builder *builder, uint64_t address, uint64_
         stack_push_user(builder, after_call);
         return true;
     }
-    if (region && !frame->key.variant)
+    if (region && region->owner.segment->binary->namer == NAMED_BY_FILE)
         *recent_frame_slot(frames->recent_callers, frame->key) =
             (struct recent_frame){frame->key.offset, frame->key.segment, id};
     vec_push(&builder->stack, id);

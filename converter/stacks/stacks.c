@@ -10,7 +10,7 @@ frame_id stack_marker(struct stack_builder *builder, const char *name)
 {
     struct name_store *store = &builder->code->store;
     const string_id id = pool_intern(&store->names, name);
-    const frame_id frame = frames_intern(&store->frames, (struct frame_key){.variant = id});
+    const frame_id frame = frames_intern(&store->frames, (struct frame_key){.marker = id});
     frames_get(&store->frames, frame)->name = id;
     return frame;
 }

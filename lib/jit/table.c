@@ -46,6 +46,12 @@ void jit_table_announce(struct jit_table *table, struct jit_entry entry)
         vec_push(&table->pending, entry);
 }
 
+void jit_table_date(struct jit_table *table, uint64_t time)
+{
+    for (size_t i = table->pending.count; i-- && table->pending.items[i].time == JIT_UNDATED;)
+        table->pending.items[i].time = time;
+}
+
 void jit_table_withdraw_all(struct jit_table *table)
 {
     space_each (region, &table->space)

@@ -12,6 +12,9 @@
 /* In place of a name: several functions may have been there. */
 #define JIT_CONTESTED UINT32_MAX
 
+/* In place of a time that jit_table_date will give. */
+#define JIT_UNDATED (UINT64_MAX - 1)
+
 /* Names are IDs in a pool of the caller's. 0 is no name. */
 struct jit_entry {
     uint64_t start, end;
@@ -34,6 +37,8 @@ void jit_table_set(struct jit_table *table, struct jit_entry entry);
 void jit_table_schedule(struct jit_table *table, struct jit_entry entry);
 /* Adds one that may be in place already, and surely is by its time. UINT64_MAX is never. */
 void jit_table_announce(struct jit_table *table, struct jit_entry entry);
+/* Gives all that one reading announced the same time, so that they take their places at once. */
+void jit_table_date(struct jit_table *table, uint64_t time);
 /* The list was written anew. What it said names nothing until it is announced again. */
 void jit_table_withdraw_all(struct jit_table *table);
 

@@ -43,7 +43,8 @@ enum note_kind {
     /*
      * Several functions may have had the `size` bytes from `address` in process `pid`. Frames
      * there get no name until the next NOTE_SYMBOL, and neither do earlier ones that had none.
-     * Unless `text` is empty, the frames there that were given that name lose it.
+     * Unless `text` is empty, that name is taken from the process's frames there that were sampled
+     * at the time in `detail`, in decimal, or later.
      */
     NOTE_CONTESTED = 5,
 };

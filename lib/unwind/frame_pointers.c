@@ -37,6 +37,14 @@ static bool keeps_frame_record(const struct arch *arch, const struct unwind_rule
     return false;
 }
 
+/* The C library's code that does so keeps no frame record, and often has no symbol either. */
+static bool called_main(const struct unwind_sample *sample, const struct unwind_result *result)
+{
+    struct unwind_place place;
+    return sample->locate(sample->context, result->frames[result->count - 2].address - 1, &place) &&
+           place.module && module_is_main(place.module, place.file_offset);
+}
+
 /* False where the chain can be trusted no further. */
 static bool push_caller(const struct unwind_sample *sample, uint64_t address,
                         struct unwind_result *result)
@@ -54,9 +62,11 @@ static bool push_caller(const struct unwind_sample *sample, uint64_t address,
     if (module_arch(place.module) != sample->arch)
         return false;
     const struct unwind_rule *rule = module_rule(place.module, offset, false);
-    if (rule->kind == RULE_ROOT)
+    const bool goes_on = keeps_frame_record(sample->arch, rule);
+    if (rule->kind == RULE_ROOT || (!goes_on && module_may_end_chain(place.module, offset, false) &&
+                                    called_main(sample, result)))
         result->end = STOP_AT_ROOT;
-    return keeps_frame_record(sample->arch, rule);
+    return goes_on;
 }
 
 void walk_past_copy(struct stack_walk *walk, uint64_t first_fp, struct unwind_result *result)

@@ -37,7 +37,8 @@ struct unwind_module {
     struct unwind_module *missing; /* Stands in for code that the files lack. Made on first use. */
 
     /* Each is read on first use. */
-    bool has_read_tables, has_read_debug_frame, has_read_symbols;
+    bool has_read_tables, has_read_debug_frame, has_read_symbols, has_sought_main;
+    uint64_t main_start, main_end;
     struct go_pclntab *go;
     struct cfi eh_frame, debug_frame;
     struct elf_section exidx;
@@ -434,6 +435,23 @@ static bool may_be_first_caller(struct unwind_module *module, uint64_t offset)
         return is_static_and_stripped(module);
     const struct elf_symbol *symbol = elf_symbols_find(module->symbols, address);
     return !symbol || names_first_caller(symbol->name);
+}
+
+bool module_is_main(struct unwind_module *module, uint64_t offset)
+{
+    if (!module->has_sought_main) {
+        AUTO(elf_symbols_destroy) struct elf_symbols *symbols = NULL;
+        uint64_t start = 0;
+        if (module->code && elf_symbol_address(module->code, "main", &start))
+            symbols = elf_symbols_create(module->code, NULL);
+        const struct elf_symbol *symbol = symbols ? elf_symbols_find(symbols, start) : NULL;
+        module->main_start = symbol ? symbol->start : 0;
+        module->main_end = symbol ? symbol->end : 0;
+        module->has_sought_main = true;
+    }
+    uint64_t address;
+    return module->main_end && elf_file_address_of_offset(module->code, offset, &address) &&
+           address >= module->main_start && address < module->main_end;
 }
 
 static bool may_end_chain(struct unwind_module *module, uint64_t offset, bool is_interrupted)

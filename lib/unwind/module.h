@@ -25,6 +25,9 @@ const struct unwind_rule *module_rule(struct unwind_module *module, uint64_t off
 /* Whether the offset is shown to be in the code that a program or a thread starts in. */
 bool module_is_start(struct unwind_module *module, uint64_t offset, bool is_interrupted);
 
+/* Whether a symbol shows the offset to be in main. */
+bool module_is_main(struct unwind_module *module, uint64_t offset);
+
 /*
  * Whether a whole chain of frame pointers may end there: at a start, or in the C library's code
  * that calls main or a thread's function, which keeps none. True if the files cannot tell. Cached.

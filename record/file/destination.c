@@ -6,10 +6,10 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "lib/base/background.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/perfdata/format.h"
-#include "record/signals.h"
 
 #define LARGEST_COPY_STEP (1 << 30)
 
@@ -55,7 +55,7 @@ struct error *destination_open(struct recording_file *destination, const char *p
         return cannot_write(path, errno);
     /* It has no name until sampling works, so that no signal or failure leaves one behind. */
     AUTO_FREE char *pattern = temporary_pattern(destination);
-    SCOPED(signals_release) sigset_t earlier_mask = signals_hold_all();
+    SCOPED(signals_release) sigset_t earlier_mask = signals_hold();
     destination->fd = mkostemp(pattern, O_CLOEXEC);
     if (destination->fd < 0)
         return cannot_write(path, errno);

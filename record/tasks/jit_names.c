@@ -1,6 +1,7 @@
 #include "record/tasks/jit_names.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
@@ -11,7 +12,7 @@
 #include "record/tasks/jit_backlog.h"
 
 /* After a contested frame, the map is read this often for this long, if that costs little. */
-#define CLOSE_WATCH_INTERVAL (4 * NANOS_PER_MILLI)
+#define CLOSE_WATCH_INTERVAL NANOS_PER_MILLI
 #define CLOSE_WATCH_DURATION (2 * NANOS_PER_SECOND)
 #define PAUSE_PER_READING_TIME 20
 #define SMALLEST_POOL_TO_SHRINK MIB
@@ -109,15 +110,26 @@ static uint64_t *last_use_of(struct jit_names *names, string_id name)
     return &names->last_uses.items[name];
 }
 
-/* `retracted` is a name that earlier frames in a contested range must lose, or 0. */
-static void note(struct jit_names *names, struct jit_entry entry, string_id retracted)
+static void note(struct jit_names *names, struct jit_entry entry)
 {
     const bool is_contested = entry.name == JIT_CONTESTED;
     jit_table_set(&names->noted, entry);
-    emit_note(names->out, (struct recorder_note){
-                              is_contested ? NOTE_CONTESTED : NOTE_SYMBOL, names->pid, names->time,
-                              entry.start, entry.end - entry.start,
-                              pool_text(&names->pool, is_contested ? retracted : entry.name)});
+    emit_note(names->out,
+              (struct recorder_note){is_contested ? NOTE_CONTESTED : NOTE_SYMBOL, names->pid,
+                                     names->time, entry.start, entry.end - entry.start,
+                                     is_contested ? "" : pool_text(&names->pool, entry.name)});
+}
+
+/* The frames that got the entry's name at its time or later must lose it. */
+static void retract(struct jit_names *names, struct jit_entry entry)
+{
+    AUTO_FREE char *since = xasprintf("%" PRIu64, entry.time);
+    emit_note(names->out, (struct recorder_note){NOTE_CONTESTED, names->pid, names->time,
+                                                 entry.start, entry.end - entry.start,
+                                                 pool_text(&names->pool, entry.name), since});
+    entry.name = JIT_CONTESTED;
+    jit_table_set(&names->noted, entry);
+    names->has_contested = true;
 }
 
 /* Accounts for frames that got the name, the last of them at `time`. */
@@ -140,13 +152,12 @@ static void retract_predecessors(struct jit_names *names, struct jit_entry funct
             return;
         const string_id name = noted->owner.label.name;
         const struct jit_entry overlap = {MAX_OF(noted->start, at),
-                                          MIN_OF(noted->end, function.end), .name = JIT_CONTESTED};
+                                          MIN_OF(noted->end, function.end), function.time, name};
         at = overlap.end;
         if (name == JIT_CONTESTED || name == function.name ||
             *last_use_of(names, name) < function.time)
             continue;
-        note(names, overlap, name);
-        names->has_contested = true;
+        retract(names, overlap);
     }
 }
 
@@ -157,12 +168,12 @@ static struct jit_entry entry_of(struct jit_names *names, const struct jit_funct
                               pool_intern(&names->pool, function->name)};
 }
 
-/* It has just been read, so it is in place by now. */
+/* read_files gives it its time. */
 static void announce(struct jit_names *names, struct jit_table *table,
                      const struct jit_function *function)
 {
     names->has_news = true;
-    jit_table_announce(table, entry_of(names, function, platform_time(names->platform)));
+    jit_table_announce(table, entry_of(names, function, JIT_UNDATED));
 }
 
 static void add_dumped(void *context, const struct jit_function *function)
@@ -230,8 +241,7 @@ static struct jit_entry find(const struct jit_names *names, uint64_t address)
     return dumped.name ? dumped : jit_table_find(&names->listed, address);
 }
 
-/* This runs before new lines are sure: the last of several for an address says nothing of earlier.
- */
+/* New lines are not yet sure here: the last for an address says nothing of earlier samples. */
 static bool settle_unnamed(void *context, const struct unnamed_address *unnamed)
 {
     struct jit_names *names = context;
@@ -242,7 +252,7 @@ static bool settle_unnamed(void *context, const struct unnamed_address *unnamed)
     if (!entry.name)
         return false;
     /* Other addresses of the function may have another verdict, so the note is for this one. */
-    note(names, (struct jit_entry){address, address + 1, .name = entry.name}, 0);
+    note(names, (struct jit_entry){address, address + 1, .name = entry.name});
     count_use(names, entry.name, unnamed->last_time);
     return true;
 }
@@ -261,6 +271,10 @@ static void read_files(struct jit_names *names)
     if (fd >= 0 && !names->why_map_is_ignored)
         map_follower_read(&names->map, fd,
                           (struct map_listener){add_listed, withdraw_listed, names});
+    /* What has just been read is in place by now. */
+    const uint64_t now = platform_time(names->platform);
+    jit_table_date(&names->dumped, now);
+    jit_table_date(&names->listed, now);
     if (names->has_news)
         jit_backlog_settle(&names->backlog, settle_unnamed, names);
     names->reading_nanos = clock_nanos(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
@@ -283,7 +297,7 @@ void jit_names_note(struct jit_names *names, uint64_t address, uint64_t time)
     const struct jit_entry entry = find(names, address);
     const struct jit_entry noted = jit_table_find(&names->noted, address);
     if (entry.name != noted.name)
-        note(names, entry.name ? entry : (struct jit_entry){noted.start, noted.end}, 0);
+        note(names, entry.name ? entry : (struct jit_entry){noted.start, noted.end});
     if (entry.name)
         count_use(names, entry.name, time);
     else
@@ -297,11 +311,20 @@ void jit_names_catch_up(struct jit_names *names, uint64_t time)
         read_files(names);
 }
 
-uint64_t jit_names_patience(const struct jit_names *names, uint64_t time)
+bool jit_names_needs_watch(const struct jit_names *names, uint64_t time)
 {
-    if (!names->contested_time || time - names->contested_time > CLOSE_WATCH_DURATION)
+    return names->contested_time && time - names->contested_time <= CLOSE_WATCH_DURATION;
+}
+
+uint64_t jit_names_watch(struct jit_names *names, uint64_t time)
+{
+    if (!jit_names_needs_watch(names, time))
         return UINT64_MAX;
-    return MAX_OF(CLOSE_WATCH_INTERVAL, PAUSE_PER_READING_TIME * names->reading_nanos);
+    const uint64_t pause =
+        MAX_OF(CLOSE_WATCH_INTERVAL, PAUSE_PER_READING_TIME * names->reading_nanos);
+    if (platform_time(names->platform) - names->read_time >= pause / 2)
+        read_files(names);
+    return pause;
 }
 
 bool jit_names_has_contested(const struct jit_names *names)

@@ -22,11 +22,12 @@ void jit_names_note(struct jit_names *names, uint64_t address, uint64_t time);
 /* Reads what the runtime wrote late, if that could change a frame that has been noted. */
 void jit_names_catch_up(struct jit_names *names, uint64_t time);
 
-/*
- * How soon the map should be read again, in nanoseconds, or UINT64_MAX. It has no times, so while
- * its runtime is reusing addresses, only frequent readings tell the functions apart.
+/* A map has no times, so while addresses are being reused, only frequent readings tell names apart.
  */
-uint64_t jit_names_patience(const struct jit_names *names, uint64_t time);
+bool jit_names_needs_watch(const struct jit_names *names, uint64_t time);
+/* Reads the map if it needs watching. Returns the nanoseconds until the next call, or UINT64_MAX.
+ */
+uint64_t jit_names_watch(struct jit_names *names, uint64_t time);
 /* Whether any frame has no name because several functions had its address. */
 bool jit_names_has_contested(const struct jit_names *names);
 

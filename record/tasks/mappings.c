@@ -26,7 +26,8 @@ void mappings_note_generated(struct tracker *tracker, struct process *process, u
 {
     struct jit_names *names = jit_names_of(tracker, process);
     jit_names_note(names, address, tracker->time);
-    tracker->patience = MIN_OF(tracker->patience, jit_names_patience(names, tracker->time));
+    if (jit_names_needs_watch(names, tracker->time))
+        map_put(&tracker->watched, process->pid, names);
 }
 
 static struct region region_of(const struct memory_mapping *mapping, struct live_binary *binary)

@@ -26,7 +26,9 @@ static void catch_up(struct tracker *tracker, const struct tracked_process *trac
 static void release_process(void *context, struct process *process)
 {
     struct tracked_process *tracked = process->data;
-    catch_up(context, tracked);
+    struct tracker *tracker = context;
+    catch_up(tracker, tracked);
+    map_remove(&tracker->watched, process->pid);
     jit_names_destroy(tracked->jit);
     map_deinit(&tracked->noted_vdso_functions);
     space_deinit(&tracked->awaited);
@@ -56,6 +58,7 @@ static void release_change(struct queued_change *queued)
 void tracker_deinit(struct tracker *tracker)
 {
     tasks_deinit(&tracker->tasks);
+    map_deinit(&tracker->watched);
     for (size_t i = tracker->next_queued; i < tracker->queue.count; i++)
         release_change(&tracker->queue.items[i]);
     vec_free(&tracker->queue);
@@ -323,6 +326,18 @@ static void keep_binaries(const struct binary_set *binaries, const struct addres
 {
     space_each (region, space)
         binary_set_keep(binaries, region->owner.binary);
+}
+
+uint64_t tracker_watch_maps(struct tracker *tracker)
+{
+    uint64_t pause = UINT64_MAX;
+    map_each (entry, &tracker->watched) {
+        const uint64_t own = jit_names_watch(entry->value, tracker->time);
+        pause = MIN_OF(pause, own);
+    }
+    if (pause == UINT64_MAX)
+        map_deinit(&tracker->watched);
+    return pause;
 }
 
 void tracker_tidy(struct tracker *tracker)

@@ -58,7 +58,7 @@ struct tracker {
     uint64_t change_count;
     uint64_t time; /* Of the newest change or sample so far. */
 
-    uint64_t patience; /* The least that jit_names_patience has given in this round. */
+    struct map watched; /* From a PID to its jit_names, while they need watching. */
     bool has_contested_frames;
     char *ignored_map; /* A sentence about a perf map that was not trusted, or NULL. */
     struct gap_state gaps;
@@ -91,6 +91,9 @@ struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t ti
 
 /* Likewise for a sample, which may show that the process has moved to a container. */
 struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id origin);
+
+/* Reads the perf maps that need watching. Returns the nanoseconds until they do again. */
+uint64_t tracker_watch_maps(struct tracker *tracker);
 
 /* Notes late names of generated code, and lets go of ended processes and of their binaries. */
 void tracker_tidy(struct tracker *tracker);
