@@ -44,6 +44,7 @@ static struct error *choose_measures(const struct invocation *invocation, struct
 {
     TRY(error_prefix(measure_choose(base->profile, selection_type(invocation), &base->measure),
                      "%s", base->name));
+    selection_mention_events(invocation, base->profile, base->name);
     return error_prefix(measure_match(new->profile, base->profile, &base->measure, &new->measure),
                         "cannot compare %s with %s", base->name, new->name);
 }

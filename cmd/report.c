@@ -23,6 +23,7 @@ static struct error *run(struct invocation *invocation)
         .profile = input.profile, .name = source_name(input.source), .code = &code};
     TRY(error_prefix(measure_choose(input.profile, selection_type(invocation), &view.measure), "%s",
                      view.name));
+    selection_mention_events(invocation, input.profile, view.name);
     naming_fill_in(invocation, finder, input.profile, view.name);
     TRY(view_build(&view));
 

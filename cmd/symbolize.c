@@ -47,7 +47,7 @@ static void summarize(struct invocation *invocation, const struct input *input,
     AUTO_FREE char *summary = input_summary(input);
     console_say(invocation->console, "wrote %s: %s, %s of frames named%s",
                 text_equals(path, "-") ? "standard output" : path, summary,
-                naming_share(account).text, percent < 100 ? "; the rest are:" : "");
+                naming_share(account).text, percent < 100 ? "; unnamed are:" : "");
     naming_tell_gaps(invocation->console, account);
     if (percent < required) {
         console_warn(invocation->console,

@@ -44,11 +44,25 @@ static enum binary_status status_of(const struct binary_account *row, const stru
     return row->obstacle ? BINARY_UNREADABLE : BINARY_SYMBOLS;
 }
 
+/* The one that ran most, or else any that is mapped. */
+static const struct jit_runtime *find_runtime(const struct naming_account *account,
+                                              const struct profile *profile)
+{
+    const struct jit_runtime *runtime = NULL;
+    vec_each (binary, &account->binaries.list)
+        runtime = runtime ? runtime : jit_runtime_of(binary->path);
+    vec_each (mapping, &profile->mappings)
+        runtime = runtime ? runtime : jit_runtime_of(profile_text(profile, mapping->file));
+    return runtime;
+}
+
 void account_settle(struct naming_account *account, const struct profile *profile)
 {
     profile_binaries_recount_names(&account->binaries, profile);
+    const struct jit_runtime *runtime = find_runtime(account, profile);
     vec_each (row, &account->rows) {
         const struct profile_binary *binary = row->binary;
+        row->runtime = runtime;
         row->status = status_of(row, profile);
         /* Names that came with the profile were given by ID, if it has one, or on the device. */
         if (!row->source && row->status <= BINARY_SYMBOLS)

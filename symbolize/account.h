@@ -4,6 +4,7 @@
 #include "lib/base/output.h"
 #include "lib/elf/contents.h"
 #include "lib/finder/merit.h"
+#include "lib/jit/runtimes.h"
 #include "lib/profile/binaries.h"
 #include "symbolize/reader.h"
 
@@ -21,6 +22,7 @@ struct binary_account {
     enum binary_status status;
     bool was_sought; /* False if it had all its names, or is not held in any file. */
     struct search_log log;
+    const struct jit_runtime *runtime; /* One that the profile maps, or NULL. */
 
     /* The rest is set if a file was found. */
     char *source; /* The file that gave the names. */

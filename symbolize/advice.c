@@ -1,5 +1,9 @@
 #include "symbolize/advice.h"
 
+#include "lib/base/text.h"
+#include "lib/jit/generated.h"
+
+#define NOT_LISTED "it is generated code that no perf map or jitdump file covers"
 #define GIVE_IT "and give its directory with --binary-path"
 
 static struct advice fixed(const char *reason, const char *remedy)
@@ -32,13 +36,29 @@ static struct advice for_code_without_file(const struct profile_binary *binary)
     case CODE_GUEST:
         return fixed("it ran in a virtual machine", "record inside that machine");
     case CODE_VDSO:
-        return fixed("the kernel lends this code to processes, and no file of it was found",
+        return fixed("it is part of the kernel, and only the device has a copy",
                      "convert on the device, or give a copy of its ~/.debug with --binary-path");
     default:
-        return fixed("it is generated code that no perf map or jitdump file covers",
-                     "have the runtime write one, and convert on the device; see "
-                     "perfport-symbols(7)");
+        return fixed(NOT_LISTED, "have the runtime write one, and convert on the device; see "
+                                 "perfport-symbols(7)");
     }
+}
+
+static struct advice for_generated_code(const struct binary_account *row)
+{
+    if (row->binary->named_weight > 0)
+        return fixed("its runtime listed no function at these addresses, or several",
+                     "have it write a jitdump, which dates each function; see perfport-symbols(7)");
+    if (!row->runtime)
+        return for_code_without_file(row->binary);
+    return (struct advice){xstrdup(NOT_LISTED),
+                           xasprintf("for %s, %s", row->runtime->name, row->runtime->for_names)};
+}
+
+/* A message names the binary first, so a file at the same path is not spelled out again. */
+static const char *mention(const struct profile_binary *binary, const char *path)
+{
+    return text_equals(binary->path, path) ? "the file here" : path;
 }
 
 static struct advice for_wrong_build(const struct profile_binary *binary,
@@ -46,8 +66,8 @@ static struct advice for_wrong_build(const struct profile_binary *binary,
 {
     const char *id = binary_id_text(binary->id);
     return (struct advice){
-        xasprintf("%s is another build: %s, and the recorded one is %s", attempt->path,
-                  attempt->remark, id ? id : "unknown"),
+        xasprintf("%s is another build: %s, and the recorded one is %s",
+                  mention(binary, attempt->path), attempt->remark, id ? id : "unknown"),
         xstrdup("get the build that ran (perfport pack does it on the device), " GIVE_IT)};
 }
 
@@ -57,15 +77,20 @@ struct advice advice_for_search(const struct profile_binary *binary, const struc
     if (refusal && refusal->verdict == VERDICT_MISMATCH)
         return for_wrong_build(binary, refusal);
     if (refusal)
-        return (struct advice){xasprintf("cannot read %s: %s", refusal->path, refusal->remark),
-                               xstrdup("check its permissions, or copy it again")};
+        return (struct advice){
+            xasprintf("cannot read %s: %s", mention(binary, refusal->path), refusal->remark),
+            xstrdup("check its permissions, or copy it again")};
     if (binary->kind != CODE_FILE)
         return for_code_without_file(binary);
     vec_each (attempt, &log->attempts)
         if (attempt->verdict == VERDICT_UNFIT)
-            return (struct advice){
-                xasprintf("%s was passed over: %s", attempt->path, attempt->remark),
-                xstrdup("copy the file that ran from the device, " GIVE_IT)};
+            return (struct advice){xasprintf("%s was passed over: %s",
+                                             mention(binary, attempt->path), attempt->remark),
+                                   xstrdup("copy the file that ran from the device, " GIVE_IT)};
+    if (binary->id.fallback && !binary_id_is_decisive(binary->id))
+        return fixed("several builds had this path while it was recorded, and the recording does "
+                     "not tell which one ran",
+                     "record with perfport record, or with perf record --buildid-mmap");
     if (binary_id_text(binary->id))
         return (struct advice){xasprintf("not found: no file has its %s %s",
                                          binary->id.gnu ? "build ID" : "ID",
@@ -77,37 +102,42 @@ struct advice advice_for_search(const struct profile_binary *binary, const struc
 
 struct advice advice_for(const struct binary_account *row)
 {
+    if (!row->source && row->binary->first_mapping &&
+        code_is_generated(row->binary->path, CONTENTS_UNSEEN) && !binary_id_text(row->binary->id))
+        return for_generated_code(row);
     if (!row->source)
         return advice_for_search(row->binary, &row->log);
+    const char *source = mention(row->binary, row->source);
     if (row->reading.damage)
-        return (struct advice){
-            xasprintf("cannot read all of %s: %s", row->reading.damaged_file, row->reading.damage),
-            xstrdup("copy it again")};
+        return (struct advice){xasprintf("cannot read all of %s: %s",
+                                         mention(row->binary, row->reading.damaged_file),
+                                         row->reading.damage),
+                               xstrdup("copy it again")};
     if (row->obstacle)
         return (struct advice){
-            xasprintf("%s cannot be used: %s", row->source, row->obstacle),
+            xasprintf("%s cannot be used: %s", source, row->obstacle),
             xstrdup("record as root, and give the device's /proc/kallsyms with --kallsyms")};
     if (row->has_unfit_mapping)
         return (struct advice){
-            xasprintf("several builds ran under this name, and %s fits only some", row->source),
+            xasprintf("several builds ran under this name, and %s fits only some", source),
             xstrdup("record with perfport record, which tells builds apart")};
     if (row->has_other_layout)
         return (struct advice){
             xasprintf("%s is not laid out as the file that ran, as when a tool rewrites a binary "
                       "after linking",
-                      row->source),
+                      source),
             xstrdup("copy the file that ran from the device, " GIVE_IT)};
     if (row->source_kind <= NAMES_DYNAMIC_SYMBOLS)
         return (struct advice){
-            xasprintf("%s is stripped", row->source),
+            xasprintf("%s is stripped", source),
             xstrdup("add the unstripped build or its debug file to --binary-path, or set "
                     "DEBUGINFOD_URLS")};
     if (!row->has_code)
         return (struct advice){
-            xasprintf("no function in %s covers these addresses", row->source),
+            xasprintf("no function in %s covers these addresses", source),
             xstrdup("add the binary itself to --binary-path, since only it has the PLT")};
     return (struct advice){
-        xasprintf("no function in %s covers these addresses", row->source),
+        xasprintf("no function in %s covers these addresses", source),
         xstrdup("if they are callers, the stacks were walked wrongly: record with perfport record, "
                 "or with perf record --call-graph dwarf")};
 }

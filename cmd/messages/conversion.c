@@ -9,6 +9,7 @@
 #include "lib/profile/conventions.h"
 
 #define CAUSES_SHOWN 3
+#define EVENTS_SHOWN 4
 /* A few stacks are always caught in start-up code or between two instructions of a prologue. */
 #define NOTABLE_SHARE 0.02
 #define LARGEST_STACK_COPY 65528
@@ -167,6 +168,11 @@ bool conversion_warn(struct console *console, const char *name, const struct rec
                      "%s is too far out of time order to sort in memory, so some frames may be "
                      "in the wrong binary; convert it from a file, not a pipe",
                      name);
+    if (conversion->contested_frames && facts->recorder)
+        console_say(console,
+                    "%" PRIu64 " place%s in generated code got no name, as the runtime used the "
+                    "addresses for several functions",
+                    conversion->contested_frames, text_plural(conversion->contested_frames));
     if (conversion->has_partial_mappings)
         console_warn(console,
                      "perf ran out of time listing a process's mappings, so some frames have no "
@@ -177,6 +183,9 @@ bool conversion_warn(struct console *console, const char *name, const struct rec
                      "; record at a lower rate (-F)%s",
                      conversion->lost, conversion->lost == 1 ? " was" : "s were",
                      facts->recorder ? "" : ", or with larger buffers (-m)");
+    if (conversion->lost && !facts->recorder)
+        console_follow_up(console, "perf loses mappings with them, so a library that was swapped "
+                                   "for another just then may be misnamed");
     warn_of_stops(console, facts, conversion);
     return !is_whole || conversion->unreadable_records || conversion->status.is_out_of_order;
 }
@@ -237,11 +246,30 @@ struct error *conversion_empty_error(const char *name, const struct sample_filte
         "namespace, such as a container's; --allow-empty writes an empty profile");
 }
 
+/* Only where there are several, since pprof shows just the first unless it is told otherwise. */
+static void list_events(byte_buffer *text, const struct replay_account *conversion)
+{
+    size_t listed = 0;
+    vec_each (event, &conversion->events) {
+        if (!event->samples || event->samples == conversion->samples)
+            continue;
+        if (listed++ == EVENTS_SHOWN) {
+            buffer_printf(text, ", and others");
+            break;
+        }
+        buffer_printf(text, "%s%" PRIu64 " of %s", listed == 1 ? " (" : ", ", event->samples,
+                      event->name);
+    }
+    if (listed)
+        buffer_printf(text, ")");
+}
+
 char *conversion_summary(const struct replay_account *conversion)
 {
     byte_buffer text = {0};
     buffer_printf(&text, "%" PRIu64 " sample%s", conversion->samples,
                   text_plural(conversion->samples));
+    list_events(&text, conversion);
     if (conversion->lost)
         buffer_printf(&text, ", %" PRIu64 " lost", conversion->lost);
     if (conversion->throttles)

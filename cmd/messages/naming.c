@@ -5,8 +5,8 @@
 
 #include "symbolize/advice.h"
 
-#define MOST_GAPS_SHOWN 5
-#define MOST_WARNINGS 10
+#define MOST_GAPS_LISTED 4
+#define MOST_WARNINGS 3
 
 static const char *shown_path(const struct binary_account *row)
 {
@@ -24,25 +24,33 @@ static bool deserves_warning(const struct binary_account *row)
     return row->source ? row->reading.damage != NULL : search_log_first_refusal(&row->log) != NULL;
 }
 
-/* Whether there was anything to warn of. */
-static bool warn_about(struct console *console, const struct binary_account *row)
+static bool has_warning(const struct binary_account *row)
+{
+    return deserves_warning(row) || row->reading.missing || (row->source && !row->verified);
+}
+
+/* A remedy is not given twice in a row. */
+static void warn_about(struct console *console, const struct binary_account *row,
+                       char **last_remedy)
 {
     const char *path = shown_path(row);
     if (deserves_warning(row)) {
         SCOPED(advice_deinit) struct advice advice = advice_for(row);
         console_warn(console, "%s: %s", path, advice.reason);
-        console_follow_up(console, "%s", advice.remedy);
-        return true;
+        if (!*last_remedy || !text_equals(*last_remedy, advice.remedy))
+            console_follow_up(console, "%s", advice.remedy);
+        free(*last_remedy);
+        *last_remedy = TAKE(advice.remedy);
+        return;
     }
     if (row->source && !row->verified)
         console_warn(console, "%s has no recorded build ID, so its names from %s are unverified",
-                     path, row->source);
+                     path, text_equals(path, row->source) ? "the file here" : row->source);
     if (row->reading.missing) {
         console_warn(console, "%s lacks inlined frames: its DWARF needs %s, which was not found",
                      path, row->reading.missing);
         console_follow_up(console, "add that file, from the same build, to --binary-path");
     }
-    return row->reading.missing || (row->source && !row->verified);
 }
 
 static bool was_tried(const struct naming_account *account, const char *path)
@@ -105,44 +113,85 @@ struct percent_text naming_share(const struct naming_account *account)
     return share;
 }
 
+struct gap {
+    const struct binary_account *row;
+    double percent;
+    const char *whole; /* What that is a share of. */
+};
+
+/* Deep stacks of named callers would hide a hot binary, and a named leaf its unnamed callers. */
+static struct gap gap_of(const struct naming_account *account, const struct binary_account *row)
+{
+    const double leaves = account->binaries.leaf_weight;
+    const double of_samples = leaves > 0 ? 100 * row->binary->unnamed_leaf_weight / leaves : 0;
+    const double of_frames = 100 * unnamed_weight(row) / account->binaries.weight;
+    return (struct gap){row, fmax(of_samples, of_frames),
+                        of_samples >= of_frames ? "samples" : "frames"};
+}
+
+double naming_largest_gap(const struct naming_account *account)
+{
+    double largest = 0;
+    vec_each (row, &account->rows)
+        if (unnamed_weight(row) > 0)
+            largest = fmax(largest, gap_of(account, row).percent);
+    return largest;
+}
+
 static int compare_gaps(const void *a, const void *b)
 {
-    const struct binary_account *one = *(const struct binary_account *const *)a;
-    const struct binary_account *other = *(const struct binary_account *const *)b;
-    return unnamed_weight(one) != unnamed_weight(other)
-               ? COMPARE(unnamed_weight(other), unnamed_weight(one))
-               : COMPARE(one, other);
+    const struct gap *one = a, *other = b;
+    return one->percent != other->percent ? COMPARE(other->percent, one->percent)
+                                          : COMPARE(one->row, other->row);
+}
+
+static bool was_warned_of(const struct naming_account *account, const struct binary_account *row)
+{
+    size_t earlier = 0;
+    for (const struct binary_account *other = account->rows.items; other < row; other++)
+        earlier += has_warning(other);
+    return deserves_warning(row) && earlier < MOST_WARNINGS;
+}
+
+static void tell_gap(struct console *console, const struct naming_account *account,
+                     const struct gap *gap)
+{
+    SCOPED(advice_deinit) struct advice advice = advice_for(gap->row);
+    const bool was_told = was_warned_of(account, gap->row);
+    console_follow_up(console, "of the %s, %s%.1f%% in %s: %s", gap->whole,
+                      gap->percent < 0.05 ? "under " : "", fmax(gap->percent, 0.1),
+                      shown_path(gap->row), was_told ? "see the warning above" : advice.reason);
+    if (!was_told)
+        console_follow_up(console, "  %s", advice.remedy);
+}
+
+static void list_gaps(struct console *console, const struct gap *gaps, size_t count)
+{
+    AUTO_VEC byte_buffer list = {0};
+    for (size_t i = 0; i < MIN_OF(count, MOST_GAPS_LISTED); i++)
+        buffer_printf(&list, "%s%s (%s%.1f%%)", i ? ", " : "",
+                      path_base_name(shown_path(gaps[i].row)),
+                      gaps[i].percent < 0.05 ? "under " : "", fmax(gaps[i].percent, 0.1));
+    if (count > MOST_GAPS_LISTED)
+        buffer_printf(&list, " and %zu more", count - MOST_GAPS_LISTED);
+    console_follow_up(console, "also %s; -v says why", buffer_text(&list));
 }
 
 void naming_tell_gaps(struct console *console, const struct naming_account *account)
 {
     if (console->verbosity == VERBOSITY_QUIET)
         return;
-    AUTO_VEC VEC(const struct binary_account *) gaps = {0};
+    AUTO_VEC VEC(struct gap) gaps = {0};
     vec_each (row, &account->rows)
         if (unnamed_weight(row) > 0)
-            vec_push(&gaps, row);
+            vec_push(&gaps, gap_of(account, row));
     vec_sort(&gaps, compare_gaps);
-    const size_t shown =
-        console->verbosity == VERBOSITY_DETAILED ? gaps.count : MIN_OF(gaps.count, MOST_GAPS_SHOWN);
-    AUTO_FREE char *last_remedy = NULL;
-    for (size_t i = 0; i < shown; i++) {
-        const struct binary_account *row = gaps.items[i];
-        SCOPED(advice_deinit) struct advice advice = advice_for(row);
-        const double percent = 100 * unnamed_weight(row) / account->binaries.weight;
-        const bool was_told = deserves_warning(row) && row < account->rows.items + MOST_WARNINGS;
-        console_follow_up(console, "%s%.1f%% in %s: %s", percent < 0.05 ? "under " : "",
-                          fmax(percent, 0.1), shown_path(row),
-                          was_told ? "see the warning above" : advice.reason);
-        if (was_told)
-            continue;
-        if (!last_remedy || !text_equals(last_remedy, advice.remedy))
-            console_follow_up(console, "  %s", advice.remedy);
-        free(last_remedy);
-        last_remedy = TAKE(advice.remedy);
-    }
-    if (shown < gaps.count)
-        console_follow_up(console, "and %zu more, which -v lists", gaps.count - shown);
+    const size_t told =
+        console->verbosity == VERBOSITY_DETAILED ? gaps.count : MIN_OF(gaps.count, 1);
+    for (size_t i = 0; i < told; i++)
+        tell_gap(console, account, &gaps.items[i]);
+    if (told < gaps.count)
+        list_gaps(console, gaps.items + told, gaps.count - told);
 }
 
 void naming_warn(struct console *console, struct finder *finder,
@@ -156,12 +205,15 @@ void naming_warn(struct console *console, struct finder *finder,
             console_detail(console, "%s: %s, from %s", shown_path(row),
                            name_source_text(row->source_kind), row->source);
     }
+    AUTO_FREE char *last_remedy = NULL;
     vec_each (row, &account->rows) {
-        if (warnings == MOST_WARNINGS && console->verbosity != VERBOSITY_DETAILED) {
-            console_say(console, "-v shows any further warnings");
+        if (!has_warning(row))
+            continue;
+        if (warnings++ == MOST_WARNINGS && console->verbosity != VERBOSITY_DETAILED) {
+            console_say(console, "-v shows the warnings about other binaries");
             break;
         }
-        warnings += warn_about(console, row);
+        warn_about(console, row, &last_remedy);
     }
     warn_of_strays(console, finder, account);
 }

@@ -19,3 +19,6 @@ struct percent_text naming_share(const struct naming_account *account);
  * to do. It is meant to follow a summary line, and prints nothing if every frame has a name.
  */
 void naming_tell_gaps(struct console *console, const struct naming_account *account);
+
+/* The largest share, in percent, of the samples or of the frames that one binary leaves unnamed. */
+double naming_largest_gap(const struct naming_account *account);

@@ -33,10 +33,11 @@ void naming_fill_in(const struct invocation *invocation, struct finder *finder,
 {
     SCOPED(account_deinit) struct naming_account account = naming_run(invocation, finder, profile);
     const bool is_detailed = invocation->console->verbosity == VERBOSITY_DETAILED;
-    if (account_named_percent(&account) >= (is_detailed ? 100 : WELL_NAMED_PERCENT))
+    if (account_named_percent(&account) >= (is_detailed ? 100 : WELL_NAMED_PERCENT) &&
+        naming_largest_gap(&account) <= 100 - WELL_NAMED_PERCENT)
         return;
     console_say(invocation->console,
-                "%s of the frames in %s have names; the rest are:", naming_share(&account).text,
+                "%s of the frames in %s have names; unnamed are:", naming_share(&account).text,
                 name);
     naming_tell_gaps(invocation->console, &account);
 }

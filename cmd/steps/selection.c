@@ -113,6 +113,33 @@ const char *selection_type(const struct invocation *invocation)
     return flag_value(invocation, &flag_sample_type, NULL);
 }
 
+/* Each of a recording's several events has a count beside its weight. */
+static bool is_event(const struct profile *profile, const char *type)
+{
+    AUTO_FREE char *count = xasprintf("%s_samples", type);
+    vec_each (other, &profile->sample_types)
+        if (text_equals(profile_text(profile, other->type), count))
+            return true;
+    return false;
+}
+
+void selection_mention_events(const struct invocation *invocation, const struct profile *profile,
+                              const char *name)
+{
+    if (selection_type(invocation))
+        return;
+    AUTO_VEC byte_buffer list = {0};
+    const size_t shown = profile_default_type(profile);
+    for (size_t i = 0; i < profile->sample_types.count; i++) {
+        const char *type = profile_text(profile, profile->sample_types.items[i].type);
+        if (i != shown && is_event(profile, type))
+            buffer_printf(&list, "%s%s", list.count ? ", " : "", type);
+    }
+    if (list.count)
+        console_say(invocation->console, "%s also has %s; --sample-type chooses what is shown",
+                    name, buffer_text(&list));
+}
+
 static bool has_key(const struct profile *profile, const char *key)
 {
     vec_each (set, &profile->label_sets)

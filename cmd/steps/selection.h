@@ -9,6 +9,10 @@ extern const struct flag *const selection_flags[];
 /* The value of --sample-type, or NULL. */
 const char *selection_type(const struct invocation *invocation);
 
+/* Tells of the events that go unshown, unless the user has chosen among them. */
+void selection_mention_events(const struct invocation *invocation, const struct profile *profile,
+                              const char *name);
+
 /* input_read, and then --label. No samples is an error, unless --allow-empty was given. */
 MUST_CHECK struct error *selection_read(struct invocation *invocation, const char *path,
                                         struct finder *finder, struct input *input);

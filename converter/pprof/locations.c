@@ -90,8 +90,9 @@ static void add_mapping(struct assembler *assembler, const struct placed_mapping
     if (!mapping.build_id && segment->binary->kind == CODE_FILE)
         mapping.start = distinct_start(assembler, &mapping);
     mapping.limit = mapping.start;
-    if (placed->id.fallback)
-        profile_set_fallback_id(profile, &mapping, placed->id.fallback);
+    AUTO_FREE char *fallback = fallback_id_text(placed->id);
+    if (fallback)
+        profile_set_fallback_id(profile, &mapping, fallback);
     profile_add_mapping(profile, mapping);
     vec_push(&assembler->mappings, *placed);
 }

@@ -23,7 +23,8 @@ struct replay_account {
     uint64_t samples_seen, samples, lost, throttles;
     uint64_t first_time, last_time; /* 0 without times. */
     uint64_t unreadable_records;
-    bool is_event_unknown; /* The filter's. */
+    uint64_t contested_frames; /* Distinct ones, where several generated functions may have been. */
+    bool is_event_unknown;     /* The filter's. */
     bool has_partial_mappings;
 
     uint64_t stacks, unwound;

@@ -25,6 +25,7 @@ struct recorded_binary {
     enum code_kind kind;
     struct file_identity identity;
     struct binary_id recorded; /* What came with the mapping itself. */
+    uint64_t first_mapped;     /* A time, or 0. */
     bool is_deleted;           /* Whenever it was mapped. */
     bool is_superseded;        /* Another file took its path later in the recording. */
     bool is_32_bit_vdso;
@@ -38,8 +39,9 @@ struct recorded_binary {
     VEC(struct code_segment *) segments;
 
     /* identify.c looks at the local file once. */
-    bool has_checked_local, is_local;
+    bool has_checked_local, is_local, has_sought_successor;
     struct binary_id local;
+    const char *successor;
 
     /* code.c opens these on first use. */
     bool has_opened, has_sought_vdso;

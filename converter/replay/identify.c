@@ -101,6 +101,32 @@ static bool listing_may_be_another_files(const struct id_resolver *resolver,
            local_file_was_replaced(binary->path, &binary->identity, began, resolver->written);
 }
 
+/*
+ * Whether the file was written in place after it first ran, as a plug-in is by cp. The recording
+ * was written after its last sample, so a time counted back from that errs on the late side.
+ */
+static bool was_overwritten(const struct id_resolver *resolver,
+                            const struct recorded_binary *binary)
+{
+    const uint64_t age = resolver->last_time - MIN_OF(binary->first_mapped, resolver->last_time);
+    return binary->first_mapped && age < resolver->written &&
+           local_file_was_written(binary->path, &binary->identity, resolver->written - age,
+                                  resolver->written);
+}
+
+/* The ID of the file that now has a deleted binary's path, or NULL. */
+static const char *id_of_successor(struct id_resolver *resolver, struct recorded_binary *binary)
+{
+    AUTO(elf_file_close) struct elf_file *file = NULL;
+    if (!binary->has_sought_successor && local_file_is_other(binary->path, &binary->identity))
+        error_destroy(elf_file_open(binary->path, &file));
+    if (file)
+        binary->successor =
+            pool_keep(&resolver->binaries->strings, binary_id_text(binary_id_of_file(file)));
+    binary->has_sought_successor = true;
+    return binary->successor;
+}
+
 struct binary_id identify(struct id_resolver *resolver, struct recorded_binary *binary)
 {
     if (binary_id_text(binary->recorded))
@@ -108,6 +134,10 @@ struct binary_id identify(struct id_resolver *resolver, struct recorded_binary *
     if (binary->kind == CODE_KERNEL)
         return (struct binary_id){.gnu = identify_kernel(resolver)};
     const struct listing *listing = listing_of(resolver, binary);
+    if (binary->is_deleted && !listing)
+        return (struct binary_id){.unlike = id_of_successor(resolver, binary)};
+    if (was_overwritten(resolver, binary) && (listing || identify_is_local(resolver, binary)))
+        return (struct binary_id){.fallback = FALLBACK_ID_CONFLICT};
     const bool is_doubtful =
         (listing && listing->is_ambiguous) || listing_may_be_another_files(resolver, binary);
     if (listing && !is_doubtful)

@@ -11,8 +11,8 @@
 struct id_resolver {
     struct recorded_binaries *binaries;
     const struct recording_facts *facts;
-    uint64_t written;  /* When the recording was, or 0. */
-    uint64_t duration; /* So far. */
+    uint64_t written;             /* When the recording was, or 0. */
+    uint64_t duration, last_time; /* So far. The time is on the samples' clock. */
 
     struct map listed_by_path;
     size_t listed_count;

@@ -82,7 +82,24 @@ bool local_file_was_replaced(const char *path, const struct file_identity *mappe
                              uint64_t to)
 {
     struct stat status;
+    if (!mapped->inode || stat(path, &status) != 0 || !is_on_device(&status, mapped))
+        return false;
+    const uint64_t time = file_changed(&status);
+    return time > from && time <= to && status.st_ino != mapped->inode;
+}
+
+bool local_file_was_written(const char *path, const struct file_identity *mapped, uint64_t from,
+                            uint64_t to)
+{
+    struct stat status;
     return mapped->inode && stat(path, &status) == 0 && is_on_device(&status, mapped) &&
-           file_changed(&status) > from && file_changed(&status) <= to &&
+           status.st_ino == mapped->inode && file_modified(&status) > from &&
+           file_modified(&status) <= to;
+}
+
+bool local_file_is_other(const char *path, const struct file_identity *mapped)
+{
+    struct stat status;
+    return mapped->inode && stat(path, &status) == 0 && is_on_device(&status, mapped) &&
            status.st_ino != mapped->inode;
 }

@@ -12,3 +12,10 @@ int local_file_open(const char *path, const struct file_identity *mapped, uint64
 /* Whether another file on the same device took the path between these two times. */
 bool local_file_was_replaced(const char *path, const struct file_identity *mapped, uint64_t from,
                              uint64_t to);
+
+/* Whether another file on the same device has the path. */
+bool local_file_is_other(const char *path, const struct file_identity *mapped);
+
+/* Whether the very file was last written between these two times. */
+bool local_file_was_written(const char *path, const struct file_identity *mapped, uint64_t from,
+                            uint64_t to);

@@ -48,6 +48,7 @@ static bool is_in_time(struct sample_stream *stream, uint64_t time)
     if (!stream->first_time)
         stream->wanted_times = sample_filter_timestamps(&stream->options->filter, time);
     note_time(time, &stream->first_time, &stream->last_time);
+    stream->code->resolver.last_time = stream->last_time;
     stream->code->resolver.duration = stream->last_time - stream->first_time;
     return time >= stream->wanted_times.from && time <= stream->wanted_times.to;
 }
@@ -225,6 +226,8 @@ struct error *sample_stream_run(struct sample_stream *stream, struct sample_cons
     totals_finish(&stream->totals, stream->account);
     emit_losses(stream);
     frames_finish(&stream->code->store.frames);
+    vec_each (frame, &stream->code->store.frames.list)
+        stream->account->contested_frames += frame->name == JIT_CONTESTED;
 
     const char *stated = sample_stream_facts(stream)->architecture;
     stream->account->architecture = stated ? stated : stream->stacks.machine_name;

@@ -87,6 +87,7 @@ static void map_code(struct recorded_system *system, struct process *process,
     const struct region region = binaries_map(&system->code.binaries, &change->mapping,
                                               change->text, is_noted ? state->noted_id : NULL);
     struct recorded_binary *binary = region.owner.segment->binary;
+    binary->first_mapped = binary->first_mapped ? binary->first_mapped : record->time;
     huge_pages_map(&process->space, region);
     if (!state->runtime && jit_runtime_of(binary->path))
         state->runtime = binary->path;
@@ -216,14 +217,19 @@ static void apply_symbol_note(struct recorded_system *system, const struct recor
     struct name_store *store = &system->code.store;
     struct jit_entry function = {note->address, end_of_range(note->address, note->size),
                                  .name = pool_intern(&store->names, note->text)};
-    if (note->kind == NOTE_CONTESTED && function.name)
-        name_store_retract(store, function);
-    if (note->kind == NOTE_CONTESTED)
+    if (note->pid == KERNEL_PID) {
+        if (note->kind == NOTE_SYMBOL)
+            kernel_note_symbol(&system->code.kernel, function, note->detail);
+        return;
+    }
+    struct runtime_names *names = &state_of_pid(system, note->pid)->names;
+    if (note->kind == NOTE_CONTESTED) {
+        function.time = strtoull(note->detail, NULL, 10);
+        if (function.name)
+            runtime_names_retract(names, store, function);
         function.name = JIT_CONTESTED;
-    if (note->pid == KERNEL_PID)
-        kernel_note_symbol(&system->code.kernel, function, note->detail);
-    else
-        runtime_names_add(&state_of_pid(system, note->pid)->names, store, function);
+    }
+    runtime_names_add(names, store, function);
 }
 
 static void apply_note(struct recorded_system *system, const struct recorder_note *note)

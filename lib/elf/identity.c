@@ -21,7 +21,8 @@ struct binary_id binary_id_from_text(const char *text)
 
 struct binary_id binary_id_intern(struct string_pool *pool, struct binary_id id)
 {
-    return (struct binary_id){pool_keep(pool, id.gnu), pool_keep(pool, id.fallback)};
+    return (struct binary_id){pool_keep(pool, id.gnu), pool_keep(pool, id.fallback),
+                              pool_keep(pool, id.unlike)};
 }
 
 struct binary_id binary_id_of_file(struct elf_file *file)

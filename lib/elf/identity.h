@@ -13,13 +13,14 @@
 /* What perf keeps of a GNU build ID. */
 #define PERF_ID_DIGITS 40
 
-/* What a build is known by. At most one of the two is set, and it does not own its text. */
+/* What a build is known by. At most one of the three is set, and it does not own its text. */
 struct binary_id {
     const char *gnu;      /* The GNU build ID, in hex. */
     const char *fallback; /* For a binary that has none. */
+    const char *unlike;   /* For one that is not known at all: the ID of a build that it is not. */
 };
 
-/* Whichever it has, or NULL. */
+/* Its GNU build ID or its fallback ID, or NULL. */
 static inline const char *binary_id_text(struct binary_id id)
 {
     return id.gnu ? id.gnu : id.fallback;
@@ -34,7 +35,7 @@ struct binary_id binary_id_intern(struct string_pool *pool, struct binary_id id)
 /* For two IDs from one pool. */
 static inline bool binary_id_is_same(struct binary_id a, struct binary_id b)
 {
-    return a.gnu == b.gnu && a.fallback == b.fallback;
+    return a.gnu == b.gnu && a.fallback == b.fallback && a.unlike == b.unlike;
 }
 
 /* The file's GNU build ID or, failing that, its fallback ID. It lasts as long as the file. */

@@ -32,11 +32,13 @@ bool binary_query_fits_segments(const struct binary_query *query, const struct e
 }
 
 /* Why the file cannot be the binary, or NULL. */
-static const char *misfit(const struct elf_file *file, const struct binary_query *query)
+static const char *misfit(struct elf_file *file, const struct binary_query *query)
 {
     const unsigned type = elf_file_header(file)->e_type;
     if (type != ET_EXEC && type != ET_DYN)
         return "it is not a program or a library";
+    if (query->id.unlike && text_equals(query->id.unlike, binary_id_text(binary_id_of_file(file))))
+        return "it is the build that replaced the one that ran";
     if (!elf_file_runs_on(file, query->architecture))
         return "it is for another architecture";
     if (!binary_query_fits_segments(query, file))

@@ -83,7 +83,7 @@ struct profile_binaries profile_binaries_of(const struct profile *profile)
 {
     const size_t id_count = profile->locations.count + 1;
     struct profile_binaries binaries = {.location_weights = xcalloc(id_count, sizeof(double))};
-    AUTO_FREE double *leaf_weights = xcalloc(id_count, sizeof *leaf_weights);
+    double *leaf_weights = binaries.location_leaf_weights = xcalloc(id_count, sizeof(double));
     AUTO_FREE bool *is_sampled = xcalloc(id_count, sizeof *is_sampled);
     weigh_locations(profile, binaries.location_weights, leaf_weights, is_sampled);
 
@@ -117,10 +117,13 @@ void profile_binaries_recount_names(struct profile_binaries *binaries,
 {
     binaries->named_weight = 0;
     vec_each (binary, &binaries->list) {
-        binary->named_weight = 0;
-        vec_each (id, &binary->locations)
+        binary->named_weight = binary->unnamed_leaf_weight = 0;
+        vec_each (id, &binary->locations) {
             if (profile_location_is_named(profile, profile_location(profile, *id)))
                 binary->named_weight += binaries->location_weights[*id];
+            else
+                binary->unnamed_leaf_weight += binaries->location_leaf_weights[*id];
+        }
         binaries->named_weight += binary->named_weight;
     }
 }
@@ -132,4 +135,5 @@ void profile_binaries_deinit(struct profile_binaries *binaries)
     pool_deinit(&binaries->ids);
     vec_free(&binaries->list);
     free(binaries->location_weights);
+    free(binaries->location_leaf_weights);
 }

@@ -1,5 +1,4 @@
-/* A profile's binaries and their weights. A frame weighs what its sample does, in the default type.
- */
+/* A profile's binaries and their weights. A frame weighs what its sample does by default. */
 #pragma once
 
 #include "lib/elf/identity.h"
@@ -19,12 +18,13 @@ struct profile_binary {
     double weight;              /* Of all its frames. */
     double named_weight;        /* Of those that have a function name. */
     double leaf_weight;         /* Of the samples whose leaf it holds. */
+    double unnamed_leaf_weight;
 };
 
 struct profile_binaries {
     VEC(struct profile_binary) list;          /* Heaviest first. */
     double weight, named_weight, leaf_weight; /* Over all. FRAME_LOST and its like count nowhere. */
-    double *location_weights;                 /* By location ID. */
+    double *location_weights, *location_leaf_weights; /* By location ID. */
     struct string_pool ids;
 };
 

@@ -47,6 +47,15 @@ static char *mapping_tie(const struct profile *profile, const struct pprof_mappi
     return xasprintf(" 0x%" PRIx64 " %s", mapping->start, profile_text(profile, mapping->file));
 }
 
+#define FALLBACK_ID_UNLIKE "not:"
+
+char *fallback_id_text(struct binary_id id)
+{
+    if (id.unlike)
+        return xasprintf(FALLBACK_ID_UNLIKE "%s", id.unlike);
+    return id.fallback ? xstrdup(id.fallback) : NULL;
+}
+
 void profile_set_fallback_id(struct profile *profile, const struct pprof_mapping *mapping,
                              const char *id)
 {
@@ -105,6 +114,9 @@ struct binary_id binary_id_of_mapping(const struct fallback_ids *ids,
                                       const struct pprof_mapping *mapping, struct string_pool *pool)
 {
     AUTO_FREE char *fallback = mapping->build_id ? NULL : fallback_ids_find(ids, mapping);
+    if (fallback && text_starts_with(fallback, FALLBACK_ID_UNLIKE))
+        return binary_id_intern(
+            pool, (struct binary_id){.unlike = fallback + strlen(FALLBACK_ID_UNLIKE)});
     return binary_id_intern(
         pool, (struct binary_id){profile_text(ids->profile, mapping->build_id), fallback});
 }

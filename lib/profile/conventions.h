@@ -25,6 +25,9 @@ const char *profile_comment(const struct profile *profile, const char *key);
 void profile_set_fallback_id(struct profile *profile, const struct pprof_mapping *mapping,
                              const char *id);
 
+/* The ID for that comment, or NULL. An `unlike` is "not:ID". The caller frees it. */
+char *fallback_id_text(struct binary_id id);
+
 /* An index of those comments. It lasts as long as the profile gains no others. */
 struct fallback_ids {
     const struct profile *profile;

@@ -15,10 +15,11 @@ static struct mapping_key key_of(struct profile *merged, const struct pprof_mapp
                                  struct binary_id id)
 {
     const enum code_kind kind = code_kind_of(profile_text(merged, mapping->file));
+    AUTO_FREE char *fallback = fallback_id_text(id);
     struct mapping_key key = {
-        .identity = id.fallback ? profile_string(merged, id.fallback) : mapping->build_id,
+        .identity = fallback ? profile_string(merged, fallback) : mapping->build_id,
         .offset = mapping->file_offset,
-        .has_fallback_id = id.fallback,
+        .has_fallback_id = fallback,
     };
     if (!binary_id_is_decisive(id)) {
         key.path = mapping->file;
