@@ -66,7 +66,7 @@ void account_settle(struct naming_account *account, const struct profile *profil
         row->status = status_of(row, profile);
         /* Names that came with the profile were given by ID, if it has one, or on the device. */
         if (!row->source && row->status <= BINARY_SYMBOLS)
-            row->verified = binary_id_text(binary->id) || binary->kind != CODE_FILE;
+            row->verified = binary_id_is_decisive(binary->id) || binary->kind != CODE_FILE;
     }
 }
 

@@ -87,6 +87,10 @@ struct advice advice_for_search(const struct profile_binary *binary, const struc
             return (struct advice){xasprintf("%s was passed over: %s",
                                              mention(binary, attempt->path), attempt->remark),
                                    xstrdup("copy the file that ran from the device, " GIVE_IT)};
+    if (binary->id.fallback && text_equals(binary->id.fallback, FALLBACK_ID_UNPLACED))
+        return fixed(
+            "perf script did not name it, and its text does not say where the file was loaded",
+            "give the perf.data itself");
     if (binary->id.fallback && !binary_id_is_decisive(binary->id))
         return fixed("several builds had this path while it was recorded, and the recording does "
                      "not tell which one ran",

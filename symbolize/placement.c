@@ -8,7 +8,7 @@ bool binary_is_findable(const struct profile_binary *binary)
 {
     /* The kernel and what it lends have no segments by which to check a match by name. */
     if (binary->kind == CODE_FILE)
-        return true;
+        return !binary->id.fallback || binary_id_is_decisive(binary->id);
     return binary->first_mapping && binary_id_text(binary->id) && binary->kind != CODE_KERNEL_OTHER;
 }
 

@@ -66,15 +66,47 @@ static bool passes_filter(void *context, const struct profile *profile, struct l
     return has_pid && has_name;
 }
 
-static struct error *read_profile(const struct invocation *invocation, struct sample_filter *filter,
-                                  bool allows_empty, struct input *input)
+static struct error *refuse_recording_flags(const struct invocation *invocation, const char *name)
 {
     static const struct flag *const recording_only[] = {&flag_labels, &flag_event, &flag_time};
-    const char *name = source_name(input->source);
     for (size_t i = 0; i < COUNT_OF(recording_only); i++)
         if (flag_given(invocation, recording_only[i]))
             return error_new(ERROR_USAGE, "--%s applies to a recording, and %s is a profile",
                              recording_only[i]->name, name);
+    return NULL;
+}
+
+static struct error *read_foreign(struct invocation *invocation,
+                                  const struct convert_options *options, bool allows_empty,
+                                  struct input *input)
+{
+    const char *name = source_name(input->source);
+    if (!input->format->has_tasks) {
+        TRY(refuse_recording_flags(invocation, name));
+        if (options->replay.filter.pids.count || options->replay.filter.names.count)
+            return error_new(ERROR_INPUT,
+                             "%s has no processes or threads for --pid and --comm to go by", name);
+    }
+    SCOPED(foreign_input_deinit)
+    struct foreign_input foreign = {input->source, options, profile_create()};
+    TRY(input->format->read(&foreign));
+    input->profile = TAKE(foreign.profile);
+    input->foreign_samples = foreign.samples;
+    if (foreign.is_damaged && flag_given(invocation, &flag_strict))
+        invocation->status = STATUS_GATE_NOT_MET;
+    if (input->profile->samples.count || allows_empty)
+        return NULL;
+    return error_hint(foreign.samples_seen
+                          ? error_new(ERROR_INPUT, "the filters leave no samples in %s", name)
+                          : error_new(ERROR_INPUT, "%s has no samples", name),
+                      "--allow-empty accepts this");
+}
+
+static struct error *read_profile(const struct invocation *invocation, struct sample_filter *filter,
+                                  bool allows_empty, struct input *input)
+{
+    const char *name = source_name(input->source);
+    TRY(refuse_recording_flags(invocation, name));
     TRY(profile_decode(input->source, invocation->budget, &input->profile));
     if (!filter->pids.count && !filter->names.count)
         return NULL;
@@ -115,14 +147,15 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     settings.options.replay.names_host_kernel = !kallsyms && demand != DEMAND_FACTS;
     TRY(open_source(path, &input->source));
     enum input_kind kind;
-    TRY(input_kind_of(input->source, &kind));
+    TRY(input_kind_of(input->source, &kind, &input->format));
     if (kind == INPUT_PROFILE && demand == DEMAND_RECORDING)
         return error_hint(error_new(ERROR_INPUT,
                                     "%s is not a recording: it looks like a pprof profile",
                                     source_name(input->source)),
                           "perfport symbolize and perfport report take profiles");
     const bool allows_empty = demand == DEMAND_FACTS || flag_given(invocation, &flag_allow_empty);
-    TRY(kind == INPUT_PROFILE
+    TRY(kind == INPUT_FOREIGN ? read_foreign(invocation, &settings.options, allows_empty, input)
+        : kind == INPUT_PROFILE
             ? read_profile(invocation, &settings.options.replay.filter, allows_empty, input)
             : read_recording(invocation, path, &settings.options, allows_empty, input));
     if (kallsyms)
@@ -142,6 +175,9 @@ char *input_summary(const struct input *input)
 {
     if (input->recording)
         return conversion_summary(&input->conversion);
+    if (input->foreign_samples)
+        return xasprintf("%" PRIu64 " sample%s", input->foreign_samples,
+                         text_plural(input->foreign_samples));
     const size_t count = input->profile->samples.count;
     return xasprintf("%zu stack%s", count, text_plural(count));
 }
@@ -202,7 +238,8 @@ static bool holds_profile(const char *path)
     if (!source)
         return false;
     enum input_kind kind;
-    AUTO(error_destroy) struct error *neither = input_kind_of(source, &kind);
+    const struct format *format;
+    AUTO(error_destroy) struct error *neither = input_kind_of(source, &kind, &format);
     return !neither && kind == INPUT_PROFILE;
 }
 
@@ -234,6 +271,16 @@ static bool is_in_recording_directory(const char *path)
            holds_recording(header_path);
 }
 
+/* A profile may be rewritten in place, but nothing could bring another tool's file back. */
+static bool is_foreign_input(const struct invocation *invocation, const char *path)
+{
+    struct stat status;
+    vec_each (operand, &invocation->operands)
+        if (file_is_same(*operand, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return !holds_profile(path);
+    return false;
+}
+
 struct error *input_open_output(const struct invocation *invocation, const char *path,
                                 bool is_binary, struct output **output)
 {
@@ -242,6 +289,9 @@ struct error *input_open_output(const struct invocation *invocation, const char 
                          "standard output is a terminal; redirect it, or give -o FILE");
     if (!text_equals(path, "-") && (holds_recording(path) || is_in_recording_directory(path)))
         return error_hint(error_new(ERROR_INPUT, "will not replace the recording %s", path),
+                          "give -o another name");
+    if (is_foreign_input(invocation, path))
+        return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
                           "give -o another name");
     if (!text_equals(path, "-") && holds_binary(path))
         return error_hint(error_new(ERROR_INPUT, "will not replace the binary %s", path),

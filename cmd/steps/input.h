@@ -1,5 +1,5 @@
 /*
- * INPUT: a profile or a recording, told apart by content. A recording is converted on the way.
+ * INPUT: a profile, a recording or another tool's file, told apart by content, and converted.
  *
  * This is the first of the steps that commands compose, each with its own flags. search.h makes the
  * finder, selection.h narrows the input, naming.h symbolizes it, and results.h opens the output.
@@ -22,12 +22,14 @@ struct input {
     struct profile *profile;
     struct recording *recording;      /* NULL if the input was a profile. */
     struct replay_account conversion; /* If there is a recording. */
+    const struct format *format;      /* NULL unless it is another tool's profile. */
+    uint64_t foreign_samples;         /* If that counts them. */
 };
 
 enum input_demand {
     DEMAND_ANY,
-    DEMAND_RECORDING,
-    DEMAND_FACTS, /* Either kind, with or without samples, and no kernel names. */
+    DEMAND_RECORDING, /* Or anything else that is not yet a pprof profile. */
+    DEMAND_FACTS,     /* Either kind, with or without samples, and no kernel names. */
 };
 
 /*

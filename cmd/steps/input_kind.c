@@ -5,7 +5,8 @@
 #include "lib/profile/decode.h"
 
 #define TAR_MAGIC_OFFSET 257
-#define WANTED "give the file that perfport record or perf record wrote, or a pprof profile"
+#define WANTED                                                                                     \
+    "give a recording, a pprof or gperftools CPU profile, perf script text or folded stacks"
 
 static bool has_magic(struct cursor start, size_t offset, const char *magic)
 {
@@ -24,29 +25,9 @@ static bool is_text(struct cursor start)
     return true;
 }
 
-/* Its sample lines have a time such as " 1234.567890: ". */
-static bool is_perf_script(const char *text)
-{
-    for (const char *dot = text; (dot = strchr(dot, '.')); dot++) {
-        const size_t digits = strspn(dot + 1, "0123456789");
-        if ((digits == 6 || digits == 9) && text_starts_with(dot + 1 + digits, ": "))
-            return true;
-    }
-    return false;
-}
-
-static bool is_folded_stacks(const char *text)
-{
-    const size_t length = strcspn(text, "\r\n");
-    return memchr(text, ';', length) && length && text[length - 1] >= '0' &&
-           text[length - 1] <= '9';
-}
-
 static const char *describe_text(struct cursor start)
 {
     AUTO_FREE char *text = xstrndup((const char *)start.next, start.left);
-    if (is_perf_script(text))
-        return "perf script text";
     const char first = text[strspn(text, " \t\r\n")];
     if (first == '{' || first == '[')
         return "JSON text";
@@ -54,7 +35,7 @@ static const char *describe_text(struct cursor start)
         return "HTML or XML text";
     if (text_starts_with(text, "version https://git-lfs"))
         return "a Git LFS pointer, whose file has not been fetched";
-    return is_folded_stacks(text) ? "folded stacks text" : "text";
+    return "text, but neither perf script's nor folded stacks";
 }
 
 /* NULL if it could be a profile. */
@@ -77,13 +58,18 @@ static const char *describe_other(struct cursor start)
     return profile_starts_plausibly(start) ? NULL : "of an unknown kind";
 }
 
-struct error *input_kind_of(struct source *source, enum input_kind *kind)
+struct error *input_kind_of(struct source *source, enum input_kind *kind,
+                            const struct format **format)
 {
-    struct cursor start;
-    TRY(source_peek(source, &start));
+    SCOPED(input_start_deinit) struct input_start first = {0};
+    TRY(input_start_read(source, &first));
+    const struct cursor start = first.bytes;
     const char *name = source_name(source);
-    *kind = recording_starts_here(start) ? INPUT_RECORDING : INPUT_PROFILE;
-    if (*kind == INPUT_RECORDING)
+    *format = format_of_input(&first);
+    *kind = *format                        ? INPUT_FOREIGN
+            : recording_starts_here(start) ? INPUT_RECORDING
+                                           : INPUT_PROFILE;
+    if (*kind != INPUT_PROFILE)
         return NULL;
     if (!start.left && !source_was_cut(source))
         return error_hint(error_new(ERROR_INPUT, "%s is empty", name), WANTED);

@@ -1,13 +1,19 @@
 #include "converter/formats/formats.h"
 
 #include "converter/diff/writers.h"
+#include "converter/formats/readers.h"
 #include "converter/report/folded.h"
 #include "converter/report/page.h"
 #include "lib/base/text.h"
 
+/* An input is in the first format that recognizes it. */
 static const struct format formats[] = {
     {"top", ".txt", .is_table = true, top_write_table, diff_write_table},
-    {"folded", ".folded", .write_report = folded_write},
+    {"perf-script", ".perf", .recognize = perf_script_recognize, .read = perf_script_read,
+     .has_tasks = true},
+    {"folded", ".folded", .write_report = folded_write, .recognize = folded_recognize,
+     .read = folded_read},
+    {"gperftools", ".prof", .recognize = gperftools_recognize, .read = gperftools_read},
     {"json", ".json", .write_report = top_write_json, .write_diff = diff_write_json},
     {"markdown", ".md", .write_diff = diff_write_markdown},
     {"html", ".html", .write_report = page_write_report, .write_diff = diff_write_page},
@@ -33,4 +39,12 @@ const struct format *format_for_path(enum format_use use, const char *path)
         if (text_ends_with(path, format->extension))
             return format;
     return format_at(use, 0);
+}
+
+const struct format *format_of_input(const struct input_start *start)
+{
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
+        if (format->recognize && format->recognize(start))
+            return format;
+    return NULL;
 }

@@ -1,11 +1,13 @@
 /*
- * The one table of output formats. A command offers the formats whose rows have its writer, and
- * its --format flag, help, completions and choice by extension all follow from that. To add a
- * format, write its file and add a row in formats.c.
+ * The one table of formats, other than recordings and pprof's own. A command offers the formats
+ * whose rows have its writer, and its --format flag, help, completions and choice by extension all
+ * follow from that. A row with a reader is an INPUT of every command. To add a format, write its
+ * file and add a row in formats.c.
  */
 #pragma once
 
 #include "converter/diff/comparison.h"
+#include "converter/formats/foreign.h"
 #include "converter/report/top.h"
 
 enum format_use {
@@ -22,9 +24,15 @@ struct format {
                                   const struct table_options *options, struct output *output);
     struct error *(*write_diff)(const struct comparison *comparison,
                                 const struct table_options *options, struct output *output);
+    bool (*recognize)(const struct input_start *start);
+    struct error *(*read)(struct foreign_input *input);
+    bool has_tasks; /* Its reader applies the filters, and makes labels. */
 };
 
 /* The formats for one use, of which the first is the default. NULL past the last. */
 const struct format *format_at(enum format_use use, size_t position);
 /* The format that a file's extension stands for, or else the default. */
 const struct format *format_for_path(enum format_use use, const char *path);
+
+/* The format that an input is in, or NULL. */
+const struct format *format_of_input(const struct input_start *start);

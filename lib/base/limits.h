@@ -53,3 +53,8 @@
 
 /* kallsyms, perf maps and other text. */
 #define LIMIT_TEXT_BYTES (256 * MIB)
+
+#define LIMIT_LINE_BYTES (16 * MIB)
+#define LIMIT_TEXT_EVENTS 256
+
+#define LIMIT_TEXT_FRAMES 65536

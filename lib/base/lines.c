@@ -1,10 +1,5 @@
 #include "lib/base/lines.h"
 
-#include "lib/base/cursor.h"
-
-#define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static void append_utf8(byte_buffer *text, uint32_t code_point)
 {
     static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
@@ -14,12 +9,8 @@ static void append_utf8(byte_buffer *text, uint32_t code_point)
         vec_push(text, (uint8_t)(0x80 | (code_point >> (6 * i) & 0x3f)));
 }
 
-/* PowerShell's redirection saves a device's output this way. */
-static void convert_from_utf16(byte_buffer *text, bool big_endian)
+void lines_append_utf16(byte_buffer *text, struct cursor units)
 {
-    AUTO_VEC byte_buffer wide = *text;
-    *text = (byte_buffer){0};
-    struct cursor units = cursor_over(wide.items, wide.count, big_endian);
     while (units.left >= 2) {
         uint32_t code_point = cursor_u16(&units);
         if (code_point >= 0xd800 && code_point < 0xdc00)
@@ -32,8 +23,11 @@ struct lines lines_over(byte_buffer *text)
 {
     struct cursor start = cursor_over(text->items, text->count, true);
     const uint16_t mark = cursor_u16(&start);
-    if (mark == 0xfeff || mark == 0xfffe)
-        convert_from_utf16(text, mark == 0xfeff);
+    if (mark == 0xfeff || mark == 0xfffe) {
+        AUTO_VEC byte_buffer wide = *text;
+        *text = (byte_buffer){0};
+        lines_append_utf16(text, cursor_over(wide.items, wide.count, mark == 0xfeff));
+    }
     buffer_text(text);
     return (struct lines){(char *)text->items, (char *)text->items + text->count};
 }

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "lib/base/buffer.h"
+#include "lib/base/cursor.h"
+
+#define BLANKS " \t"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct lines {
     char *next;
@@ -19,3 +23,6 @@ char *lines_next(struct lines *lines);
 
 /* Cuts the next word off `*line`, which then starts at the word after. "" at the end. */
 char *lines_cut_word(char **line);
+
+/* Appends it as UTF-8. PowerShell's redirection saves a program's output in UTF-16. */
+void lines_append_utf16(byte_buffer *text, struct cursor units);

@@ -9,7 +9,6 @@
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 
-#define PEEK_BYTES (4 * KIB)
 #define STEP_BYTES (128 * KIB)
 /* Enough for a gzipped profile inside another wrapper, and an end to a file that holds itself. */
 #define MOST_WRAPPERS 3
@@ -78,14 +77,14 @@ static struct error *read_origin(struct source *source, uint8_t *bytes, size_t s
 
 struct error *source_peek(struct source *source, struct cursor *ahead)
 {
-    if (source->left.left < PEEK_BYTES) {
+    if (source->left.left < SOURCE_PEEK_BYTES) {
         byte_buffer held = {0};
         buffer_append(&held, source->left.next, source->left.left);
-        vec_reserve(&held, PEEK_BYTES);
+        vec_reserve(&held, SOURCE_PEEK_BYTES);
         vec_free(&source->held);
         source->held = held;
         size_t got;
-        struct error *error = read_origin(source, held.items + held.count, PEEK_BYTES, &got);
+        struct error *error = read_origin(source, held.items + held.count, SOURCE_PEEK_BYTES, &got);
         source->left = cursor_over(held.items, held.count + got, false);
         TRY(error);
     }

@@ -21,7 +21,9 @@ MUST_CHECK struct error *source_open_memory(const char *name, const void *bytes,
 /* The path, or "standard input". */
 const char *source_name(const struct source *source);
 
-/* The next few kilobytes, or all that is left, without consuming them. */
+#define SOURCE_PEEK_BYTES 4096
+
+/* At least that many bytes, or all that is left, without consuming them. */
 MUST_CHECK struct error *source_peek(struct source *source, struct cursor *ahead);
 
 /* Gives fewer bytes than asked only at the end. */

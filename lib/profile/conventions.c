@@ -123,5 +123,6 @@ struct binary_id binary_id_of_mapping(const struct fallback_ids *ids,
 
 bool binary_id_is_decisive(struct binary_id id)
 {
-    return id.gnu || (id.fallback && !text_equals(id.fallback, FALLBACK_ID_CONFLICT));
+    return id.gnu || (id.fallback && !text_equals(id.fallback, FALLBACK_ID_CONFLICT) &&
+                      !text_equals(id.fallback, FALLBACK_ID_UNPLACED));
 }

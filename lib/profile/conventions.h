@@ -45,6 +45,8 @@ struct binary_id binary_id_of_mapping(const struct fallback_ids *ids,
                                       const struct pprof_mapping *mapping,
                                       struct string_pool *pool);
 #define FALLBACK_ID_CONFLICT "several-builds"
+/* No file has this one either. It is for addresses whose place in the file is not known. */
+#define FALLBACK_ID_UNPLACED "unplaced"
 
 /* Whether the ID stands for one build, so that equal IDs mean equal code. */
 bool binary_id_is_decisive(struct binary_id id);

@@ -8,29 +8,12 @@
 #include <unistd.h>
 
 #include "lib/base/text.h"
+#include "lib/perfdata/maps_line.h"
 #include "lib/space/container.h"
 #include "record/host/proc.h"
 
 /* The entry point may still read the argument count and the first argument's address. */
 #define ENTRY_FRAME_BYTES 16
-
-bool snapshot_parse_mapping(const char *line, struct memory_mapping *mapping, const char **path)
-{
-    *mapping = (struct memory_mapping){0};
-    char rights[5];
-    int length = 0;
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
-               &mapping->start, &mapping->end, rights, &mapping->file_offset,
-               &mapping->identity.major, &mapping->identity.minor, &mapping->identity.inode,
-               &length) != 7)
-        return false;
-    mapping->protection = (strchr(rights, 'r') ? PROT_READ : 0) |
-                          (strchr(rights, 'w') ? PROT_WRITE : 0) |
-                          (strchr(rights, 'x') ? PROT_EXEC : 0);
-    mapping->flags = strchr(rights, 's') ? MAP_SHARED : MAP_PRIVATE;
-    *path = line[length] ? line + length : "//anon";
-    return true;
-}
 
 static bool read_lines_of(uint32_t pid, const char *name, text_list *lines)
 {
@@ -79,7 +62,7 @@ static bool add_mappings(struct process_snapshot *snapshot, uint32_t pid, uint32
     const bool is_readable = read_lines_of(tid, "maps", &lines);
     vec_each (line, &lines) {
         struct task_change change = {CHANGE_MAP, {pid, tid}};
-        if (!snapshot_parse_mapping(*line, &change.mapping, &change.text) ||
+        if (!maps_line_parse(*line, &change.mapping, &change.text) ||
             !(change.mapping.protection & PROT_EXEC))
             continue;
         change.text = keep(snapshot, change.text);
@@ -130,8 +113,7 @@ struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp)
     vec_each (line, &lines) {
         struct memory_mapping mapping;
         const char *path;
-        if (!snapshot_parse_mapping(*line, &mapping, &path) || sp < mapping.start ||
-            sp >= mapping.end)
+        if (!maps_line_parse(*line, &mapping, &path) || sp < mapping.start || sp >= mapping.end)
             continue;
         /* Above the first thread's frames are the arguments and the environment. */
         struct proc_stat stat;

@@ -24,9 +24,6 @@ void process_snapshot_deinit(struct process_snapshot *snapshot);
 /* The caller frees it. NULL if the thread is gone. */
 char *snapshot_thread_name(uint32_t pid, uint32_t tid);
 
-/* Parses a line of /proc/PID/maps. `*path` points into it. */
-bool snapshot_parse_mapping(const char *line, struct memory_mapping *mapping, const char **path);
-
 /* Where frames can be on the stack that holds `sp`. Empty if that cannot be told. */
 struct address_range snapshot_stack(uint32_t pid, uint32_t tid, uint64_t sp);
 

@@ -98,8 +98,8 @@ def test_damage_ends_the_reading_with_a_warning():
     (REAL.read_bytes()[:60], "cut short"), (REAL.read_bytes()[:200], "cut short"),
     (REAL.read_bytes()[:600], "cut short"),
     ((TESTDATA / "workload/armhf/bin/workload-fp").read_bytes(), "an ELF file"),
-    (b"app 94 [000] 12.345678: 10101010 cpu-clock: \n\t 4005d0 main\n", "perf script text"),
-    (b"main;work 12\n", "folded stacks"), (bytes(range(256)), "not a recording")],
+    (b"Dear all,\nthe profile is attached.\n", "it is text"), (b'{"a": 1}', "JSON"),
+    (bytes(range(256)), "not a recording")],
     ids=lambda value: value if isinstance(value, str) else "")
 def test_a_bad_input_is_named_for_what_it_is(contents, cause):
     if contents is not None:

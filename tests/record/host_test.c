@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include "lib/perfdata/maps_line.h"
 #include "record/host/platform.h"
 #include "record/host/proc.h"
 #include "record/tasks/snapshot.h"
@@ -27,14 +28,14 @@ Test(host, a_mapping_keeps_the_spaces_in_its_path)
 {
     struct memory_mapping mapping;
     const char *path;
-    cr_assert(snapshot_parse_mapping("7f00-9000 r-xp 00002000 103:0a 77    /my app (deleted)",
-                                     &mapping, &path));
+    cr_assert(
+        maps_line_parse("7f00-9000 r-xp 00002000 103:0a 77    /my app (deleted)", &mapping, &path));
     cr_assert_str_eq(path, "/my app (deleted)");
     cr_assert(mapping.start == 0x7f00 && mapping.end == 0x9000 && mapping.file_offset == 0x2000);
     cr_assert(mapping.identity.major == 0x103 && mapping.identity.minor == 10 &&
               mapping.identity.inode == 77);
     cr_assert_eq(mapping.protection, PROT_READ | PROT_EXEC);
-    cr_assert(snapshot_parse_mapping("1000-2000 rwxp 00000000 00:00 0 ", &mapping, &path));
+    cr_assert(maps_line_parse("1000-2000 rwxp 00000000 00:00 0 ", &mapping, &path));
     cr_assert_str_eq(path, "//anon");
-    cr_assert_not(snapshot_parse_mapping("1000-2000 rwxp", &mapping, &path));
+    cr_assert_not(maps_line_parse("1000-2000 rwxp", &mapping, &path));
 }
