@@ -11,6 +11,7 @@
 #include "lib/unwind/cfi.h"
 #include "lib/unwind/exidx.h"
 #include "lib/unwind/go_frames.h"
+#include "lib/unwind/sframe.h"
 
 /* Start-up and thread start-up code makes its last call within this many bytes. */
 #define START_CODE_SIZE 64
@@ -41,6 +42,7 @@ struct unwind_module {
     uint64_t main_start, main_end;
     struct go_pclntab *go;
     struct cfi eh_frame, debug_frame;
+    struct sframe sframe;
     struct elf_section exidx;
     struct elf_symbols *symbols;
 
@@ -149,6 +151,7 @@ static void read_tables(struct unwind_module *module)
     module->has_read_tables = true;
     module->go = go_pclntab_open(module->code);
     cfi_open_eh_frame(&module->eh_frame, module->code);
+    module->sframe = sframe_open(module->code);
     module->exidx = exidx_find(module->code);
 }
 
@@ -306,7 +309,8 @@ static bool find_in_tables(struct unwind_module *module, uint64_t address, bool 
         return true;
     }
     if (cfi_rule(&module->eh_frame, module->arch, address, rule) ||
-        cfi_rule(debug_frame_of(module), module->arch, address, rule))
+        cfi_rule(debug_frame_of(module), module->arch, address, rule) ||
+        sframe_rule(&module->sframe, module->arch, address, rule))
         return true;
     rule->is_root_in_new_thread = is_interrupted && follows_clone(module, address);
     /* An exidx entry runs on to the next, over whatever lies between, so the PLT goes first. */

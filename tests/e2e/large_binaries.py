@@ -14,6 +14,7 @@ from harness.binaries import (assert_agrees_with_llvm, build_id, frames, functio
 from harness.converting import convert_and_tidy, perf_record, symbolize
 from harness.go_scenes import GO_SCENES, GOROUTINES, assert_go_stacks_cross
 from harness.recording import record
+from harness.sframe import assert_unwinds_by_sframe
 
 DAEMON = TESTDATA / "workload/src/daemon.go"
 
@@ -120,3 +121,11 @@ def test_dotnet_shows_its_hot_method():
     for recording in "perf.data", "perfport.data":
         profile = convert_and_tidy(recording)
         assert profile.count(lambda s: "HotMethod" in (s.names[0] or "")) > 0.5 * profile.total()
+
+@pytest.mark.parametrize("release, version", [("2.43", 2), ("2.45", 2), ("2.46.1", 3)])
+def test_newer_sframe(release, version):
+    need("micromamba")
+    prefix = cached(f"binutils-{release}", lambda path: run(
+        "micromamba", "create", "-y", "-p", path, "-c", "conda-forge",
+        f"binutils_impl_linux-64={release}", timeout=900))
+    assert_unwinds_by_sframe(version, f"{prefix}/bin/x86_64-conda-linux-gnu-")

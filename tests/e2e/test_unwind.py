@@ -15,6 +15,7 @@ from harness.converting import (WORKLOAD, build_workload, convert, perf_record,
                                 perf_script, small_process, stacks, symbolize)
 from harness.perfdata import USUAL, Event, Field, Recording
 from harness.recording import passes_through, record
+from harness.sframe import assert_unwinds_by_sframe
 
 TRUNCATED = "[truncated]"
 DWARF = ["-e", "cpu-clock", "-F", "1000", "--call-graph"]
@@ -371,3 +372,35 @@ def test_stacks_from_main_and_from_a_thread_stay_whole(compiler, flags, method):
     record("-F", 1000, "--unwind", method, "--", "./both")
     profile = symbolize("perfport.data")
     assert profile.count(lambda s: s.names[-1] == TRUNCATED) < 0.1 * profile.total()
+
+def test_sframe_serves_where_there_is_no_other_table():
+    assert_unwinds_by_sframe(1)
+
+def test_sframe_on_arm64_follows_the_link_register_and_the_frame_record():
+    need("aarch64-linux-gnu-gcc")
+    Path("app.s").write_text("""
+        .cfi_sections .sframe
+        .globl _start
+        _start: bl outer            // At 0x1000.
+        outer:  .cfi_startproc
+                stp x29, x30, [sp, -48]!
+                .cfi_def_cfa_offset 48
+                .cfi_offset 29, -48
+                .cfi_offset 30, -40
+                bl leaf             // At 0x1008.
+                nop
+                .cfi_endproc
+        leaf:   .cfi_startproc
+                sub sp, sp, 16
+                .cfi_def_cfa_offset 16
+                nop                 // At 0x1014.
+                .cfi_endproc""")
+    run("aarch64-linux-gnu-gcc", "-nostdlib", "-static", "-no-pie", "-s", "-o", "app", "app.s",
+        "-Wl,--build-id,-Ttext=0x401000,-z,max-page-size=4096")
+    assert ".eh_frame" not in run("readelf", "-S", "app").stdout
+    recording = Recording(Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER,
+                                user_registers=0b111 << 30), architecture="aarch64")
+    recording.map(1, 0x400000, 0x2000, "/app", build_id=build_id("app"))
+    recording.sample(1, 0x401014, chain=[], registers=[0x40100c, 0x7000, 0x401014],
+                     memory=recording.words([1, 2, 0, 0x401004, 3, 4, 5, 6]))
+    assert list(stacks(convert(recording, "--binary-path", "."))) == ["app+1014 app+100b app+1003"]
