@@ -5,14 +5,12 @@
 #include <setjmp.h>
 #include <stddef.h>
 #include <sys/resource.h>
-/* The rest of libiberty is kept out, since its xmemdup is not ours. */
-#include <libiberty/ansidecl.h>
-#define LIBIBERTY_H
-#include <libiberty/demangle.h>
 
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/elf/symbols.h"
+#include "symbolize/languages.h"
+#include "symbolize/libiberty.h"
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
 
@@ -122,7 +120,7 @@ static char *shorten_rust(const char *name)
     return buffer_take_text(&kept);
 }
 
-static char *demangle_symbol(const char *name, enum demangle_mode mode)
+static char *demangle_cplusplus_or_rust(const char *name, enum demangle_mode mode)
 {
     AUTO_VEC byte_buffer text = {0};
     /* Rust's first scheme is valid C++ too, so Rust goes first. */
@@ -137,6 +135,29 @@ static char *demangle_symbol(const char *name, enum demangle_mode mode)
         return NULL;
     return mode == DEMANGLE_FULL ? buffer_take_text(&text)
                                  : shorten_cplusplus(buffer_text(&text), mode == DEMANGLE_DEFAULT);
+}
+
+typedef char *language_demangler(const char *name, enum demangle_mode mode);
+
+/* NULL for any other name, such as one of Swift's, which only Swift's own library can read. */
+static language_demangler *demangler_for(const char *name)
+{
+    static const struct {
+        const char *prefix;
+        language_demangler *run;
+    } languages[] = {
+        {"_Z", demangle_cplusplus_or_rust},
+        {"_R", demangle_cplusplus_or_rust},
+        {"_GLOBAL__", demangle_cplusplus_or_rust},
+        {"_D", demangle_d},
+        {"_ada_", demangle_ada},
+        {"caml", demangle_ocaml},
+        {"L", demangle_java},
+    };
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        if (text_starts_with(name, languages[i].prefix))
+            return languages[i].run;
+    return NULL;
 }
 
 /* libiberty recurses for each character, and keeps tables on the stack, one of them quadratic. */
@@ -165,7 +186,8 @@ struct demangling {
 static void *run_demangling(void *argument)
 {
     struct demangling *demangling = argument;
-    demangling->result = demangle_symbol(demangling->name, demangling->mode);
+    language_demangler *run = demangler_for(demangling->name);
+    demangling->result = run ? run(demangling->name, demangling->mode) : NULL;
     return NULL;
 }
 
@@ -189,8 +211,7 @@ static char *demangle_with_room(const char *name, enum demangle_mode mode)
 
 char *demangle(const char *name, enum demangle_mode mode)
 {
-    if (mode == DEMANGLE_NONE || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') ||
-        strlen(name) > LIMIT_MANGLED_BYTES)
+    if (mode == DEMANGLE_NONE || !demangler_for(name) || strlen(name) > LIMIT_MANGLED_BYTES)
         return NULL;
     if (!text_ends_with(name, PLT_SUFFIX))
         return demangle_with_room(name, mode);

@@ -1,4 +1,4 @@
-/* C++ and Rust names as people write them. */
+/* Symbols of C++, Rust, D, Ada, OCaml and Java, as people write them. */
 #pragma once
 
 /* pprof's modes, in the order of DEMANGLE_CHOICES. */

@@ -243,6 +243,24 @@ static void make_up_mapping(struct profile *profile, const struct symbolize_opti
     }
 }
 
+/* A JIT may list mangled names, and convert keeps what it lists. */
+static void demangle_generated(struct profile *profile, const struct profile_binary *binary,
+                               enum demangle_mode mode)
+{
+    vec_each (id, &binary->locations) {
+        const struct pprof_location *location = profile_location(profile, *id);
+        struct pprof_function *function =
+            location->line_count ? profile_function(profile, location->lines[0].function) : NULL;
+        if (!function || function->name != function->system_name)
+            continue;
+        AUTO_FREE char *name = demangle(profile_text(profile, function->name), mode);
+        if (name && *name) {
+            function->name = profile_string(profile, name);
+            profile_forget_indexes(profile);
+        }
+    }
+}
+
 struct naming_account symbolize(struct profile *profile, const struct symbolize_options *options)
 {
     if (!profile->mappings.count && finder_has_sole_file(options->finder))
@@ -254,6 +272,8 @@ struct naming_account symbolize(struct profile *profile, const struct symbolize_
     atomic_size_t finished = 0;
     struct batch large = {profile, options, .finished = &finished}, small = large;
     vec_each (row, &account.rows) {
+        if (row->binary->first_mapping && row->binary->kind == CODE_ANONYMOUS)
+            demangle_generated(profile, row->binary, options->demangle);
         const size_t count = count_needy(profile, options, row->binary);
         row->was_sought = count && binary_is_findable(row->binary);
         job_list *jobs = count >= LOCATIONS_OF_LARGE_JOB ? &large.jobs : &small.jobs;

@@ -59,3 +59,40 @@ Test(demangle, a_name_that_explodes_stays_mangled, .timeout = 20)
         buffer_printf(&name, "S_IS%c_S%c_E", *last, *last);
     cr_assert_null(demangle(buffer_text(&name), DEMANGLE_FULL));
 }
+
+Test(demangle, other_languages)
+{
+    const char *d = "_D3app__T5twiceTiZQjFNaNbNiNfiZi";
+    check(d, DEMANGLE_DEFAULT, "app.twice.twice");
+    check(d, DEMANGLE_TEMPLATES, "app.twice!(int).twice");
+    check(d, DEMANGLE_FULL, "app.twice!(int).twice(int)");
+    check("_D3app3Box4sizeMxFZi", DEMANGLE_DEFAULT, "app.Box.size");
+    check("_Dmain", DEMANGLE_DEFAULT, "D main");
+    check("_ada_shop__run", DEMANGLE_DEFAULT, "shop.run");
+    check("camlShop__total_81", DEMANGLE_DEFAULT, "Shop.total_81");
+    check("camlStdlib.$40_196", DEMANGLE_DEFAULT, "Stdlib.@_196");
+    check("_GLOBAL__I_setup", DEMANGLE_DEFAULT, "global constructors keyed to setup");
+    const char *java = "Lshop/Cart;add([[ILjava/lang/String;J)V";
+    check(java, DEMANGLE_DEFAULT, "shop.Cart.add");
+    check(java, DEMANGLE_FULL, "shop.Cart.add(int[][], java.lang.String, long)");
+    check(java, DEMANGLE_NONE, java);
+}
+
+Test(demangle, a_name_that_could_be_cs_stays)
+{
+    const char *names[] = {
+        "caml_alloc",       "shop__run", "_DYNAMIC", "_Dequeue",          "LZ4_compress",
+        "Lshop/Cart;::add", "La;b(Q)V",  "La;b(I",   "$s4Shop5totalSiyF", "_GLOBAL__sub_I_main.cc"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        check(names[i], DEMANGLE_FULL, names[i]);
+}
+
+Test(demangle, a_d_type_that_doubles_itself_is_left_alone)
+{
+    AUTO_VEC byte_buffer name = {0};
+    buffer_print(&name, "_D1fFHAiAi");
+    for (int i = 0; i < 60; i++)
+        buffer_print(&name, "HQgQi");
+    buffer_print(&name, "Zv");
+    check(buffer_text(&name), DEMANGLE_DEFAULT, buffer_text(&name));
+}
