@@ -5,7 +5,7 @@
 #define WELL_NAMED_PERCENT 95
 
 static const struct flag flag_demangle = {"demangle", 0, DEMANGLE_CHOICES,
-                                          "how much of C++ and Rust names to show"};
+                                          "how much of a mangled name to show"};
 static const struct flag flag_force = {"force", 0, NULL, "also redo frames that have names"};
 static const struct flag flag_explain = {"explain", 0, NULL,
                                          "list every file tried, and why it was passed over"};

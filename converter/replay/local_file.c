@@ -75,7 +75,10 @@ int local_file_open(const char *path, const struct file_identity *mapped, uint64
     if (error || status.st_ino != mapped->inode ||
         (written && may_have_changed_since(&status, written)) || has_other_generation(fd, mapped))
         return -1;
-    return is_on_device(&status, mapped) || maps_as(fd, mapped) ? file_take(&fd) : -1;
+    /* gperftools lists every file on device 0. */
+    const bool lacks_device = !mapped->major && !mapped->minor;
+    return lacks_device || is_on_device(&status, mapped) || maps_as(fd, mapped) ? file_take(&fd)
+                                                                                : -1;
 }
 
 bool local_file_was_replaced(const char *path, const struct file_identity *mapped, uint64_t from,

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, need, perfport, run, standalone_pprof
-from harness.converting import convert, perf_record, stacks, symbolize
+from harness import need, perfport, run, standalone_pprof
+from harness.converting import build_workload, convert, perf_record, stacks, symbolize
 from harness.profiles import folded
 from harness.recording import program
 
@@ -173,12 +173,11 @@ def test_gperftools_profile_of_any_word(word):
 
 
 def test_real_gperftools_profile_agrees_with_pprof():
-    need("gcc")
-    run("gcc", "-O2", "-g", "-pthread", PROGRAMS / "busy.c", "-o", "busy", "-Wl,--no-as-needed",
-        "-lprofiler")
-    run("./busy", "200", env={"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": "500"})
+    run(build_workload("-Wl,--no-as-needed", "-lprofiler"), 1, env={"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": "500"})
     profile = symbolize("cpu.prof")
-    top = run(standalone_pprof(), "-top", "-sample_index=0", "busy", "cpu.prof").stdout
+    top = run(standalone_pprof(), "-top", "-sample_index=0", "-noinlines", "workload",
+              "cpu.prof").stdout
     assert f"of {profile.total()} total" in top
-    assert profile.leaves()["spin"] == int(re.search(r"(?m)^ *(\d+) .* spin$", top)[1]) > 20
+    assert profile.leaves()["codec_compress"] + profile.leaves()["codec_mix"] == sum(
+        map(int, re.findall(r"(?m)^ *(\d+) .* codec_\w+$", top))) > 5
     assert "unverified" not in profile.messages
