@@ -15,6 +15,7 @@ static struct error *run(struct invocation *invocation)
     SCOPED(input_deinit) struct input input = {0};
     TRY(results_open(invocation, USE_FOR_REPORT, &results));
     TRY(search_open(invocation, SEARCH_NETWORK, &finder));
+    input.more_labels = results.format->shows_time ? LABEL_MOMENT : 0;
     TRY(selection_read(invocation, invocation->operands.items[0], finder, &input));
 
     SCOPED(code_index_deinit) struct code_index code = {.matching = MATCH_WITHIN_BUILD};

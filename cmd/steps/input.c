@@ -134,6 +134,7 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     SCOPED(convert_settings_deinit)
     struct convert_settings settings = {.options.replay.finder = finder};
     TRY(convert_settings_read(invocation, &settings));
+    settings.options.pprof.labels |= input->more_labels;
     file_require_spare_descriptors();
     AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
     const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);

@@ -16,7 +16,8 @@ static const struct format formats[] = {
     {"gperftools", ".prof", .recognize = gperftools_recognize, .read = gperftools_read},
     {"json", ".json", .write_report = top_write_json, .write_diff = diff_write_json},
     {"markdown", ".md", .write_diff = diff_write_markdown},
-    {"html", ".html", .write_report = page_write_report, .write_diff = diff_write_page},
+    {"html", ".html", .write_report = page_write_report, .write_diff = diff_write_page,
+     .shows_time = true},
 };
 
 static bool serves(const struct format *format, enum format_use use)

@@ -26,7 +26,8 @@ struct format {
                                 const struct table_options *options, struct output *output);
     bool (*recognize)(const struct input_start *start);
     struct error *(*read)(struct foreign_input *input);
-    bool has_tasks; /* Its reader applies the filters, and makes labels. */
+    bool shows_time; /* Its report needs the samples' moments (moments.h). */
+    bool has_tasks;  /* Its reader applies the filters, and makes labels. */
 };
 
 /* The formats for one use, of which the first is the default. NULL past the last. */

@@ -130,7 +130,8 @@ static label_set_id label(struct script_samples *samples, const struct script_he
                                                                  .pmu = pmu,
                                                                  .time = header->time,
                                                                  .cpu = (uint32_t)header->cpu,
-                                                                 .task = &task});
+                                                                 .task = &task,
+                                                                 .first_time = samples->origin});
 }
 
 struct error *script_samples_start(struct script_samples *samples,
@@ -139,9 +140,11 @@ struct error *script_samples_start(struct script_samples *samples,
     struct foreign_input *input = samples->input;
     TRY(end_sample(samples));
     TRY(check_filter_fits(samples, header));
-    if (!input->samples_seen++)
+    if (!input->samples_seen++) {
+        samples->origin = header->time;
         samples->wanted_times =
             sample_filter_timestamps(&input->options->replay.filter, header->time);
+    }
     AUTO_FREE char *printed_name = xstrdup(header->event);
     const struct recorded_event event = {.name = printed_name,
                                          .sample_type = (header->has_tid ? SAMPLE_TID : 0) |

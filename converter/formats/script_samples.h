@@ -26,7 +26,7 @@ struct script_samples {
     struct labeller labeller;
     struct string_pool tasks;
     struct time_range wanted_times;
-    uint64_t first_time, last_time;
+    uint64_t origin, first_time, last_time; /* The first is of all samples, kept or not. */
     bool has_frames;
 
     /* The sample in hand. */

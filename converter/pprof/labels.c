@@ -1,5 +1,7 @@
 #include "converter/pprof/labels.h"
 
+#include "lib/profile/moments.h"
+
 const char *const label_keys[] = {"pid", "comm", "thread", "container", "pmu",
                                   "tid", "cpu",  "time",   NULL};
 
@@ -9,13 +11,14 @@ const char *const label_keys[] = {"pid", "comm", "thread", "container", "pmu",
 struct recent_labels {
     uint64_t thread_serial, names_version;
     const struct recorded_event *event;
+    uint64_t moment;
     label_set_id labels;
 };
 
 struct label_maker {
     struct profile *profile;
     unsigned chosen;
-    struct pprof_label labels[COUNT_OF(label_keys)];
+    struct pprof_label labels[COUNT_OF(label_keys) + 1];
     size_t count;
 };
 
@@ -48,6 +51,13 @@ static void add_number(struct label_maker *maker, enum label_choice choice, int6
         label->unit = label->key;
 }
 
+static uint64_t moment_for(const struct labeller *labeller, const struct stream_sample *sample)
+{
+    return labeller->chosen & LABEL_MOMENT
+               ? moment_round(sample->time - MIN_OF(sample->first_time, sample->time))
+               : 0;
+}
+
 static label_set_id make_labels(const struct labeller *labeller, const struct stream_sample *sample)
 {
     const struct sample_task *task = sample->task;
@@ -65,6 +75,10 @@ static label_set_id make_labels(const struct labeller *labeller, const struct st
         add_number(&maker, LABEL_CPU, (int32_t)sample->cpu);
     if (fields & SAMPLE_TIME)
         add_number(&maker, LABEL_TIME, (int64_t)sample->time);
+    if (fields & SAMPLE_TIME && maker.chosen & LABEL_MOMENT)
+        maker.labels[maker.count++] =
+            (struct pprof_label){profile_string(maker.profile, MOMENT_KEY),
+                                 .number = (int64_t)moment_for(labeller, sample)};
     return profile_intern_labels(maker.profile, maker.labels, maker.count);
 }
 
@@ -85,10 +99,11 @@ label_set_id labels_of(struct labeller *labeller, const struct stream_sample *sa
     if (!labeller->recent)
         labeller->recent = xcalloc(RECENT_THREADS, sizeof *labeller->recent);
     struct recent_labels *recent = &labeller->recent[task->thread_serial % RECENT_THREADS];
-    if (recent->thread_serial != task->thread_serial ||
+    const uint64_t moment = moment_for(labeller, sample);
+    if (recent->thread_serial != task->thread_serial || recent->moment != moment ||
         recent->names_version != task->names_version || recent->event != sample->event)
         *recent = (struct recent_labels){task->thread_serial, task->names_version, sample->event,
-                                         make_labels(labeller, sample)};
+                                         moment, make_labels(labeller, sample)};
     return recent->labels;
 }
 

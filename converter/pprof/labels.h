@@ -12,6 +12,7 @@ enum label_choice {
     LABEL_TID = 1 << 5,
     LABEL_CPU = 1 << 6,
     LABEL_TIME = 1 << 7,
+    LABEL_MOMENT = 1 << 30, /* No choice of the user's: see MOMENT_KEY. */
 };
 #define LABELS_BY_DEFAULT (LABEL_PID | LABEL_COMM | LABEL_THREAD | LABEL_CONTAINER | LABEL_PMU)
 

@@ -83,7 +83,8 @@ static void emit(struct sample_stream *stream, struct sample_record *record,
                                         1,
                                         weight,
                                         stream->stacks.stack.items,
-                                        stream->stacks.stack.count};
+                                        stream->stacks.stack.count,
+                                        stream->first_time};
     stream->consumer.take(stream->consumer.context, &taken);
 }
 

@@ -36,6 +36,7 @@ struct stream_sample {
         weight; /* The count is 1, but for lost samples. Those come last, as FRAME_LOST. */
     const frame_id *frames; /* Leaf first. */
     size_t depth;
+    uint64_t first_time; /* Of the recording's first sample, kept or not. */
 };
 
 struct sample_consumer {
