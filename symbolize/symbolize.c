@@ -8,6 +8,7 @@
 
 #include "lib/base/limits.h"
 #include "lib/base/parallel.h"
+#include "lib/profile/function_bounds.h"
 #include "symbolize/placement.h"
 
 /* A binary with this many addresses keeps every core busy by itself. */
@@ -24,6 +25,7 @@ struct naming_job {
     VEC(struct placed_location) locations;
     struct address_lookups lookups;
     VEC(struct frame_store) stores;
+    bounded_address_list unnamed;
 };
 
 typedef VEC(struct naming_job) job_list;
@@ -47,6 +49,7 @@ static void job_deinit(struct naming_job *job)
 {
     vec_free(&job->locations);
     vec_free(&job->lookups);
+    vec_free(&job->unnamed);
     vec_each (store, &job->stores)
         frame_store_deinit(store);
     vec_free(&job->stores);
@@ -84,6 +87,28 @@ static void list_lookups(const struct batch *batch, struct naming_job *job,
     job->lookups.count = kept;
 }
 
+static const struct address_lookup *answer_for(const struct naming_job *job,
+                                               const struct placed_location *placed)
+{
+    const struct address_lookup *lookup =
+        &job->lookups.items[lookups_from(&job->lookups, placed->address)];
+    return lookup->frame_count ? lookup : NULL;
+}
+
+static void bound_unnamed(const struct profile *profile, struct naming_job *job,
+                          struct elf_file *code)
+{
+    vec_each (placed, &job->locations) {
+        const struct pprof_location *location = profile_location(profile, placed->id);
+        const struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
+        if (!answer_for(job, placed))
+            vec_push(&job->unnamed,
+                     (struct bounded_address){placed->address, location->address - mapping->start +
+                                                                   mapping->file_offset});
+    }
+    bounds_find(code, &job->unnamed);
+}
+
 static void read_files(const struct batch *batch, struct naming_job *job,
                        const struct binary_files *files)
 {
@@ -107,6 +132,8 @@ static void read_files(const struct batch *batch, struct naming_job *job,
     row->reading =
         reader_name(&(struct name_request){batch->options->finder, files, &row->log, &job->lookups,
                                            job->stores.items, batch->threads_per_job});
+    if (files->code && row->binary->kind == CODE_FILE)
+        bound_unnamed(batch->profile, job, files->code);
 }
 
 /* Damage shows only once a file is read, and must not hide a sound copy later on the path. */
@@ -169,14 +196,6 @@ static void set_lines(struct profile *profile, struct pprof_location *location,
     profile_set_lines(profile, location, lines, lookup->frame_count);
 }
 
-static const struct address_lookup *answer_for(const struct naming_job *job,
-                                               const struct placed_location *placed)
-{
-    const struct address_lookup *lookup =
-        &job->lookups.items[lookups_from(&job->lookups, placed->address)];
-    return lookup->frame_count ? lookup : NULL;
-}
-
 /* Once every name of a binary is replaced, its mappings' old flags tell nothing. */
 static void clear_stale_flags(struct profile *profile, const struct naming_job *job)
 {
@@ -208,6 +227,18 @@ static void enter_results(struct profile *profile, const struct naming_job *job)
     }
 }
 
+static void enter_bounds(struct profile *profile, const struct naming_job *job)
+{
+    const struct profile_binary *binary = job->row->binary;
+    bool is_named = true;
+    vec_each (id, &binary->locations)
+        is_named &= profile_location_is_named(profile, profile_location(profile, *id));
+    if (is_named)
+        profile_drop_function_bounds(profile, binary->id, binary->path);
+    else
+        profile_add_function_bounds(profile, binary->id, binary->path, &job->unnamed);
+}
+
 static void run_batch(struct profile *profile, struct batch *batch, unsigned jobs_at_once)
 {
     jobs_at_once = (unsigned)MAX_OF(MIN_OF(jobs_at_once, batch->jobs.count), 1);
@@ -215,6 +246,7 @@ static void run_batch(struct profile *profile, struct batch *batch, unsigned job
     parallel_for(jobs_at_once, batch->jobs.count, run_job, batch);
     vec_each (job, &batch->jobs) {
         enter_results(profile, job);
+        enter_bounds(profile, job);
         job_deinit(job);
     }
     vec_free(&batch->jobs);

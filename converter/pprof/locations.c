@@ -1,5 +1,7 @@
 #include "converter/pprof/locations.h"
 
+#include "lib/profile/function_bounds.h"
+
 #define HIGHEST_RANK 32
 #define STACKS_RANKED 50000
 
@@ -12,6 +14,9 @@ struct segment_placement {
 struct placed_mapping {
     const struct code_segment *segment;
     struct binary_id id;
+    struct elf_file *code; /* NULL unless it can give its functions' bounds. */
+    uint64_t shift;
+    bounded_address_list addresses;
 };
 
 struct assembler {
@@ -28,6 +33,8 @@ struct assembler {
 static void assembler_deinit(struct assembler *assembler)
 {
     free(assembler->placements);
+    vec_each (placed, &assembler->mappings)
+        vec_free(&placed->addresses);
     vec_free(&assembler->mappings);
     table_deinit(&assembler->mapping_index);
     map_deinit(&assembler->uses_of_start);
@@ -182,6 +189,38 @@ static uint8_t *rank_frames(const struct tallied_stacks *stacks, size_t frame_co
     return ranks;
 }
 
+/* The device may be the last place that has a stripped binary. */
+static void bound_functions(struct assembler *assembler)
+{
+    struct profile *profile = assembler->profile;
+    vec_each (placed, &assembler->mappings) {
+        const struct code_segment *segment = placed->segment;
+        const struct mapped_part part = {segment->offset + segment->first_bias, segment->offset,
+                                         segment->end - segment->offset};
+        struct elf_file *code = binary_id_is_decisive(placed->id)
+                                    ? sample_stream_code(assembler->stream, segment)
+                                    : NULL;
+        if (code && bounds_may_be_found(code) && elf_file_place_mapping(code, part, &placed->shift))
+            placed->code = code;
+    }
+    vec_each (location, &profile->locations) {
+        struct placed_mapping *placed =
+            location->mapping ? &assembler->mappings.items[location->mapping - 1] : NULL;
+        if (!placed || !placed->code || location->line_count)
+            continue;
+        const struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
+        struct bounded_address place = {.offset = location->address - mapping->start +
+                                                  mapping->file_offset};
+        if (elf_file_address_of_offset(placed->code, place.offset + placed->shift, &place.address))
+            vec_push(&placed->addresses, place);
+    }
+    vec_each (placed, &assembler->mappings) {
+        bounds_find(placed->code, &placed->addresses);
+        profile_add_function_bounds(profile, placed->id, placed->segment->binary->path,
+                                    &placed->addresses);
+    }
+}
+
 void locations_add(struct profile *profile, struct sample_stream *stream,
                    struct tallied_stacks *stacks)
 {
@@ -208,4 +247,5 @@ void locations_add(struct profile *profile, struct sample_stream *stream,
             *entry = locations[*entry];
         }
     }
+    bound_functions(&assembler);
 }

@@ -256,6 +256,15 @@ struct frame_place sample_stream_frame(struct sample_stream *stream, frame_id id
     return (struct frame_place){segment, frame->key.offset, code_name_frame(code, frame, segment)};
 }
 
+struct elf_file *sample_stream_code(struct sample_stream *stream,
+                                    const struct code_segment *segment)
+{
+    if (segment->binary->kind != CODE_FILE)
+        return NULL;
+    code_unwind_data(stream->code, segment, PURPOSE_CODE);
+    return segment->binary->code;
+}
+
 struct binary_id sample_stream_binary_id(struct sample_stream *stream,
                                          const struct code_segment *segment)
 {

@@ -70,6 +70,10 @@ size_t sample_stream_segment_count(const struct sample_stream *stream);
 struct frame_place sample_stream_frame(struct sample_stream *stream, frame_id id);
 struct binary_id sample_stream_binary_id(struct sample_stream *stream,
                                          const struct code_segment *segment);
+/* The file that holds a segment's code, if it is at hand; else NULL. It lasts as long as the
+ * stream. */
+struct elf_file *sample_stream_code(struct sample_stream *stream,
+                                    const struct code_segment *segment);
 /* The first segment of the busiest program, or NULL. */
 const struct code_segment *sample_stream_main_segment(const struct sample_stream *stream);
 const struct recording_facts *sample_stream_facts(const struct sample_stream *stream);

@@ -8,9 +8,9 @@
 
 #define LONGEST_BINARY_NAME 255
 
-static code_function_id intern_function(struct code_index *code, struct code_function function)
+code_function_id code_intern_function(struct code_index *code, struct code_function function)
 {
-    const bool binary_matters = code->matching == MATCH_WITHIN_BUILD;
+    const bool binary_matters = code->matching != MATCH_ACROSS_BUILDS;
     const uint32_t hash = hash_pair(function.name, binary_matters ? function.binary : 0);
     table_each_match (id, &code->function_index, hash) {
         struct code_function *known = &code->functions.items[id];
@@ -30,7 +30,7 @@ static code_function_id intern_function(struct code_index *code, struct code_fun
 static code_frame_id intern_frame(struct code_index *code, struct code_function function,
                                   int64_t line)
 {
-    const struct code_frame frame = {intern_function(code, function), function.file, line,
+    const struct code_frame frame = {code_intern_function(code, function), function.file, line,
                                      function.is_always_inlined};
     const uint32_t hash = hash_pair((uint64_t)frame.function << 32 | frame.file, (uint64_t)line);
     table_each_match (id, &code->frame_index, hash) {
@@ -68,12 +68,17 @@ static string_id import_text(struct code_index *code, const struct profile *prof
     return (*imported)[id];
 }
 
+static const char *binary_name(const char *path)
+{
+    return code_kind_of(path) == CODE_KERNEL ? "[kernel]" : path_base_name(path);
+}
+
 static struct code_function function_in(struct code_index *code, const struct profile *profile,
                                         const struct pprof_mapping *mapping)
 {
     const char *path = mapping ? profile_text(profile, mapping->file) : "";
     const enum code_kind kind = code_kind_of(path);
-    const char *binary = kind == CODE_KERNEL ? "[kernel]" : path_base_name(path);
+    const char *binary = binary_name(path);
     return (struct code_function){
         .binary = pool_intern_bytes(&code->strings, binary, strnlen(binary, LONGEST_BINARY_NAME)),
         .is_in_kernel = code_is_in_host_kernel(kind),
@@ -96,7 +101,21 @@ static uint64_t offset_of(const struct profile *profile, const struct pprof_loca
     }
 }
 
-static code_frame_id unnamed_frame(struct code_index *code, const struct profile *profile,
+char *code_describe_place(struct code_source *source, const struct pprof_location *location,
+                          bool is_exact)
+{
+    const struct profile *profile = source->profile;
+    const struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
+    const char *binary = mapping ? binary_name(profile_text(profile, mapping->file)) : "";
+    const uint64_t offset = offset_of(profile, location);
+    if (!is_exact && !source->bounds.key_of_mapping)
+        source->bounds = function_bounds_of(profile);
+    return xasprintf("%.*s+0x%" PRIx64, LONGEST_BINARY_NAME, *binary ? binary : "[unknown]",
+                     is_exact ? offset
+                              : function_bounds_start(&source->bounds, location->mapping, offset));
+}
+
+static code_frame_id unnamed_frame(struct code_index *code, struct code_source *source,
                                    const struct pprof_location *location,
                                    struct code_function function)
 {
@@ -104,7 +123,7 @@ static code_frame_id unnamed_frame(struct code_index *code, const struct profile
     AUTO_FREE char *name =
         code->matching == MATCH_ACROSS_BUILDS
             ? xasprintf("%.*s (unnamed)", (int)stable_binary_length(binary), binary)
-            : xasprintf("%s+0x%" PRIx64, binary, offset_of(profile, location));
+            : code_describe_place(source, location, code->matching == MATCH_BY_ADDRESS);
     function.name = pool_intern(&code->strings, name);
     function.kind = FUNCTION_UNNAMED;
     return intern_frame(code, function, 0);
@@ -117,7 +136,7 @@ void code_add_location(struct code_index *code, struct code_source *source,
     struct code_function function =
         function_in(code, profile, profile_mapping(profile, location->mapping));
     if (!profile_location_is_named(profile, location)) {
-        vec_push(frames, unnamed_frame(code, profile, location, function));
+        vec_push(frames, unnamed_frame(code, source, location, function));
         return;
     }
     if (profile_location_is_marker(profile, location, FRAME_LOST))
@@ -158,6 +177,7 @@ int code_compare_functions(const struct code_index *code, code_function_id a, co
 
 void code_source_deinit(struct code_source *source)
 {
+    function_bounds_deinit(&source->bounds);
     free(source->texts);
     free(source->stable_names);
 }

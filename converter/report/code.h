@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "lib/profile/function_bounds.h"
 
 typedef uint32_t code_function_id;
 typedef uint32_t code_frame_id;
@@ -37,8 +37,10 @@ struct code_frame {
 };
 
 enum code_matching {
-    /* By name and binary. An unnamed frame is its binary and offset. */
+    /* By name and binary. An unnamed frame is its binary and its function's offset. */
     MATCH_WITHIN_BUILD,
+    /* The same, but with its own offset. */
+    MATCH_BY_ADDRESS,
     /* By name, less what compilers vary. A binary's unnamed frames are one, since offsets move. */
     MATCH_ACROSS_BUILDS,
 };
@@ -56,12 +58,20 @@ struct code_index {
 struct code_source {
     const struct profile *profile;
     string_id *texts, *stable_names;
+    struct function_bounds bounds;
 };
 void code_source_deinit(struct code_source *source);
 
 /* Appends the location's frames, innermost first: at least one. */
 void code_add_location(struct code_index *code, struct code_source *source,
                        const struct pprof_location *location, code_frame_list *frames);
+
+/* Such as "libz.so.1+0x1a40": a location's own place, or its function's. The caller frees it. */
+char *code_describe_place(struct code_source *source, const struct pprof_location *location,
+                          bool is_exact);
+
+/* The equal function that the index has, or else a new one. */
+code_function_id code_intern_function(struct code_index *code, struct code_function function);
 
 /* The frame that stands for a sample with no stack. */
 code_frame_id code_add_empty_stack(struct code_index *code);

@@ -78,6 +78,16 @@ static size_t count_up_to(struct elf_section index, uint64_t address)
     return low;
 }
 
+void exidx_bounds(struct elf_section index, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    const size_t next = count_up_to(index, address);
+    if (!next || next == index.bytes.left / ENTRY_SIZE ||
+        word_at(index, next * ENTRY_SIZE - sizeof(uint32_t)) == CANNOT_UNWIND)
+        return;
+    *start = function_of(index, next - 1) & ~UINT32_C(1);
+    *end = function_of(index, next) & ~UINT32_C(1);
+}
+
 static void add_bytes(struct instructions *instructions, uint32_t word, int count)
 {
     while (count--)

@@ -14,3 +14,9 @@ struct elf_section exidx_find(struct elf_file *file);
  */
 bool exidx_rule(const struct elf_file *file, struct elf_section index, uint64_t address,
                 bool is_interrupted, struct unwind_rule *rule);
+
+/*
+ * Sets the bounds of the entry that covers the address, if one does. The linker gives neighbouring
+ * functions one entry where their rules are the same.
+ */
+void exidx_bounds(struct elf_section index, uint64_t address, uint64_t *start, uint64_t *end);
