@@ -27,14 +27,14 @@ static struct error *run(struct invocation *invocation)
 const struct command command_info = {
     .name = "info",
     .summary = "show what a recording or profile holds, and which binaries it needs",
-    .operands = "INPUT",
+    .operands = "[INPUT]",
     .description = "Shows where and how a recording or profile was made, its events, samples and\n"
                    "losses, its processes, and each binary with its build ID and its share. The\n"
                    "binaries are the files to copy for perfport symbolize.\n\n"
                    "Examples:\n"
                    "  perfport info perf.data\n"
                    "  perfport info profile.pb.gz --json | jq -r '.binaries[].path'\n",
-    .least_operands = 1,
+    .default_operand = input_usual_path,
     .most_operands = 1,
     .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_json), search_flags, input_flags),
     .run = run,

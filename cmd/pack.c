@@ -209,7 +209,7 @@ static struct error *run(struct invocation *invocation)
 const struct command command_pack = {
     .name = "pack",
     .summary = "copy the binaries that a recording needs, or upload them",
-    .operands = "INPUT",
+    .operands = "[INPUT]",
     .description =
         "Copies every binary that the samples touch, with its debug files, to\n"
         "DIR/BUILD-ID/NAME or into one archive. Each is verified by build ID first.\n"
@@ -217,7 +217,7 @@ const struct command command_pack = {
         "\n"
         "  perfport pack perfport.data -o binaries.tar.gz\n"
         "  perfport pack perf.data --binary-path build --upload https://symbols.example\n",
-    .least_operands = 1,
+    .default_operand = input_usual_path,
     .most_operands = 1,
     .flag_lists = FLAG_LISTS(
         FLAG_LIST(&flag_output, &flag_binary_path, &flag_upload, &flag_dry_run, &flag_timeout),

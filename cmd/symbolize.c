@@ -85,14 +85,14 @@ static struct error *run(struct invocation *invocation)
 const struct command command_symbolize = {
     .name = "symbolize",
     .summary = "name a profile's or a recording's frames from copied binaries",
-    .operands = "INPUT",
+    .operands = "[INPUT]",
     .description = "Adds functions, files, lines and inlined frames to a pprof profile or a\n"
                    "recording, so that pprof needs no binaries. Files are found by build ID,\n"
                    "whatever their names, and a wrong build names nothing.\n"
                    "\n"
                    "  perfport symbolize perf.data --binary-path sysroot:build\n"
                    "  perfport symbolize raw.pb.gz --binary-path bins.tar.gz --require 95\n",
-    .least_operands = 1,
+    .default_operand = input_usual_path,
     .most_operands = 1,
     .flag_lists =
         FLAG_LISTS(FLAG_LIST(&flag_output), search_flags, naming_flags,

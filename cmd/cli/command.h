@@ -44,6 +44,7 @@ struct invocation {
     const struct command *command;
     VEC(struct given_flag) flags;
     VEC(char *) operands; /* A NULL follows the last, for exec. */
+    char *default_operand;
     struct console *console;
     unsigned jobs;
     struct memory_budget budget;
@@ -56,6 +57,8 @@ struct command {
     const char *operands;    /* For the usage line. */
     const char *description; /* For --help, wrapped at 80 columns, with examples. */
     size_t least_operands, most_operands;
+    /* Gives the operand if there is none, or NULL if one is then needed. May be NULL. */
+    const char *(*default_operand)(void);
     /* The first operand starts another program's command line, whose flags are its own. */
     bool takes_command_line;
     /* pprof runs it, as a program of its own, and has its own ways with the output. */

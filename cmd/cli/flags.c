@@ -180,12 +180,28 @@ static struct error *parse_words(struct invocation *invocation, char **words)
     return NULL;
 }
 
+static struct error *add_default_operand(struct invocation *invocation)
+{
+    const char *path = invocation->command->default_operand();
+    if (!path)
+        return error_new(ERROR_USAGE,
+                         "%s needs INPUT, as there is no perfport.data or perf.data here",
+                         invocation->command->name);
+    invocation->default_operand = xstrdup(path);
+    vec_push(&invocation->operands, invocation->default_operand);
+    vec_push(&invocation->operands, NULL);
+    invocation->operands.count--;
+    return NULL;
+}
+
 struct error *flags_parse(struct invocation *invocation, char **words)
 {
     const struct command *command = invocation->command;
     TRY(parse_words(invocation, words));
     if (flag_given(invocation, &flag_help))
         return NULL;
+    if (!invocation->operands.count && command->default_operand)
+        TRY(add_default_operand(invocation));
     if (invocation->operands.count < command->least_operands)
         return error_new(ERROR_USAGE, "%s needs %s", command->name, command->operands);
     if (invocation->operands.count > command->most_operands)
@@ -205,6 +221,7 @@ void invocation_deinit(struct invocation *invocation)
 {
     vec_free(&invocation->flags);
     vec_free(&invocation->operands);
+    free(invocation->default_operand);
 }
 
 bool flag_given(const struct invocation *invocation, const struct flag *flag)

@@ -2,9 +2,7 @@
 
 #include "cmd/cli/flags.h"
 #include "cmd/steps/search.h"
-#include "lib/base/clock.h"
-
-#define NANO_DIGITS 9
+#include "cmd/steps/time_range.h"
 
 const struct flag flag_labels = {"labels", 0, "KEY,...",
                                  "label samples with these: pid, comm, thread, container, pmu (the "
@@ -15,7 +13,7 @@ const struct flag flag_comm = {"comm", 0, "NAME,...",
 const struct flag flag_event = {"event", 0, "NAME", "keep only this event's samples"};
 const struct flag flag_time = {"time", 0, "FROM,TO",
                                "keep only the samples in this range: seconds from the first "
-                               "sample, or timestamps as perf script prints them"};
+                               "sample, timestamps as perf script prints them, or clock times"};
 
 static struct error *add_label(const char *key, unsigned *labels)
 {
@@ -45,42 +43,6 @@ static struct error *read_labels(const struct invocation *invocation, unsigned *
     return NULL;
 }
 
-/* Not through a double, which would lose the last digits of a timestamp. */
-static bool parse_seconds(const char *text, uint64_t *nanos)
-{
-    const size_t whole_length = strcspn(text, ".");
-    const char *fraction = text + whole_length + (text[whole_length] == '.');
-    if (strlen(fraction) > NANO_DIGITS || (!whole_length && !*fraction))
-        return false;
-    AUTO_FREE char *digits = xasprintf("%.*s%s%.*s", (int)whole_length, text, fraction,
-                                       NANO_DIGITS - (int)strlen(fraction), "000000000");
-    return text_parse_decimal(digits, nanos);
-}
-
-static bool parse_bound(const char *text, uint64_t *nanos, bool *is_relative)
-{
-    *is_relative |= text[0] == '+';
-    return !*text || parse_seconds(text + (text[0] == '+'), nanos);
-}
-
-static struct error *read_time(const struct invocation *invocation, struct time_range *range)
-{
-    const char *text = flag_value(invocation, &flag_time, NULL);
-    *range = ALL_TIME;
-    if (!text)
-        return NULL;
-    const char *comma = strchr(text, ',');
-    AUTO_FREE char *from = xstrndup(text, strcspn(text, ","));
-    range->is_relative = false;
-    if (!comma || !parse_bound(from, &range->from, &range->is_relative) ||
-        !parse_bound(comma + 1, &range->to, &range->is_relative))
-        return error_new(ERROR_USAGE, "--time takes FROM,TO in seconds, such as 1.5,4, not '%s'",
-                         text);
-    if (range->from > range->to)
-        return error_new(ERROR_USAGE, "--time %s ends before it starts", text);
-    return NULL;
-}
-
 struct error *convert_settings_read(const struct invocation *invocation,
                                     struct convert_settings *settings)
 {
@@ -92,7 +54,7 @@ struct error *convert_settings_read(const struct invocation *invocation,
     if (flag_given(invocation, &flag_comm) && !options->replay.filter.names.count)
         return error_new(ERROR_USAGE, "--comm needs at least one name");
     options->replay.filter.event = flag_value(invocation, &flag_event, NULL);
-    TRY(read_time(invocation, &options->replay.filter.time));
+    TRY(time_range_parse(flag_value(invocation, &flag_time, ","), &options->replay.filter.time));
     TRY(read_labels(invocation, &options->pprof.labels));
     search_read_path(invocation, &settings->search_path);
     options->replay.search_path = &settings->search_path;

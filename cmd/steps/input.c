@@ -42,6 +42,11 @@ static struct error *read_recording(struct invocation *invocation, const char *p
     if (flag_given(invocation, &flag_time) && lacks_times(recording_facts(input->recording)))
         return error_hint(error_new(ERROR_INPUT, "%s has no timestamps for --time to go by", name),
                           "record with perf record -T");
+    if (options->replay.filter.time.form != TIME_IN_SECONDS &&
+        !facts_date_of(recording_facts(input->recording), 1))
+        return error_hint(
+            error_new(ERROR_INPUT, "%s does not know the date, for --time to go by", name),
+            "give seconds, or record with perfport record or perf record -k mono");
     if (!input->conversion.samples && !allows_empty)
         return conversion_empty_error(name, &options->replay.filter, &input->conversion);
     if (conversion_warn(invocation->console, name, recording_facts(input->recording),
@@ -198,6 +203,13 @@ struct error *input_load(struct invocation *invocation, const char *path, struct
     TRY(input_read(invocation, path, DEMAND_ANY, finder, &input));
     *profile = TAKE(input.profile);
     return NULL;
+}
+
+const char *input_usual_path(void)
+{
+    return access("perfport.data", F_OK) == 0 ? "perfport.data"
+           : access("perf.data", F_OK) == 0   ? "perf.data"
+                                              : NULL;
 }
 
 const char *input_default_path(void)

@@ -53,7 +53,9 @@ void input_deinit(struct input *input);
 MUST_CHECK struct error *input_load(struct invocation *invocation, const char *path,
                                     struct finder *finder, struct profile **profile);
 
-/* perfport.data or perf.data, whichever is here, or else the newer. */
+/* perfport.data, or else perf.data, if it is here; or NULL. */
+const char *input_usual_path(void);
+/* For convert, which takes the newer of the two if both are here. */
 const char *input_default_path(void);
 
 /*

@@ -4,17 +4,21 @@
 #include "converter/formats/readers.h"
 #include "converter/report/folded.h"
 #include "converter/report/page.h"
+#include "converter/report/questions.h"
 #include "lib/base/text.h"
 
 /* An input is in the first format that recognizes it. */
 static const struct format formats[] = {
-    {"top", ".txt", .is_table = true, top_write_table, diff_write_table},
+    {"top", ".txt", .is_table = true, .has_rows = true, top_write_table, diff_write_table},
+    {"tree", ".tree", .is_table = true, .write_report = tree_write},
+    {"timeline", ".timeline", .is_table = true, .write_report = timeline_write, .shows_time = true},
     {"perf-script", ".perf", .recognize = perf_script_recognize, .read = perf_script_read,
      .has_tasks = true},
     {"folded", ".folded", .write_report = folded_write, .recognize = folded_recognize,
      .read = folded_read},
     {"gperftools", ".prof", .recognize = gperftools_recognize, .read = gperftools_read},
-    {"json", ".json", .write_report = top_write_json, .write_diff = diff_write_json},
+    {"json", ".json", .has_rows = true, .write_report = top_write_json,
+     .write_diff = diff_write_json},
     {"markdown", ".md", .write_diff = diff_write_markdown},
     {"html", ".html", .write_report = page_write_report, .write_diff = diff_write_page,
      .shows_time = true},

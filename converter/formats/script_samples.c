@@ -87,6 +87,9 @@ static struct error *check_filter_fits(const struct script_samples *samples,
                                        const struct script_header *header)
 {
     const struct sample_filter *filter = &samples->input->options->replay.filter;
+    if (filter->time.form != TIME_IN_SECONDS)
+        return error_new(ERROR_INPUT, "%s has no dates; give --time in seconds",
+                         source_name(samples->input->source));
     const bool has_range = filter->time.from || filter->time.to != UINT64_MAX;
     const char *missing = filter->pids.count && !header->has_pid ? "pid"
                           : has_range && !header->has_time       ? "time"
@@ -143,7 +146,7 @@ struct error *script_samples_start(struct script_samples *samples,
     if (!input->samples_seen++) {
         samples->origin = header->time;
         samples->wanted_times =
-            sample_filter_timestamps(&input->options->replay.filter, header->time);
+            sample_filter_timestamps(&input->options->replay.filter, header->time, 0);
     }
     AUTO_FREE char *printed_name = xstrdup(header->event);
     const struct recorded_event event = {.name = printed_name,

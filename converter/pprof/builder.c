@@ -4,8 +4,6 @@
 #include "converter/pprof/sample_types.h"
 #include "lib/base/limits.h"
 
-#define LINUX_CLOCK_REALTIME 0
-
 _Static_assert(LIMIT_EVENTS <= UINT16_MAX, "an event's index is kept in 16 bits");
 
 struct pprof_builder {
@@ -63,11 +61,7 @@ static void set_times(const struct recording_facts *facts, const struct replay_a
     if (first && !profile->duration_nanos &&
         text_equals(profile_text(profile, profile->period_type.unit), "nanoseconds"))
         profile->duration_nanos = profile->period;
-    if (facts->wall_clock)
-        profile->time_nanos =
-            (int64_t)(facts->wall_clock + (first ? first - facts->wall_clock_sample_time : 0));
-    else if (facts->events.list.count && facts->events.list.items[0]->clock == LINUX_CLOCK_REALTIME)
-        profile->time_nanos = (int64_t)first;
+    profile->time_nanos = (int64_t)facts_date_of(facts, first);
 }
 
 static void add_comments(const struct recording_facts *facts, const struct replay_account *account,

@@ -46,7 +46,8 @@ static void note_time(uint64_t time, uint64_t *first, uint64_t *last)
 static bool is_in_time(struct sample_stream *stream, uint64_t time)
 {
     if (!stream->first_time)
-        stream->wanted_times = sample_filter_timestamps(&stream->options->filter, time);
+        stream->wanted_times = sample_filter_timestamps(&stream->options->filter, time,
+                                                        facts_date_of(stream->code->facts, time));
     note_time(time, &stream->first_time, &stream->last_time);
     stream->code->resolver.last_time = stream->last_time;
     stream->code->resolver.duration = stream->last_time - stream->first_time;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "converter/report/questions.h"
 #include "lib/base/text.h"
 
 #define WIDEST_BINARY 20
@@ -9,49 +10,18 @@
 #define COLUMNS_FOR_AMOUNTS 60
 #define COLUMNS_FOR_BINARY 80
 
-struct row {
-    const struct code_index *code;
-    code_function_id function;
-    struct function_sums sums;
-    double first_key, second_key;
-};
-typedef VEC(struct row) row_list;
-
-static int compare_rows(const void *first, const void *second)
-{
-    const struct row *a = first, *b = second;
-    if (a->first_key != b->first_key)
-        return COMPARE(b->first_key, a->first_key);
-    if (a->second_key != b->second_key)
-        return COMPARE(b->second_key, a->second_key);
-    return code_compare_functions(a->code, a->function, b->function);
-}
-
-static row_list sorted_rows(const struct profile_view *view, enum top_order order)
-{
-    row_list rows = {0};
-    for (code_function_id id = 0; id < view->functions.count; id++) {
-        const struct function_sums sums = view_sums(view, id);
-        const double self = fabs((double)sums.self.weight), total = fabs((double)sums.total.weight);
-        if (sums.self.weight || sums.total.weight)
-            vec_push(&rows, (struct row){view->code, id, sums, order == TOP_BY_SELF ? self : total,
-                                         order == TOP_BY_SELF ? total : self});
-    }
-    vec_sort(&rows, compare_rows);
-    return rows;
-}
-
 /* A width of 0 leaves the column out. */
 struct layout {
     size_t amount_width, binary_width;
 };
 
-static struct layout lay_out(const struct profile_view *view, const row_list *rows, size_t columns)
+static struct layout lay_out(const struct profile_view *view, const struct row_table *table,
+                             size_t columns)
 {
     struct layout layout = {strlen("Total"), 0};
-    vec_each (row, rows) {
-        const struct code_function *function = &view->code->functions.items[row->function];
-        AUTO_FREE char *binary = screen_fit(code_text(view->code, function->binary), WIDEST_BINARY);
+    vec_each (row, &table->rows) {
+        const struct code_function *function = row_function(row);
+        AUTO_FREE char *binary = screen_fit(code_text(row->code, function->binary), WIDEST_BINARY);
         const size_t binary_width = *binary ? MAX_OF(screen_width_of(binary), strlen("Binary")) : 0;
         const size_t self = strlen(measure_amount(&view->measure, row->sums.self.weight).text);
         const size_t total = strlen(measure_amount(&view->measure, row->sums.total.weight).text);
@@ -81,20 +51,23 @@ static void add_binary(byte_buffer *line, struct layout layout, const char *bina
     buffer_printf(line, "%s%*s  ", shown, (int)(layout.binary_width - screen_width_of(shown)), "");
 }
 
-static void write_heading(const struct screen *screen, struct layout layout, struct output *output)
+static void write_heading(const struct table_options *options, struct layout layout,
+                          struct output *output)
 {
+    static const char *const headings[] = {"Function", "Line",   "File",   "Binary",
+                                           "Process",  "Thread", "Address"};
     AUTO_VEC byte_buffer line = {0};
     add_figure(&line, layout, "Self%", "Self");
     add_figure(&line, layout, "Total%", "Total");
     add_binary(&line, layout, "Binary");
     output_print(output, "\n");
-    screen_row(screen, output, TONE_HEADING, buffer_text(&line), "Function");
+    screen_row(&options->screen, output, TONE_HEADING, buffer_text(&line), headings[options->key]);
 }
 
 static void write_row(const struct profile_view *view, const struct screen *screen,
-                      struct layout layout, const struct row *row, struct output *output)
+                      struct layout layout, const struct report_row *row, struct output *output)
 {
-    const struct code_function *function = &view->code->functions.items[row->function];
+    const struct code_function *function = row_function(row);
     const int64_t weights[] = {row->sums.self.weight, row->sums.total.weight};
     AUTO_VEC byte_buffer line = {0};
     for (size_t i = 0; i < COUNT_OF(weights); i++) {
@@ -102,34 +75,44 @@ static void write_row(const struct profile_view *view, const struct screen *scre
             xasprintf("%.2f%%", percent_of((double)weights[i], view->magnitude));
         add_figure(&line, layout, share, measure_amount(&view->measure, weights[i]).text);
     }
-    add_binary(&line, layout, code_text(view->code, function->binary));
-    AUTO_FREE char *name = xasprintf("%s%s", code_text(view->code, function->name),
+    add_binary(&line, layout, code_text(row->code, function->binary));
+    AUTO_FREE char *name = xasprintf("%s%s", code_text(row->code, function->name),
                                      function->is_always_inlined ? " (inlined)" : "");
     screen_row(screen, output, function->kind == FUNCTION_NAMED ? TONE_PLAIN : TONE_FAINT,
                buffer_text(&line), name);
 }
 
+size_t top_write_summary(const struct profile_view *view, const struct screen *screen,
+                         struct output *output)
+{
+    AUTO_FREE char *total = view_describe_total(view);
+    AUTO_FREE char *quality = view_describe_quality(view);
+    const size_t lines = screen_paragraph(screen, output, "%s: %s", view->name, total);
+    return lines + screen_paragraph(screen, output, "%s", quality);
+}
+
 struct error *top_write_table(const struct profile_view *view, const struct table_options *options,
                               struct output *output)
 {
+    if (options->peek || options->list)
+        return options->peek ? peek_write(view, options, output)
+                             : listing_write(view, options, output);
     const struct screen *screen = &options->screen;
-    AUTO_FREE char *total = view_describe_total(view);
-    AUTO_FREE char *quality = view_describe_quality(view);
-    size_t other_lines = 3; /* A blank, the heading and the last. */
-    other_lines += screen_paragraph(screen, output, "%s: %s", view->name, total);
-    other_lines += screen_paragraph(screen, output, "%s", quality);
-
-    AUTO_VEC row_list rows = sorted_rows(view, options->order);
+    /* With a blank, the heading and the last. */
+    const size_t other_lines = top_write_summary(view, screen, output) + 3;
+    SCOPED(row_table_deinit) struct row_table table = {0};
+    row_table_build(&table, view, options->key, options->order);
     const size_t limit = options->limit ? options->limit : screen_rows_left(screen, other_lines);
-    const size_t left_out = rows.count - MIN_OF(rows.count, limit);
-    rows.count -= left_out;
-    const struct layout layout = lay_out(view, &rows, screen->columns);
-    write_heading(screen, layout, output);
-    vec_each (row, &rows)
+    const size_t left_out = table.rows.count - MIN_OF(table.rows.count, limit);
+    table.rows.count -= left_out;
+    struct layout layout = lay_out(view, &table, screen->columns);
+    layout.binary_width = options->key == BY_BINARY ? 0 : layout.binary_width;
+    write_heading(options, layout, output);
+    vec_each (row, &table.rows)
         write_row(view, screen, layout, row, output);
     if (left_out)
-        screen_paragraph(screen, output, "and %zu more function%s; --limit 0 shows all", left_out,
-                         text_plural(left_out));
+        screen_paragraph(screen, output, "and %zu more %s%s; --limit 0 shows all", left_out,
+                         options->key == BY_FUNCTION ? "function" : "row", text_plural(left_out));
     return NULL;
 }
 
@@ -156,6 +139,9 @@ json_t *top_json_of_view(const struct profile_view *view)
                         json_percent(quality->unnamed_frames, quality->frames));
     json_object_set_new(object, "truncated_percent",
                         json_percent(quality->truncated, view->magnitude));
+    if (view->unfiltered_magnitude > 0)
+        json_object_set_new(object, "kept_percent",
+                            json_percent(view->magnitude, view->unfiltered_magnitude));
     json_object_set_new(object, "lost_percent", json_percent(quality->lost, view->magnitude));
     return object;
 }
@@ -175,10 +161,10 @@ json_t *top_json_of_function(const struct code_index *code, code_function_id id)
     return object;
 }
 
-static json_t *json_of_row(const struct profile_view *view, const struct row *row)
+json_t *top_json_of_row(const struct profile_view *view, const struct report_row *row)
 {
     const struct weight_sum self = row->sums.self, total = row->sums.total;
-    json_t *object = top_json_of_function(view->code, row->function);
+    json_t *object = top_json_of_function(row->code, row->function);
     json_object_set_new(object, "self", json_integer(self.weight));
     json_object_set_new(object, "self_percent", json_percent((double)self.weight, view->magnitude));
     json_object_set_new(object, "self_samples", json_count(view, self));
@@ -189,17 +175,37 @@ static json_t *json_of_row(const struct profile_view *view, const struct row *ro
     return object;
 }
 
+static json_t *json_of_rows(const struct profile_view *view, const struct table_options *options)
+{
+    SCOPED(row_table_deinit) struct row_table table = {0};
+    row_table_build(&table, view, options->key, options->order);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < table.rows.count && (!options->limit || i < options->limit); i++) {
+        json_t *row = top_json_of_row(view, &table.rows.items[i]);
+        const struct code_frame *frame = &view->code->frames.items[table.rows.items[i].frame];
+        if (options->key == BY_LINE || options->key == BY_ADDRESS) {
+            json_object_set_new(
+                row, "function",
+                json_text(
+                    code_text(view->code, view->code->functions.items[frame->function].name)));
+            json_object_set_new(row, "line", frame->line ? json_integer(frame->line) : json_null());
+        }
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
 struct error *top_write_json(const struct profile_view *view, const struct table_options *options,
                              struct output *output)
 {
-    AUTO_VEC row_list rows = sorted_rows(view, options->order);
-    if (options->limit)
-        rows.count = MIN_OF(rows.count, options->limit);
     AUTO(json_decref) json_t *report = top_json_of_view(view);
     json_t *functions = json_array();
-    vec_each (row, &rows)
-        json_array_append_new(functions, json_of_row(view, row));
     json_object_set_new(report, "functions", functions);
+    if (options->peek || options->list)
+        TRY(options->peek ? peek_add_json(view, options, functions)
+                          : listing_add_json(view, options, functions));
+    else
+        json_object_set_new(report, "functions", json_of_rows(view, options));
     json_write(output, report);
     return NULL;
 }

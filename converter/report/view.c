@@ -53,14 +53,14 @@ void view_frames(const struct profile_view *view, const struct pprof_sample *sam
         append_location(view, 0, frames);
 }
 
-static void sum_add(struct weight_sum *sum, struct weight_sum more)
+void weight_sum_add(struct weight_sum *sum, struct weight_sum more)
 {
     sum->weight = value_add(sum->weight, more.weight);
     sum->count += more.count;
     sum->squares += more.squares;
 }
 
-static struct weight_sum sum_of(const struct profile_view *view, const struct pprof_sample *sample)
+struct weight_sum view_sum_of(const struct profile_view *view, const struct pprof_sample *sample)
 {
     const int64_t weight = view_weight(view, sample);
     const double count = measure_count(&view->measure, profile_values(view->profile, sample));
@@ -72,14 +72,14 @@ static void add_leaf(struct profile_view *view, code_frame_id leaf, struct weigh
     const struct code_frame *frame = &view->code->frames.items[leaf];
     const enum function_kind kind = view->code->functions.items[frame->function].kind;
     const double magnitude = fabs((double)sum.weight);
-    sum_add(&view->functions.items[frame->function].self, sum);
-    sum_add(&view->all, sum);
+    weight_sum_add(&view->functions.items[frame->function].self, sum);
+    weight_sum_add(&view->all, sum);
     view->magnitude += magnitude;
     view->has_negative_values |= sum.weight < 0;
     if (kind == FUNCTION_LOST)
         view->quality.lost += magnitude;
     else
-        sum_add(&view->seen, sum);
+        weight_sum_add(&view->seen, sum);
     if (kind == FUNCTION_UNNAMED || kind == FUNCTION_TRUNCATED)
         view->quality.unnamed_self += magnitude;
     if (frame->line)
@@ -97,7 +97,7 @@ static void add_stack(struct profile_view *view, const code_frame_list *frames,
         const code_function_id function = frame->function;
         of_kind[view->code->functions.items[function].kind] += !frame->is_inlined;
         if (last_visits[function] != number)
-            sum_add(&view->functions.items[function].total, sum);
+            weight_sum_add(&view->functions.items[function].total, sum);
         last_visits[function] = number;
     }
     const double magnitude = fabs((double)sum.weight);
@@ -123,7 +123,7 @@ struct error *view_build(struct profile_view *view)
         if (!view_weight(view, sample))
             continue;
         view_frames(view, sample, &frames);
-        add_stack(view, &frames, sum_of(view, sample), ++number, last_visits);
+        add_stack(view, &frames, view_sum_of(view, sample), ++number, last_visits);
     }
     return NULL;
 }
@@ -166,6 +166,9 @@ char *view_describe_total(const struct profile_view *view)
         measure->count_source == COUNTS_IN_COLUMN && measure->count_column == measure->column;
     if (measure->count_source != COUNTS_UNKNOWN && !is_count)
         buffer_printf(&text, " in %.0f sample%s", view->all.count, view->all.count == 1 ? "" : "s");
+    if (view->unfiltered_magnitude > 0)
+        buffer_printf(&text, ", which is %.1f%% of the whole",
+                      percent_of(view->magnitude, view->unfiltered_magnitude));
     return buffer_take_text(&text);
 }
 

@@ -1,9 +1,10 @@
 /*
  * One sample type of one profile, with its stacks in terms of a code index, and summed up.
  *
- * code.h turns locations into functions and frames. Every format reads a view: top.h as a table or
- * JSON, folded.h as stacks, and page.h as a flame graph, the last two through paths.h. screen.h
- * fits text to a terminal.
+ * stack_filter.h narrows the profile first, and code.h turns its locations into functions and
+ * frames. Every format reads a view: top.h as a table of rows.h, folded.h as stacks, and page.h as
+ * a flame graph. questions.h has the tree and a function's neighbours, which read the call graph
+ * (graph.h), and the source listing and the timeline. screen.h fits text to a terminal.
  */
 #pragma once
 
@@ -34,6 +35,7 @@ struct profile_view {
     const char *name; /* The input's. */
     struct measure measure;
     struct code_index *code;
+    double unfiltered_magnitude; /* Before stacks were chosen by name; 0 if they were not. */
 
     struct weight_sum all;  /* Lost samples too. */
     struct weight_sum seen; /* Without them. */
@@ -46,7 +48,7 @@ struct profile_view {
     uint32_t *first_frame;  /* By location ID; 0 stands for an empty stack. */
 };
 
-/* The view's first four fields are set, and the rest are zero. */
+/* The view's first five fields are set, and the rest are zero. */
 MUST_CHECK struct error *view_build(struct profile_view *view);
 void view_deinit(struct profile_view *view);
 
@@ -55,6 +57,10 @@ static inline int64_t view_weight(const struct profile_view *view,
 {
     return profile_values(view->profile, sample)[view->measure.column];
 }
+
+/* The sample's weight, with its count. */
+struct weight_sum view_sum_of(const struct profile_view *view, const struct pprof_sample *sample);
+void weight_sum_add(struct weight_sum *sum, struct weight_sum more);
 
 /* Replaces the list's contents with the sample's frames, leaf first: at least one. */
 void view_frames(const struct profile_view *view, const struct pprof_sample *sample,

@@ -186,3 +186,14 @@ void facts_deinit(struct recording_facts *facts)
     vec_free(&facts->build_ids);
     pool_deinit(&facts->paths);
 }
+
+#define LINUX_CLOCK_REALTIME 0
+
+uint64_t facts_date_of(const struct recording_facts *facts, uint64_t time)
+{
+    if (facts->wall_clock)
+        return facts->wall_clock + (time ? time - facts->wall_clock_sample_time : 0);
+    return facts->events.list.count && facts->events.list.items[0]->clock == LINUX_CLOCK_REALTIME
+               ? time
+               : 0;
+}

@@ -36,3 +36,6 @@ MUST_CHECK struct error *facts_read_record(struct recording_facts *facts,
                                            const struct perf_record *record);
 
 void facts_deinit(struct recording_facts *facts);
+
+/* Nanoseconds since 1970 for a sample's time, or 0 if the recording does not tell. */
+uint64_t facts_date_of(const struct recording_facts *facts, uint64_t time);
