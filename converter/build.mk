@@ -30,12 +30,13 @@ DEMO := $(BUILD)/demo
 DEMO_DEVICE := testdata/workload/armhf
 
 demo: export PPROF_BINARY_PATH := $(DEMO_DEVICE)/bin
-demo: all ## take a recording from a 32-bit ARM device to a table and a flame graph
+demo: all ## take a recording from a 32-bit ARM device to a table, a hot line and a flame graph
 	@mkdir -p $(DEMO)
-	$(PROGRAM) convert $(DEMO_DEVICE)/fp-apcs.perf.data -o $(DEMO)/unnamed.pb.gz
+	$(PROGRAM) convert $(DEMO_DEVICE)/static.perfport.data -o $(DEMO)/unnamed.pb.gz
 	$(PROGRAM) symbolize -q $(DEMO)/unnamed.pb.gz -o $(DEMO)/profile.pb.gz
 	$(PROGRAM) report -q $(DEMO)/profile.pb.gz --format html -o $(DEMO)/flame.html
-	$(PROGRAM) report -q $(DEMO)/profile.pb.gz --limit 10
+	$(PROGRAM) report -q $(DEMO)/profile.pb.gz --limit 6
 	@echo
-	@echo "The device's kernel and libc are not in this tree, so their frames have no names."
+	$(PROGRAM) report -q $(DEMO)/profile.pb.gz --list checksum --source-path testdata/workload/src
+	@echo
 	@echo 'Open the flame graph in a browser: $(abspath $(DEMO))/flame.html'

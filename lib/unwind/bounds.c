@@ -8,7 +8,7 @@
 #define BASE_MASK 0x70
 
 /* libdw gives the bounds of one row of a function's table, and not of the function. */
-struct frame_table {
+struct eh_table {
     struct elf_section section;
     unsigned word_size;
 };
@@ -31,7 +31,7 @@ static uint64_t read_number(struct cursor *bytes, uint8_t encoding, unsigned wor
     }
 }
 
-static uint64_t read_address(struct cursor *bytes, uint8_t encoding, struct frame_table table)
+static uint64_t read_address(struct cursor *bytes, uint8_t encoding, struct eh_table table)
 {
     const uint64_t here =
         table.section.address + (uint64_t)(bytes->next - table.section.bytes.next);
@@ -41,23 +41,23 @@ static uint64_t read_address(struct cursor *bytes, uint8_t encoding, struct fram
 }
 
 /* Without section headers, the table's index still points to it. */
-static struct frame_table find_table(struct elf_file *code)
+static struct eh_table find_table(struct elf_file *code)
 {
-    struct frame_table table = {.word_size = elf_file_word_size(code)};
+    struct eh_table table = {.word_size = elf_file_word_size(code)};
     if (elf_file_section(code, ".eh_frame", &table.section))
         return table;
     size_t count;
     const GElf_Phdr *segments = elf_file_segments(code, &count);
     for (size_t i = 0; i < count; i++) {
-        const struct frame_table index = {
+        const struct eh_table index = {
             {elf_file_bytes_at(code, segments[i].p_vaddr), segments[i].p_vaddr}, table.word_size};
         struct cursor header = cursor_at(index.section.bytes, 1), pointer = cursor_at(header, 3);
         if (segments[i].p_type != PT_GNU_EH_FRAME || !pointer.left)
             continue;
         const uint64_t address = read_address(&pointer, cursor_u8(&header), index);
-        return (struct frame_table){{elf_file_bytes_at(code, address), address}, table.word_size};
+        return (struct eh_table){{elf_file_bytes_at(code, address), address}, table.word_size};
     }
-    return (struct frame_table){0};
+    return (struct eh_table){0};
 }
 
 /* Of the addresses in a CIE's FDEs. Compilers put it last in the augmentation data. */
@@ -85,7 +85,7 @@ static void cover(bounded_address_list *list, uint64_t start, uint64_t end)
     }
 }
 
-static void scan_eh_frame(struct frame_table table, bounded_address_list *list)
+static void scan_eh_frame(struct eh_table table, bounded_address_list *list)
 {
     struct cursor rest = table.section.bytes;
     uint64_t known_cie = UINT64_MAX;

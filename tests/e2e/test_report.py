@@ -205,5 +205,6 @@ def test_make_demo():
     need("make")
     shown = run("make", "--no-print-directory", "--old-file=all", "demo", f"PROGRAM={PERFPORT}",
                 f"DEMO={Path.cwd()}", cwd=ROOT, env={"MAKEFLAGS": ""}).stdout
-    assert "checksum (inlined)" in shown
+    assert "checksum (inlined)" in shown and "+0x" not in shown and "0.0% unnamed" in shown
+    assert re.search(r"\d% +26 +x \^= x << 13;", shown)
     assert "codec_mix" in Path(shown.split()[-1]).read_text()

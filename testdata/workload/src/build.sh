@@ -21,4 +21,6 @@ if [ "$arch" = armhf ]; then
 	variant apcs "-fPIE -pie" -fno-omit-frame-pointer -marm -mapcs-frame
 	variant marm "-fPIE -pie" -fno-omit-frame-pointer -marm
 	variant exidx "-fPIE -pie" -fomit-frame-pointer -funwind-tables
+	$cc -O2 -g -Wall -ffile-prefix-map="$PWD"=/src -funwind-tables -static -Wl,--build-id,--gc-sections \
+		-o "$out/workload-static" workload.c codec.c
 fi
