@@ -61,6 +61,9 @@ static struct error *read_target(const struct invocation *invocation, pid_list *
             count++;
         }
     }
+    if (count == 1 && target->has_children && target->kind != TARGET_PROCESSES)
+        return error_hint(error_new(ERROR_USAGE, "--children goes with -p"),
+                          "leave it out: every other target includes its children");
     if (count == 1)
         return NULL;
     struct error *error = error_new(ERROR_USAGE, "%s: a command after --, -p, --cgroup or -a",
