@@ -169,6 +169,21 @@ static struct error *write_again(const struct recording_file *destination)
         "choose a place with -o that the command leaves alone");
 }
 
+static struct error *overwritten(const struct recording_file *destination)
+{
+    return error_hint(
+        error_new(ERROR_SYSTEM, "%s was overwritten during the recording", destination->name),
+        "choose a place with -o that the command leaves alone");
+}
+
+struct error *destination_check_size(struct recording_file *destination, uint64_t size)
+{
+    struct stat status;
+    if (fstat(destination->fd, &status) == 0 && (uint64_t)status.st_size != size)
+        destination->was_overwritten = true;
+    return destination->was_overwritten ? overwritten(destination) : NULL;
+}
+
 struct error *destination_verify(const struct recording_file *destination, uint64_t size,
                                  const struct observer *observer)
 {
@@ -176,11 +191,9 @@ struct error *destination_verify(const struct recording_file *destination, uint6
     if (fstat(destination->fd, &ours) != 0)
         return cannot_write(destination->name, errno);
     uint64_t magic = 0;
-    if ((uint64_t)ours.st_size < size || pread(destination->fd, &magic, sizeof magic, 0) < 0 ||
-        magic != PERFDATA_MAGIC)
-        return error_hint(
-            error_new(ERROR_SYSTEM, "%s was overwritten during the recording", destination->name),
-            "choose a place with -o that the command leaves alone");
+    if (destination->was_overwritten || (uint64_t)ours.st_size < size ||
+        pread(destination->fd, &magic, sizeof magic, 0) < 0 || magic != PERFDATA_MAGIC)
+        return overwritten(destination);
     if (stat(destination->path, &named) == 0 && named.st_dev == ours.st_dev &&
         named.st_ino == ours.st_ino)
         return NULL;

@@ -17,6 +17,7 @@ struct recording_file {
     /* Until it is confirmed: where it is, if it has a name yet, and where the two files before it
      * have gone. */
     char *temporary_path, *old_path, *spare_path;
+    bool was_overwritten;
 };
 
 /* "-" is standard output. Deinitialize it even on failure. */
@@ -33,6 +34,12 @@ void destination_confirm(struct recording_file *destination);
 
 /* Makes the name last through a power cut. It may block, and any thread may call it. */
 void destination_sync_name(const struct recording_file *destination);
+
+/*
+ * Before each write: fails unless the file has the `size` bytes that were written. Afterwards, one
+ * that was emptied would have its size and header back, and zeros between them.
+ */
+MUST_CHECK struct error *destination_check_size(struct recording_file *destination, uint64_t size);
 
 /*
  * At the end: makes sure that the name leads to the `size` bytes that were written. If the command

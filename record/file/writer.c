@@ -58,6 +58,7 @@ static struct error *append(struct recording_writer *writer, const byte_buffer *
 {
     if (writer->destination.is_stream)
         return append_to_stream(writer, bytes);
+    TRY(destination_check_size(&writer->destination, writer->size));
     const int code = file_write(writer->destination.fd, bytes->items, bytes->count);
     if (code)
         return failure(writer, code);
