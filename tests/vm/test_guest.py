@@ -92,6 +92,13 @@ def test_kernel_frames_and_the_user_stack_below_them(scenario, name):
         assert_whole(profile, ("vfs_read", *READING))
 
 
+@pytest.mark.parametrize("name", ["wide-bpf", "wide-perf"])
+def test_frame_pointers_lead_past_the_copy_only_on_arm64(scenario, name):
+    wide = scenario(name)
+    rest = ("wide", "main", "_start") if wide.guest.architecture == "arm64" else ("[truncated]",)
+    assert_whole(wide.profile(), ("hot_leaf", "burn", "recurse_widely", *rest))
+
+
 def test_a_module_has_its_names_and_build_id(scenario):
     inside = [frame for sample in scenario("module").profile().samples for frame in sample.stack
               if frame.mapping and "9pnet" in frame.mapping.file]
@@ -122,6 +129,12 @@ def test_the_whole_system(scenario, name, seconds):
                                                len(sample.labels.get("container", ""))))
     assert containers["scenes", 64] and not containers["scenes", 0]
     assert containers["bystander", 0 if name == "system" else 64]
+
+
+@pytest.mark.parametrize("target", ["system", "cgroup", "process"])
+def test_a_cpu_that_comes_online_is_sampled(scenario, target):
+    assert_whole(scenario(f"new-cpu-{target}").profile(), SCENE, 1.5)
+    assert "plugged in" not in scenario(f"new-cpu-{target}").messages
 
 
 @pytest.mark.parametrize("name", ["cgroup", "cgroup-perf"])

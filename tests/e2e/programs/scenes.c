@@ -70,6 +70,22 @@ static KEEP void sparse(void)
     sink += buffer[0];
 }
 
+static KEEP void recurse_widely(long depth)
+{
+    char frame[200 * 1024];
+    memset(frame, 1, sizeof frame);
+    __asm__ volatile("" : : "r"(frame) : "memory");
+    depth > 1 ? recurse_widely(depth - 1) : burn();
+    sink += frame[0];
+}
+
+/* Each of three frames is larger than any copy of the stack. */
+static KEEP void wide(void)
+{
+    recurse_widely(3);
+    sink++;
+}
+
 static KEEP void in_kernel(void)
 {
     static char buffer[1 << 20];
@@ -260,7 +276,7 @@ int main(int argc, char **argv)
     } scenes[] = {{"burn", burn},         {"deep", deep},        {"sparse", sparse},
                   {"vdso", in_vdso},      {"kernel", in_kernel}, {"handler", in_handler},
                   {"family", family},     {"waiting", waiting},  {"jit-map", jit_map},
-                  {"jit-dump", jit_dump}, {"bpf", in_bpf}};
+                  {"jit-dump", jit_dump}, {"bpf", in_bpf},       {"wide", wide}};
     for (size_t i = 0; argc > 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             seconds = atof(argv[2]);
