@@ -25,9 +25,10 @@ struct recorded_binary {
     enum code_kind kind;
     struct file_identity identity;
     struct binary_id recorded; /* What came with the mapping itself. */
-    uint64_t first_mapped;     /* A time, or 0. */
-    bool is_deleted;           /* Whenever it was mapped. */
-    bool is_superseded;        /* Another file took its path later in the recording. */
+    uint64_t first_mapped;     /* A time; 0 if it was there from the start. */
+    bool was_mapped;
+    bool is_deleted;    /* Whenever it was mapped. */
+    bool is_superseded; /* Another file took its path later in the recording. */
     bool is_32_bit_vdso;
     enum file_contents contents;
     enum frame_namer {

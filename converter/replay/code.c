@@ -7,8 +7,9 @@ void code_init(struct recorded_code *code, const struct recording *recording,
 {
     code->facts = recording_facts(recording);
     code->options = options;
+    const struct recording_status status = recording_status(recording);
     code->resolver =
-        (struct id_resolver){&code->binaries, code->facts, recording_status(recording).written};
+        (struct id_resolver){&code->binaries, code->facts, status.created, status.written};
     code->store.observer = options->observer;
     code->kernel = (struct recorded_kernel){&code->binaries, &code->store};
 }

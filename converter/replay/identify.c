@@ -102,16 +102,34 @@ static bool listing_may_be_another_files(const struct id_resolver *resolver,
 }
 
 /*
- * Whether the file was written in place after it first ran, as a plug-in is by cp. The recording
- * was written after its last sample, so a time counted back from that errs on the late side.
+ * The wall-clock time after which a write to the file counts as later than its first mapping.
+ * perf's clock is its own, so we have only bounds: the recording was made before its first sample,
+ * and written after its last. A file that is new since then gets the benefit of the doubt, or else
+ * nothing that is run as soon as it is linked would have names.
  */
+static uint64_t time_of_first_use(const struct id_resolver *resolver,
+                                  const struct recorded_binary *binary)
+{
+    const uint64_t mapped =
+        binary->first_mapped ? binary->first_mapped : resolver->last_time - resolver->duration;
+    const uint64_t age = resolver->last_time - MIN_OF(mapped, resolver->last_time);
+    const uint64_t latest = resolver->written - MIN_OF(age, resolver->written);
+    const uint64_t earliest =
+        resolver->created + resolver->duration - MIN_OF(age, resolver->duration);
+    /* A recording that was written over an old file has that file's time of making. */
+    if (earliest > latest || latest - earliest > PERF_FINISHING_TIME)
+        return latest;
+    const uint64_t created = file_created(binary->path);
+    return created && created <= resolver->created ? earliest : latest;
+}
+
+/* Whether the file was written in place after it first ran, as a plug-in is by cp. */
 static bool was_overwritten(const struct id_resolver *resolver,
                             const struct recorded_binary *binary)
 {
-    const uint64_t age = resolver->last_time - MIN_OF(binary->first_mapped, resolver->last_time);
-    return binary->first_mapped && age < resolver->written &&
-           local_file_was_written(binary->path, &binary->identity, resolver->written - age,
-                                  resolver->written);
+    return binary->identity.inode &&
+           local_file_was_written(binary->path, &binary->identity,
+                                  time_of_first_use(resolver, binary), resolver->written);
 }
 
 /* The ID of the file that now has a deleted binary's path, or NULL. */

@@ -7,11 +7,11 @@
 #include "converter/replay/binaries.h"
 #include "lib/perfdata/facts.h"
 
-/* Zeroed but for its first three fields, it is ready. */
+/* Zeroed but for its first four fields, it is ready. */
 struct id_resolver {
     struct recorded_binaries *binaries;
     const struct recording_facts *facts;
-    uint64_t written;             /* When the recording was, or 0. */
+    uint64_t created, written;    /* When the recording was, or 0. */
     uint64_t duration, last_time; /* So far. The time is on the samples' clock. */
 
     struct map listed_by_path;

@@ -87,7 +87,8 @@ static void map_code(struct recorded_system *system, struct process *process,
     const struct region region = binaries_map(&system->code.binaries, &change->mapping,
                                               change->text, is_noted ? state->noted_id : NULL);
     struct recorded_binary *binary = region.owner.segment->binary;
-    binary->first_mapped = binary->first_mapped ? binary->first_mapped : record->time;
+    binary->first_mapped = binary->was_mapped ? binary->first_mapped : record->time;
+    binary->was_mapped = true;
     huge_pages_map(&process->space, region);
     if (!state->runtime && jit_runtime_of(binary->path))
         state->runtime = binary->path;

@@ -162,6 +162,19 @@ uint64_t file_changed(const struct stat *status)
     return clock_nanos_of(status->st_ctim);
 }
 
+uint64_t file_created(const char *path)
+{
+#ifdef STATX_BTIME
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 && (status.stx_mask & STATX_BTIME))
+        return clock_nanos_of((struct timespec){.tv_sec = status.stx_btime.tv_sec,
+                                                .tv_nsec = status.stx_btime.tv_nsec});
+#else
+    (void)path;
+#endif
+    return 0;
+}
+
 bool file_is_same(const char *path, const char *other_path)
 {
     struct stat one, other;

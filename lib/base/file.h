@@ -43,6 +43,8 @@ MUST_CHECK struct error *file_read_all(const char *path, size_t limit, byte_buff
 /* In nanoseconds since 1970: when its contents last changed, and when anything about it did. */
 uint64_t file_modified(const struct stat *status);
 uint64_t file_changed(const struct stat *status);
+/* When it was made, or 0 if the system does not say. */
+uint64_t file_created(const char *path);
 
 /* A file's time is only as fine as the kernel's tick, so it may be early by this much. */
 #define FILE_TIME_SLACK (20 * NANOS_PER_MILLI)

@@ -20,7 +20,7 @@ struct recording {
     struct record_order *order;
     VEC(int) fds;
     uint64_t size;
-    uint64_t written;
+    uint64_t written, created;
 };
 
 bool recording_starts_here(struct cursor start)
@@ -112,8 +112,10 @@ static struct error *open_streams(struct recording *recording, const char *path)
         return NULL;
     AUTO_FREE char *header_path = recording_header_path(path);
     struct stat status;
-    if (stat(header_path, &status) == 0 && S_ISREG(status.st_mode))
+    if (stat(header_path, &status) == 0 && S_ISREG(status.st_mode)) {
         recording->written = file_modified(&status);
+        recording->created = file_created(header_path);
+    }
     return is_directory(path) ? open_thread_files(recording, header_path) : NULL;
 }
 
@@ -171,7 +173,8 @@ struct recording_status recording_status(const struct recording *recording)
                                      recording->size,
                                      progress.record_count,
                                      progress.was_hurried,
-                                     recording->written};
+                                     recording->written,
+                                     recording->created};
 }
 
 void recording_destroy(struct recording *recording)

@@ -49,6 +49,7 @@ struct recording_status {
     uint64_t record_count;
     bool is_out_of_order;
     uint64_t written; /* When its file last changed, in nanoseconds since 1970; 0 if unknown. */
+    uint64_t created; /* Likewise, when its file was made. */
 };
 
 struct recording_status recording_status(const struct recording *recording);
