@@ -49,7 +49,8 @@ def test_a_mode_agrees_with_perf_script(busy, flags):
 def test_a_tracepoint_and_a_breakpoint_agree_with_perf_script(busy):
     need("unshare", "perf")
     # perf finds tracepoints through tracefs, which gets mounted where only this command sees it.
-    script = "mount -t tracefs none /sys/kernel/tracing && exec perf record -q -N --no-bpf-event " \
+    script = "mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing && " \
+             "exec perf record -q -N --no-bpf-event " \
              f"-o perf.data -g -e raw_syscalls:sys_enter -e mem:{spin_address(busy)}:x ./fixed 5"
     perf_record("-e", "dummy", "true")
     run("unshare", "--mount", "sh", "-c", script)
