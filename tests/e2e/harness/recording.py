@@ -79,6 +79,14 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def is_running(pid):
+    """An orphan that nobody has reaped has ended too."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
 def wait_for_samples(path="perfport.data"):
     wait_until(lambda: perfport("convert", path, "-o", "peek.pb.gz", status=None).returncode == 0)
 
