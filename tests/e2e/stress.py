@@ -11,8 +11,8 @@ from collections import Counter
 
 import pytest
 
-from harness.churn import LABELS, churn, judge, plugins, tidy_maps  # noqa: F401
-from harness.converting import symbolize
+from harness.churn import LABELS, churn, judge, plugins, symbolize_without_lists
+from harness.churn import tidy_maps  # noqa: F401
 from harness.recording import each_backend, recorder
 
 SEED = int(os.environ.get("PERFPORT_SEED", 1))
@@ -62,7 +62,7 @@ def test_not_one_name_is_wrong(backend, start, listing):
         stall_at_random(process, chance)
         summary = process.stderr.read()
     assert process.returncode == 0, summary
-    profile = symbolize("perfport.data", "--binary-path", ".")
+    profile = symbolize_without_lists()
     assert not judge(profile).wrong
     assert "missed some mappings" in summary, "no stall was long enough to prove anything"
     shares = {kind: judge(profile, labels).right.total() / due[kind]

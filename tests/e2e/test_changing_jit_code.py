@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import SANITIZED, need, run
-from harness.churn import LABELS, churn, judge, record_churn, tidy_maps  # noqa: F401
+from harness.churn import LABELS, churn, judge, record_churn, symbolize_without_lists
+from harness.churn import tidy_maps  # noqa: F401
 from harness.converting import perf_record, symbolize
 from harness.recording import (each_backend, need_namespaces, passes_through, recorder, started,
                                wait_for_samples, wait_until)
@@ -115,7 +116,7 @@ def test_a_large_perf_map_that_is_rewritten_keeps_giving_names_in_bounded_memory
         assert process.stdout.readline() == "ready\n"
         peak = peak_kib(process.pid)
         process.communicate("\n")
-    verdict = judge(symbolize("perfport.data"))
+    verdict = judge(symbolize_without_lists())
     assert not verdict.wrong
     assert set(verdict.right) == ALL_NAMES
     assert SANITIZED or peak < 150_000
@@ -153,7 +154,7 @@ def test_the_map_that_a_jvm_wrote_before_we_attached():
                        and b"hotMethod" in Path("perfport.data").read_bytes())
             attached.terminate()
             assert attached.wait() == 0
-    leaves = symbolize("perfport.data").leaves()
+    leaves = symbolize_without_lists().leaves()
     assert "hotMethod" in leaves.most_common(1)[0][0]
 
 
@@ -165,6 +166,6 @@ def test_a_perf_map_that_was_written_before_we_attached():
             wait_for_samples()
             attached.terminate()
             assert attached.wait() == 0
-    profile = symbolize("perfport.data")
+    profile = symbolize_without_lists()
     assert judge(profile).named_share == 1
     assert profile.count(passes_through("jit_0", "caller_0", "main", "_start"))

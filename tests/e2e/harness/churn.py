@@ -27,12 +27,16 @@ def plugins(build_id="sha1", labels=LABELS):
                 f"-Wl,--build-id={build_id}", name=f"{label}.so")
 
 
+def remove_maps(folder):
+    for link in folder.glob("perf-*.map"):
+        link.readlink().unlink(missing_ok=True)
+
+
 @pytest.fixture(autouse=True)
 def tidy_maps(tmp_path):
     """A test file that imports this leaves no perf map in /tmp."""
     yield
-    for link in tmp_path.glob("perf-*.map"):
-        link.readlink().unlink(missing_ok=True)
+    remove_maps(tmp_path)
 
 
 @dataclass
@@ -67,9 +71,17 @@ def judge(profile, labels=LABELS):
     return verdict
 
 
+def symbolize_without_lists():
+    """The converter would read the runtime's lists itself, and hide the recorder's mistakes."""
+    remove_maps(Path())
+    for dump in Path().glob("jit-*.dump"):
+        dump.unlink()
+    return symbolize("perfport.data", "--binary-path", ".")
+
+
 def record_churn(script, *flags, wrapper=()):
     """The profile, with the recorder's messages as `summary`."""
     summary = record("-F", 2000, *flags, "--", *wrapper, *churn(script)).stderr
-    profile = symbolize("perfport.data", "--binary-path", ".")
+    profile = symbolize_without_lists()
     profile.summary = summary
     return profile
