@@ -122,6 +122,7 @@ def test_dotnet_shows_its_hot_method():
         profile = convert_and_tidy(recording)
         assert profile.count(lambda s: "HotMethod" in (s.names[0] or "")) > 0.5 * profile.total()
 
+
 @pytest.mark.parametrize("release, version", [("2.43", 2), ("2.45", 2), ("2.46.1", 3)])
 def test_newer_sframe(release, version):
     need("micromamba")

@@ -26,7 +26,8 @@ dd   800/800   [000]    12.500000:       3000 cpu-clock:ppp: \n\
 \t            1200 copy+0x1 (/bin/dd)
 
 """
-STACKS = {"gr\u00fc\u00df;libx.so+0x2000;std::map<int, f (*)(int)>::at;inner;do_thing": 1, "copy": 1}
+STACKS = {"gr\u00fc\u00df;libx.so+0x2000;std::map<int, f (*)(int)>::at;inner;do_thing": 1,
+          "copy": 1}
 FOLDED = "main;gr\u00fc\u00df;leaf 2 12\nmain;wait 30\n\n# a comment\nmain;wait 5\nalone 1\n"
 
 
@@ -138,7 +139,7 @@ def recordings(tmp_path_factory):
         folder = tmp_path_factory.mktemp("script")
         patch.chdir(folder)
         workload = program("busy", "-fno-omit-frame-pointer", name="a busy 1")
-        for name, flags in {"chain": ["-g"], "flat": [], "dwarf": ["--call-graph", "dwarf"]}.items():
+        for name, flags in (("chain", ["-g"]), ("flat", []), ("dwarf", ["--call-graph", "dwarf"])):
             perf_record("-F", "199", "--sample-cpu", *flags, "--", workload, output=name)
         return folder
 
@@ -159,6 +160,7 @@ def test_real_script_text_has_the_functions_that_perf_names(recordings, kind, fi
     if fields not in ("-F ip,sym", "-F period,ip,sym"):
         assert "a busy 1" in {sample.labels["comm"] for sample in profile.samples}
 
+
 @pytest.mark.parametrize("word", ["<Q", ">Q", "<I", ">I"])
 def test_gperftools_profile_of_any_word(word):
     words = [0, 3, 0, 10000, 0, 7, 3, 0x401100, 0x401100, 0x401200, 2, 1, 0x501000, 0, 1, 0]
@@ -173,7 +175,8 @@ def test_gperftools_profile_of_any_word(word):
 
 
 def test_real_gperftools_profile_agrees_with_pprof():
-    run(build_workload("-Wl,--no-as-needed", "-lprofiler"), 1, env={"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": "500"})
+    run(build_workload("-Wl,--no-as-needed", "-lprofiler"), 1,
+        env={"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": "500"})
     profile = symbolize("cpu.prof")
     top = run(standalone_pprof(), "-top", "-sample_index=0", "-noinlines", "workload",
               "cpu.prof").stdout

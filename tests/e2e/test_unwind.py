@@ -373,8 +373,10 @@ def test_stacks_from_main_and_from_a_thread_stay_whole(compiler, flags, method):
     profile = symbolize("perfport.data")
     assert profile.count(lambda s: s.names[-1] == TRUNCATED) < 0.1 * profile.total()
 
+
 def test_sframe_serves_where_there_is_no_other_table():
     assert_unwinds_by_sframe(1)
+
 
 def test_sframe_on_arm64_follows_the_link_register_and_the_frame_record():
     need("aarch64-linux-gnu-gcc")
