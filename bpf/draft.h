@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/sampler.h"
+#include "bpf/scripts.h"
 
 /* No page is smaller, and a read fails whole if any of its pages is absent. */
 #define PIECE_BYTES 4096
@@ -10,6 +11,12 @@
 
 const volatile struct sampler_settings settings = {0};
 
+struct script_draft {
+    struct script_record record;
+    __u64 frame, call;
+    __u32 news;
+};
+
 struct draft {
     struct sampler_record record;
     /* The excess is for the verifier. */
@@ -17,4 +24,5 @@ struct draft {
     /* Kept here, where the verifier does not follow each value that they may take. */
     __u64 wanted, widest_gap;
     __u64 system_thread; /* The `runtime.m`, while Go is on its system stack. */
+    struct script_draft script;
 };

@@ -9,6 +9,7 @@
 
 #include "bpf/draft.h"
 #include "bpf/go_stacks.h"
+#include "bpf/script_walk.h"
 
 /* The kernel keeps the helpers that read memory and stacks for programs under the GPL. */
 const char licence[] SEC("license") = "Dual BSD/GPL";
@@ -201,6 +202,26 @@ static __always_inline void submit(struct draft *draft)
         ++*lost;
 }
 
+/* If it finds no room, its sample has native frames only. */
+static __always_inline void submit_script(struct script_draft *walk,
+                                          const struct sampler_record *sample)
+{
+    struct script_record *record = &walk->record;
+    record->time = sample->time;
+    record->pid = sample->pid;
+    record->tid = sample->tid;
+    record->cpu = sample->cpu;
+    record->flags = SAMPLER_IS_SCRIPT;
+    if (!walk_script(walk))
+        return;
+    __u64 size = *(volatile __u32 *)&record->count * sizeof *record->frames +
+                 (sizeof *record - sizeof record->frames);
+    barrier_var(size);
+    if (size <= sizeof *record)
+        bpf_ringbuf_output(&samples, record, size,
+                           walk->news ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
 SEC("perf_event")
 int perfport_sample(void *context)
 {
@@ -213,6 +234,8 @@ int perfport_sample(void *context)
     record->cpu = cpu;
     record->flags = record->kernel_bytes = record->user_bytes = 0;
     record->goroutine_bytes = 0;
+    if (settings.walks_scripts)
+        submit_script(&draft->script, record);
     read_interrupted_registers(context, record->registers);
     record->address = record->registers[settings.layout.pc];
 

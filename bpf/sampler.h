@@ -2,7 +2,8 @@
  * What the BPF program and the recorder share. Both see the same layout on every architecture.
  *
  * sampler.bpf.c is the program. It builds each sample in a draft (draft.h), and go_stacks.h and
- * go_runtime.h find the stacks of a Go program for it.
+ * go_runtime.h find the stacks of a Go program for it. script_walk.h copies an interpreter's
+ * frames.
  */
 #pragma once
 
@@ -35,7 +36,7 @@ struct sampler_settings {
     __u32 stack_bytes;  /* The most to copy; 0 walks frame pointers instead. */
     __u32 wakeup_bytes; /* The recorder sleeps until the ring holds this much. */
     __u32 reads_task_registers;
-    __u32 unused;
+    __u32 walks_scripts;
 };
 
 enum sampler_flag {
@@ -44,6 +45,7 @@ enum sampler_flag {
     SAMPLER_IS_COMPAT = 4,
     SAMPLER_KNOWS_END = 8,      /* The program itself said where its stack ends. */
     SAMPLER_LEFT_AT_START = 16, /* The goroutine's copy starts at its stack pointer. */
+    SAMPLER_IS_SCRIPT = 32,     /* It is no sample, but a script_record. */
 };
 
 /*

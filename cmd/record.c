@@ -32,6 +32,8 @@ static const struct flag flag_unwind = {"unwind", 0, "auto|fp|later",
                                         "unwind now, by frame pointers, or in symbolize"};
 static const struct flag flag_backend = {"backend", 0, "auto|bpf|perf",
                                          "how to sample (default BPF, else perf events)"};
+static const struct flag flag_runtimes = {
+    "runtimes", 0, "NAME,...", "whose script frames to show: auto (the default), none, or python"};
 static const struct flag flag_buffer_size = {"buffer-size", 0, "MIB",
                                              "room for samples that wait (default 4 to 16)"};
 static const struct flag flag_stack_size = {
@@ -91,9 +93,12 @@ static struct error *read_numbers(const struct invocation *invocation,
     return NULL;
 }
 
-static struct error *record(struct invocation *invocation, const struct record_options *options)
+static struct error *record(struct invocation *invocation, struct record_options *options)
 {
 #if WITH_RECORD
+    SCOPED(text_list_deinit) text_list runtimes = {0};
+    text_list_split(&runtimes, flag_value(invocation, &flag_runtimes, "auto"), ',');
+    TRY(record_choose_runtimes(&runtimes, &options->runtimes));
     SCOPED(record_result_deinit) struct record_result result = {0};
     TRY(record_run(options, &result));
     record_summary_print(invocation->console, options, &result);
@@ -142,9 +147,9 @@ const struct command command_record = {
         "  perfport record --unwind later -- ./stripped-arm-program\n",
     .most_operands = SIZE_MAX,
     .takes_command_line = true,
-    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_output, &flag_pid, &flag_children, &flag_cgroup,
-                                       &flag_all, &flag_frequency, &flag_duration, &flag_compress,
-                                       &flag_unwind, &flag_backend, &flag_binary_path, &flag_pack,
-                                       &flag_buffer_size, &flag_stack_size)),
+    .flag_lists = FLAG_LISTS(
+        FLAG_LIST(&flag_output, &flag_pid, &flag_children, &flag_cgroup, &flag_all, &flag_frequency,
+                  &flag_duration, &flag_compress, &flag_unwind, &flag_backend, &flag_runtimes,
+                  &flag_binary_path, &flag_pack, &flag_buffer_size, &flag_stack_size)),
     .run = run,
 };

@@ -7,12 +7,16 @@
 #include "cmd/steps/results.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
+#include "converter/report/frame_choice.h"
 
 static const struct flag flag_sort = {
     "sort", 0, "self|total",
     "the share that orders functions (default: self); a tree starts at the leaves for self"};
 static const struct flag flag_by = {"by", 0, ROW_KEY_CHOICES,
                                     "what a row of the table is (default: function)"};
+static const struct flag flag_frames = {
+    "frames", 0, FRAME_CHOICES,
+    "which frames of an interpreter to show (default: script, but all for folded and json)"};
 static const struct flag flag_peek = {"peek", 0, "RE", "show these functions' callers and callees"};
 static const struct flag flag_list_source = {
     "list", 0, "RE", "show these functions' source, with each line's share"};
@@ -91,6 +95,11 @@ static struct error *run(struct invocation *invocation)
     TRY(error_prefix(measure_choose(input.profile, selection_type(invocation), &view.measure), "%s",
                      view.name));
     selection_mention_events(invocation, input.profile, view.name);
+    /* First, so that nothing is said of a stripped interpreter's frames that are not shown. */
+    frame_choice_apply((enum frame_choice)flag_choice(
+                           invocation, &flag_frames,
+                           results.format->keeps_all_frames ? FRAMES_ALL : FRAMES_SCRIPT),
+                       input.profile);
     naming_fill_in(invocation, finder, input.profile, view.name);
     TRY(narrowing_apply(invocation, input.profile, &view));
     TRY(view_build(&view));
@@ -120,10 +129,10 @@ const struct command command_report = {
                    "  perfport report profile.pb.gz --format folded --label thread=worker\n",
     .default_operand = input_usual_path,
     .most_operands = 1,
-    .flag_lists = FLAG_LISTS(
-        FLAG_LIST(&flag_report_format), results_flags,
-        FLAG_LIST(&flag_sort, &flag_by, &flag_peek, &flag_list_source, &flag_source_path),
-        narrowing_flags, selection_flags, search_flags, naming_flags, input_flags,
-        FLAG_LIST(&flag_jobs)),
+    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_report_format), results_flags,
+                             FLAG_LIST(&flag_sort, &flag_by, &flag_frames, &flag_peek,
+                                       &flag_list_source, &flag_source_path),
+                             narrowing_flags, selection_flags, search_flags, naming_flags,
+                             input_flags, FLAG_LIST(&flag_jobs)),
     .run = run,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/observer.h"
+#include "lib/base/text.h"
 #include "lib/elf/identity.h"
 #include "lib/finder/finder.h"
 
@@ -56,6 +57,7 @@ struct record_options {
     uint64_t duration; /* In nanoseconds; 0 for no limit. */
     enum unwind_mode unwind;
     enum backend backend;
+    unsigned runtimes;                /* From record_choose_runtimes. */
     size_t buffer_bytes, stack_bytes; /* 0 for the default. */
 
     struct finder *finder; /* For unwind tables that a binary lacks, or NULL. */

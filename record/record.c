@@ -304,4 +304,5 @@ void record_result_deinit(struct record_result *result)
 {
     stop_totals_deinit(&result->stops);
     free(result->ignored_map);
+    free(result->scripts.refusal);
 }

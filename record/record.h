@@ -3,14 +3,31 @@
  *
  * record.c sets a run up and ends it, with the command (child.h), the target (target.h) and the
  * signals. In between, session.h runs rounds: events/ reads the kernel's buffers, tasks/ follows
- * processes and their binaries, stacks/ unwinds each sample, and file/ writes the result. host/
- * knows what this machine allows.
+ * processes and their binaries, stacks/ unwinds each sample, runtimes/ adds script frames, and
+ * file/ writes the result. host/ knows what this machine allows.
  */
 #pragma once
 
 #include "lib/base/vec.h"
 #include "lib/unwind/stop.h"
 #include "record/options.h"
+
+/* Why a sample of an interpreter has only native frames. */
+enum script_loss {
+    SCRIPT_NO_LOSS,
+    SCRIPT_NOT_WALKED,    /* That needs the BPF backend and UNWIND_MODE_AUTO. */
+    SCRIPT_NOT_YET_KNOWN, /* Its process or thread had only just started. */
+    SCRIPT_CHANGING,
+    SCRIPT_CODE_GONE,
+    SCRIPT_FORBIDDEN,
+    SCRIPT_LOSS_COUNT,
+};
+
+struct script_account {
+    const char *runtime; /* The name of one that was sampled, or NULL. */
+    uint64_t samples[SCRIPT_LOSS_COUNT];
+    char *refusal; /* A sentence about an interpreter that we do not know, or NULL. */
+};
 
 struct record_result {
     enum backend backend;
@@ -30,7 +47,8 @@ struct record_result {
     uint64_t gap_count;       /* How often the kernel dropped news of mappings and tasks. */
     uint64_t throttle_count;  /* How often it paused the sampling. */
     struct stop_totals stops; /* With UNWIND_MODE_AUTO. Commonest first. */
-    int status;               /* The command's, or 0 if there is none or the duration ended it. */
+    struct script_account scripts;
+    int status; /* The command's, or 0 if there is none or the duration ended it. */
 };
 
 /*
@@ -42,6 +60,9 @@ MUST_CHECK struct error *record_run(const struct record_options *options,
                                     struct record_result *result);
 
 void record_result_deinit(struct record_result *result);
+
+/* The set of runtimes with these names, where "auto" is all and "none" adds none. */
+MUST_CHECK struct error *record_choose_runtimes(const text_list *names, unsigned *runtimes);
 
 /* The words of the flags and of the recording's notes. */
 const char *backend_name(enum backend backend);

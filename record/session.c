@@ -88,6 +88,9 @@ struct record_session *session_create(const struct record_options *options, stru
     binary_set_init(&session->binaries, platform, options, &writer->description.binaries);
     tracker_init(&session->tracker, &writer->records, &session->binaries, capture,
                  capture->events.access->has_own_proc, options->unwind == UNWIND_MODE_LATER);
+    session->scripts =
+        (struct script_reader){options->runtimes, capture->sampler, {&writer->records}};
+    session->tracker.scripts = &session->scripts;
     tracker_advance(&session->tracker, writer->description.start_time);
     stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names,
                 capture->events.settings.stack_bytes);
@@ -104,6 +107,7 @@ void session_destroy(struct record_session *session)
     stacks_deinit(&session->stacks);
     kernel_names_deinit(&session->kernel_names);
     tracker_deinit(&session->tracker);
+    scripts_deinit(&session->scripts);
     binary_set_deinit(&session->binaries);
     error_destroy(session->write_failure);
     free(session);
@@ -119,6 +123,10 @@ static void flush(struct record_session *session)
 static void take_sample(void *context, const struct live_sample *sample)
 {
     struct record_session *session = context;
+    if (sample->script) {
+        scripts_hold(&session->scripts, sample->script);
+        return;
+    }
     if (!sample->fields.origin.pid) {
         session->outside_count += session->capture->events.access->pid_namespace_inode != 0;
         return;
@@ -207,6 +215,8 @@ void session_summarize(struct record_session *session, struct record_result *res
     result->was_short_of_descriptors = session->binaries.was_short_of_descriptors;
     result->gap_count = session->tracker.gaps.count;
     result->throttle_count = session->capture->throttle_count;
+    result->scripts = session->scripts.account;
+    session->scripts.account.refusal = NULL;
     result->stops = session->stacks.stops;
     session->stacks.stops = (struct stop_totals){0};
     stop_totals_sort(&result->stops);

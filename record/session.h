@@ -4,6 +4,7 @@
 #include "record/events/capture.h"
 #include "record/file/writer.h"
 #include "record/record.h"
+#include "record/runtimes/scripts.h"
 #include "record/stacks/stacks.h"
 
 struct record_session {
@@ -12,6 +13,7 @@ struct record_session {
     struct recording_writer *writer;
     struct capture *capture;
     struct binary_set binaries;
+    struct script_reader scripts;
     struct tracker tracker;
     struct kernel_names kernel_names;
     struct live_unwinder stacks;

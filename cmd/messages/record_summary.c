@@ -55,6 +55,28 @@ static void print_short_stacks(struct console *console, const struct record_resu
     }
 }
 
+static void print_script_losses(struct console *console, const struct record_result *result)
+{
+    static const char *const causes[] = {
+        [SCRIPT_NOT_WALKED] = "interpreter frames need BPF, and --unwind auto",
+        [SCRIPT_NOT_YET_KNOWN] = "their process or thread had only just started",
+        [SCRIPT_CHANGING] = "the interpreter was changing its frames",
+        [SCRIPT_CODE_GONE] =
+            "their code was freed, or their process ended, before its names could be read",
+        [SCRIPT_FORBIDDEN] = "reading their names needs CAP_SYS_PTRACE",
+    };
+    const struct script_account *scripts = &result->scripts;
+    if (scripts->refusal)
+        console_warn(console, "%s", scripts->refusal);
+    for (enum script_loss loss = SCRIPT_NOT_WALKED; loss < SCRIPT_LOSS_COUNT; loss++) {
+        const double share = percent_of(scripts->samples[loss], result->sample_count);
+        if (scripts->samples[loss])
+            (share < NOTABLE_PERCENT ? console_detail : console_warn)(
+                console, "%.1f%% of samples have no %s frames: %s", share, scripts->runtime,
+                causes[loss]);
+    }
+}
+
 static void print_losses(struct console *console, const struct record_result *result)
 {
     const uint64_t lost = result->lost_count;
@@ -176,6 +198,7 @@ void record_summary_print(struct console *console, const struct record_options *
     const uint64_t count = result->sample_count;
     print_short_stacks(console, result);
     print_losses(console, result);
+    print_script_losses(console, result);
     print_unseen(console, options, result);
     print_work_elsewhere(console, &options->target);
     AUTO_VEC byte_buffer remark = {0};

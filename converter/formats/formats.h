@@ -19,6 +19,7 @@ struct format {
     const char *name;
     const char *extension; /* With its dot. */
     bool is_table;         /* For people at a terminal. It starts with the summary's facts. */
+    bool keeps_all_frames; /* By default, since programs read it. */
     bool has_rows;         /* It takes --by, --peek and --list. */
     /* NULL where the format does not serve that command. */
     struct error *(*write_report)(const struct profile_view *view,

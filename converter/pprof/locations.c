@@ -12,7 +12,7 @@ struct segment_placement {
 };
 
 struct placed_mapping {
-    const struct code_segment *segment;
+    const struct code_segment *segment; /* NULL for an interpreter's frames. */
     struct binary_id id;
     struct elf_file *code; /* NULL unless it can give its functions' bounds. */
     uint64_t shift;
@@ -27,6 +27,7 @@ struct assembler {
     struct table mapping_index;
     struct map uses_of_start; /* By start_key(): how many mappings asked for it. */
     struct table location_index;
+    struct map script_mappings;       /* From the address of its name. */
     VEC(const char *) location_names; /* The stream's, in which equal names have one address. */
 };
 
@@ -38,6 +39,7 @@ static void assembler_deinit(struct assembler *assembler)
     vec_free(&assembler->mappings);
     table_deinit(&assembler->mapping_index);
     map_deinit(&assembler->uses_of_start);
+    map_deinit(&assembler->script_mappings);
     table_deinit(&assembler->location_index);
     vec_free(&assembler->location_names);
 }
@@ -160,10 +162,43 @@ static location_id intern_location(struct assembler *assembler, mapping_id mappi
     return id;
 }
 
+static mapping_id script_mapping(struct assembler *assembler, const char *name)
+{
+    struct profile *profile = assembler->profile;
+    if (!map_get(&assembler->script_mappings, (uintptr_t)name)) {
+        const struct pprof_mapping mapping = {.file = profile_string(profile, name),
+                                              .has_functions = true,
+                                              .has_filenames = true,
+                                              .has_line_numbers = true};
+        map_put(&assembler->script_mappings, (uintptr_t)name,
+                (void *)(uintptr_t)profile_add_mapping(profile, mapping));
+        vec_push(&assembler->mappings, (struct placed_mapping){0});
+    }
+    return (mapping_id)(uintptr_t)map_get(&assembler->script_mappings, (uintptr_t)name);
+}
+
+/* It has no system name, which pprof would take for C++ and cut "<module>" from. */
+static location_id add_script_location(struct assembler *assembler,
+                                       const struct script_line *script)
+{
+    struct profile *profile = assembler->profile;
+    struct pprof_function function = {profile_string(profile, script->name),
+                                      .start_line = script->first_line};
+    function.file = profile_string(profile, script->file);
+    const struct pprof_line line = {profile_intern_function(profile, function), script->line};
+    const location_id id =
+        profile_add_location(profile, script_mapping(assembler, script->mapping), 0);
+    profile_set_lines(profile, profile_location(profile, id), &line, 1);
+    vec_push(&assembler->location_names, NULL);
+    return id;
+}
+
 static location_id locate(struct assembler *assembler, frame_id id)
 {
     static const struct segment_placement nowhere = {0};
     const struct frame_place frame = sample_stream_frame(assembler->stream, id);
+    if (frame.script)
+        return add_script_location(assembler, frame.script);
     const struct segment_placement *placement =
         frame.segment ? place(assembler, frame.segment) : &nowhere;
     return intern_location(assembler, placement->mapping, frame.offset + placement->bias,
@@ -195,6 +230,8 @@ static void bound_functions(struct assembler *assembler)
     struct profile *profile = assembler->profile;
     vec_each (placed, &assembler->mappings) {
         const struct code_segment *segment = placed->segment;
+        if (!segment)
+            continue;
         const struct mapped_part part = {segment->offset + segment->first_bias, segment->offset,
                                          segment->end - segment->offset};
         struct elf_file *code = binary_id_is_decisive(placed->id)
@@ -215,6 +252,8 @@ static void bound_functions(struct assembler *assembler)
             vec_push(&placed->addresses, place);
     }
     vec_each (placed, &assembler->mappings) {
+        if (!placed->code)
+            continue;
         bounds_find(placed->code, &placed->addresses);
         profile_add_function_bounds(profile, placed->id, placed->segment->binary->path,
                                     &placed->addresses);

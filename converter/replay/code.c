@@ -17,6 +17,7 @@ void code_init(struct recorded_code *code, const struct recording *recording,
 void code_deinit(struct recorded_code *code)
 {
     kernel_deinit(&code->kernel);
+    script_frames_deinit(&code->scripts);
     name_store_deinit(&code->store);
     id_resolver_deinit(&code->resolver);
     binaries_deinit(&code->binaries);

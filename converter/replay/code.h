@@ -6,6 +6,7 @@
 #include "converter/replay/kernel.h"
 #include "converter/replay/options.h"
 #include "converter/replay/process.h"
+#include "converter/replay/script_frames.h"
 #include "lib/perfdata/recording.h"
 
 struct recorded_code {
@@ -14,6 +15,7 @@ struct recorded_code {
     struct recorded_binaries binaries;
     struct id_resolver resolver;
     struct name_store store;
+    struct script_frames scripts;
     struct recorded_kernel kernel;
 };
 

@@ -254,7 +254,9 @@ struct frame_place sample_stream_frame(struct sample_stream *stream, frame_id id
     const struct stack_frame *frame = frames_get(&code->store.frames, id);
     const uint32_t number = frame->key.segment;
     const struct code_segment *segment = number ? code->binaries.segments.items[number - 1] : NULL;
-    return (struct frame_place){segment, frame->key.offset, code_name_frame(code, frame, segment)};
+    return (struct frame_place){segment, frame->key.offset, code_name_frame(code, frame, segment),
+                                segment ? NULL
+                                        : script_frames_find(&code->scripts, frame->key.offset)};
 }
 
 struct elf_file *sample_stream_code(struct sample_stream *stream,

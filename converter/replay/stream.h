@@ -15,6 +15,7 @@
 #include "converter/replay/binaries.h"
 #include "converter/replay/frames.h"
 #include "converter/replay/options.h"
+#include "converter/replay/script_frames.h"
 #include "lib/profile/profile.h"
 
 /* Its texts are "" where the recording does not tell. */
@@ -62,6 +63,7 @@ struct frame_place {
     const struct code_segment *segment; /* NULL for a marker, or an address in no mapping. */
     uint64_t offset;                    /* In the file; where there is none, the address. */
     struct text_span name; /* Empty unless the device named it. Equal ones have one address. */
+    const struct script_line *script; /* Unless NULL, this is all that there is to the frame. */
 };
 
 /* Frames and segments are numbered from 1 up to these. */

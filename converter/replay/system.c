@@ -241,6 +241,8 @@ static void apply_note(struct recorded_system *system, const struct recorder_not
         struct process_state *state = state_of_pid(system, note->pid);
         state->noted_id = *note->text ? pool_keep(&system->code.binaries.strings, note->text) : "";
         state->noted_path = pool_keep(&system->code.binaries.strings, note->detail);
+    } else if (note->kind == NOTE_SCRIPT_FRAME) {
+        script_frames_note(&system->code.scripts, note);
     } else if (note->kind == NOTE_CONTAINER) {
         state_of_pid(system, note->pid)->container =
             pool_keep(&system->code.binaries.strings, note->text);

@@ -16,7 +16,8 @@ code_function_id code_intern_function(struct code_index *code, struct code_funct
         struct code_function *known = &code->functions.items[id];
         if (known->name != function.name || known->kind != function.kind ||
             known->is_in_kernel != function.is_in_kernel ||
-            (binary_matters && known->binary != function.binary))
+            (binary_matters && (known->binary != function.binary ||
+                                (function.is_script && known->file != function.file))))
             continue;
         known->is_always_inlined &= function.is_always_inlined;
         known->file = known->file ? known->file : function.file;
@@ -82,6 +83,7 @@ static struct code_function function_in(struct code_index *code, const struct pr
     return (struct code_function){
         .binary = pool_intern_bytes(&code->strings, binary, strnlen(binary, LONGEST_BINARY_NAME)),
         .is_in_kernel = code_is_in_host_kernel(kind),
+        .is_script = kind == CODE_SCRIPT,
     };
 }
 

@@ -26,6 +26,7 @@ struct code_function {
     enum function_kind kind;
     bool is_in_kernel;
     bool is_always_inlined;
+    bool is_script; /* Then one file's "main" is not another's. */
 };
 
 /* One frame of a stack: a line of a function. */

@@ -76,8 +76,12 @@ static void write_row(const struct profile_view *view, const struct screen *scre
         add_figure(&line, layout, share, measure_amount(&view->measure, weights[i]).text);
     }
     add_binary(&line, layout, code_text(row->code, function->binary));
-    AUTO_FREE char *name = xasprintf("%s%s", code_text(row->code, function->name),
-                                     function->is_always_inlined ? " (inlined)" : "");
+    const char *file = function->is_script && row->code == view->code
+                           ? path_base_name(code_text(row->code, function->file))
+                           : "";
+    const char *remark = function->is_always_inlined ? "inlined" : file;
+    AUTO_FREE char *name =
+        xasprintf(*remark ? "%s (%s)" : "%s%s", code_text(row->code, function->name), remark);
     screen_row(screen, output, function->kind == FUNCTION_NAMED ? TONE_PLAIN : TONE_FAINT,
                buffer_text(&line), name);
 }

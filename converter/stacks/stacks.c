@@ -258,11 +258,29 @@ static void push_kernel_callers(struct stack_builder *builder, struct cursor *ch
     }
 }
 
+/* It is a callee of the native frame that the chain has before it. False for any other address. */
+static bool push_script_frame(struct stack_builder *builder, uint64_t address)
+{
+    const uint64_t noted = address & ~SCRIPT_ADDRESS_UNPLACED;
+    if (!script_frames_find(&builder->code->scripts, noted))
+        return false;
+    const frame_id id = frames_intern(&builder->code->store.frames, (struct frame_key){noted});
+    vec_push(&builder->stack, id);
+    if (noted == address && builder->stack.count > 1) {
+        frame_id *last = vec_last(&builder->stack);
+        last[0] = last[-1];
+        last[-1] = id;
+    }
+    return true;
+}
+
 /* Pushes one address and, if it is the user's first, its callers. False once the stack is whole. */
 static bool push_from_chain(struct stack_builder *builder, struct chain_walk *walk,
                             uint64_t address)
 {
     const bool is_user = walk->mode == MODE_USER;
+    if (walk->source == FROM_RECORDER && push_script_frame(builder, address))
+        return true;
     if (is_user && walk->source == FROM_STACK_COPY)
         return false;
     walk->last_address = address - !walk->is_interrupted;

@@ -1,13 +1,6 @@
 #include "lib/base/lines.h"
 
-static void append_utf8(byte_buffer *text, uint32_t code_point)
-{
-    static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    const int trailing = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    vec_push(text, (uint8_t)(lead_bits[trailing] | code_point >> (6 * trailing)));
-    for (int i = trailing - 1; i >= 0; i--)
-        vec_push(text, (uint8_t)(0x80 | (code_point >> (6 * i) & 0x3f)));
-}
+#include "lib/base/text.h"
 
 void lines_append_utf16(byte_buffer *text, struct cursor units)
 {
@@ -15,7 +8,7 @@ void lines_append_utf16(byte_buffer *text, struct cursor units)
         uint32_t code_point = cursor_u16(&units);
         if (code_point >= 0xd800 && code_point < 0xdc00)
             code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (cursor_u16(&units) & 0x3ff));
-        append_utf8(text, code_point);
+        text_append_utf8(text, code_point);
     }
 }
 

@@ -121,6 +121,15 @@ size_t text_decode_utf8(const char *text, size_t length, uint32_t *code_point)
     return value < smallest[size] || value > 0x10ffff || is_surrogate ? 0 : size;
 }
 
+void text_append_utf8(byte_buffer *text, uint32_t code_point)
+{
+    static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
+    const int trailing = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    vec_push(text, (uint8_t)(lead_bits[trailing] | code_point >> (6 * trailing)));
+    for (int i = trailing - 1; i >= 0; i--)
+        vec_push(text, (uint8_t)(0x80 | (code_point >> (6 * i) & 0x3f)));
+}
+
 char *text_to_utf8(const char *text, size_t length)
 {
     byte_buffer valid = {0};

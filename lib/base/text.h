@@ -33,6 +33,8 @@ bool text_parse_hex(const char *text, uint64_t *value);
 /* The length of the UTF-8 character at `text`, which it stores, or 0 if the bytes are invalid. */
 size_t text_decode_utf8(const char *text, size_t length, uint32_t *code_point);
 
+void text_append_utf8(byte_buffer *text, uint32_t code_point);
+
 /* A copy with U+FFFD for each byte that is not valid UTF-8. The caller frees it. */
 char *text_to_utf8(const char *text, size_t length);
 

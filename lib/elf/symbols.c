@@ -285,6 +285,21 @@ static bool table_defines(struct elf_file *file, unsigned section_type,
     return false;
 }
 
+bool elf_exported_symbol(struct elf_file *file, const char *name, struct elf_symbol *found)
+{
+    struct symbol_table table = symbol_table_of(file, SHT_DYNSYM);
+    if (!table.entries.left)
+        table = symbol_table_of(file, SHT_SYMTAB);
+    GElf_Sym symbol;
+    for (size_t i = 1; symbol_table_get(&table, i, &symbol); i++) {
+        if (symbol.st_shndx != SHN_UNDEF && text_equals(symbol_table_name(&table, &symbol), name)) {
+            *found = (struct elf_symbol){symbol.st_value, symbol.st_value + symbol.st_size, name};
+            return true;
+        }
+    }
+    return false;
+}
+
 bool elf_may_define(struct elf_file *file, bool (*is_wanted)(const char *name))
 {
     if (!file)

@@ -22,6 +22,9 @@ const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, uin
 /* The address of any defined symbol in the file's own table, such as the kernel's _text. */
 bool elf_symbol_address(struct elf_file *file, const char *name, uint64_t *address);
 
+/* A dynamic symbol of any kind, which strip keeps. In a static program, any symbol. */
+bool elf_exported_symbol(struct elf_file *file, const char *name, struct elf_symbol *found);
+
 /* False only if no name that elf_symbols_create would find passes the test. It builds no table. */
 bool elf_may_define(struct elf_file *file, bool (*is_wanted)(const char *name));
 

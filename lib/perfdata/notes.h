@@ -17,6 +17,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define NOTE_MAGIC UINT64_C(0x74726f7066726570)
@@ -47,7 +48,26 @@ enum note_kind {
      * at the time in `detail`, in decimal, or later.
      */
     NOTE_CONTESTED = 5,
+    /*
+     * In every process's chains, `address` stands for a line of the script function `text`.
+     * `detail` is the runtime's mapping, such as "[python]", and then the file. The low half of
+     * `size` is the line, and the high half the function's first.
+     */
+    NOTE_SCRIPT_FRAME = 6,
 };
+
+/*
+ * A script frame's address is this plus a number. In a chain, the frames follow the native one that
+ * runs them, innermost first, though they are its callees. With the second bit, that native frame
+ * is past the point where the stack stops short.
+ */
+#define SCRIPT_ADDRESS_BASE UINT64_C(0xfe5c000000000000)
+#define SCRIPT_ADDRESS_UNPLACED (UINT64_C(1) << 32)
+
+static inline bool address_is_script_frame(uint64_t address)
+{
+    return (address & ~(2 * SCRIPT_ADDRESS_UNPLACED - 1)) == SCRIPT_ADDRESS_BASE;
+}
 
 #define NOTE_FACT_RECORDER "recorder"         /* Its name and version. */
 #define NOTE_FACT_UNWIND "unwind"             /* auto, fp or later. */

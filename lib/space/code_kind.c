@@ -36,6 +36,8 @@ enum code_kind code_kind_of(const char *path)
         return CODE_KERNEL;
     if (text_equals(path, MISSED_MAPPING))
         return CODE_MISSED;
+    if (text_equals(path, "[python]"))
+        return CODE_SCRIPT;
     if (starts_with_any(path, guest))
         return CODE_GUEST;
     if (starts_with_any(path, generated_by_kernel))

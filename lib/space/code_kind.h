@@ -19,6 +19,7 @@ enum code_kind {
     CODE_VDSO,          /* And the other pages that the kernel lends a process. */
     CODE_ANONYMOUS,     /* Generated code. */
     CODE_MISSED,
+    CODE_SCRIPT, /* An interpreter's frames, which have lines and no addresses. */
 };
 
 /* Tells from a mapping's name. */

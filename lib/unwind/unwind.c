@@ -330,6 +330,7 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
         }
         walk.current = &result->frames[result->count++];
         *walk.current = next;
+        walk.current->sp = walk.frame.registers.values[arch->sp];
         prefetch_stack(&walk);
     } while (can_walk && step_any_way(&walk, &next, &result->end));
     if (result->end == STOP_COPY_TOO_SMALL && first_fp)

@@ -90,6 +90,7 @@ struct unwind_sample {
 struct unwind_frame {
     uint64_t address;    /* Unadjusted, but without authentication bits. */
     bool is_interrupted; /* The leaf, or a frame under a signal handler; else a return address. */
+    uint64_t sp;         /* Its stack pointer, or 0 if that is not known. */
 };
 
 struct unwind_result {

@@ -115,6 +115,7 @@ struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
         .pid_namespace_inode = access->pid_namespace_inode,
         .layout = platform->registers->layout,
         .stack_bytes = (uint32_t)options->stack_bytes,
+        .walks_scripts = options->walks_scripts && options->stack_bytes,
         .wakeup_bytes = (uint32_t)(options->ring_bytes / 4),
     };
     TRY(count_cpus(&made->cpu_count));
@@ -185,6 +186,14 @@ bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample)
     struct cursor bytes;
     if (!bpf_ring_peek(&sampler->ring, &bytes))
         return false;
+    const struct script_record *script = (const void *)bytes.next;
+    if (script->flags & SAMPLER_IS_SCRIPT) {
+        /* A perf event may have taken the time of the same sample a moment earlier. */
+        const uint64_t lead = bpf_sampler_leaves_kernel_samples(sampler) ? SCRIPT_TIME_SLACK : 0;
+        *sample = (struct live_sample){
+            {{script->pid, script->tid, script->time - lead, script->cpu}}, .script = script};
+        return true;
+    }
     const struct sampler_record *record = (const void *)cursor_bytes(&bytes, sizeof *record);
     *sample = (struct live_sample){{
         .origin = {record->pid, record->tid, record->time, record->cpu},
@@ -230,4 +239,20 @@ void bpf_sampler_learn(struct bpf_sampler *sampler, struct stack_reading reading
     if (end)
         bpf_map__update_elem(sampler->skeleton->maps.stack_ends, &reading.tid, sizeof reading.tid,
                              &end, sizeof end, BPF_ANY);
+}
+
+bool bpf_sampler_set_script_process(struct bpf_sampler *sampler, uint32_t pid,
+                                    const struct script_process *process)
+{
+    const struct bpf_map *map = sampler->skeleton->maps.script_processes;
+    return sampler->settings.walks_scripts &&
+           (process ? bpf_map__update_elem(map, &pid, sizeof pid, process, sizeof *process, BPF_ANY)
+                    : bpf_map__delete_elem(map, &pid, sizeof pid, 0)) == 0;
+}
+
+void bpf_sampler_set_script_thread(struct bpf_sampler *sampler, uint32_t tid,
+                                   struct script_thread thread)
+{
+    bpf_map__update_elem(sampler->skeleton->maps.script_threads, &tid, sizeof tid, &thread,
+                         sizeof thread, BPF_ANY);
 }

@@ -1,6 +1,7 @@
 /* The BPF backend: the loaded program, and the samples that it takes. */
 #pragma once
 
+#include "bpf/scripts.h"
 #include "lib/base/observer.h"
 #include "record/events/sample.h"
 #include "record/host/access.h"
@@ -13,6 +14,7 @@ struct bpf_sampler_options {
     size_t stack_bytes; /* 0 walks frame pointers. */
     size_t ring_bytes;  /* A power of two. */
     const struct observer *observer;
+    bool walks_scripts;
 };
 
 struct bpf_sampler;
@@ -41,3 +43,9 @@ uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler);
 
 /* Fits the thread's later copies to what unwinding this one showed. */
 void bpf_sampler_learn(struct bpf_sampler *sampler, struct stack_reading reading);
+
+/* Has the program walk this process's interpreter or, for NULL, no longer. False if it cannot. */
+bool bpf_sampler_set_script_process(struct bpf_sampler *sampler, uint32_t pid,
+                                    const struct script_process *process);
+void bpf_sampler_set_script_thread(struct bpf_sampler *sampler, uint32_t tid,
+                                   struct script_thread thread);

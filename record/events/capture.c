@@ -65,9 +65,13 @@ struct error *capture_init(struct capture *capture, const struct host_platform *
     if (options->unwind == UNWIND_MODE_LATER)
         capture->stack_bytes = MIN_OF(capture->stack_bytes, LARGEST_STACK_COPY);
     if (options->backend != BACKEND_PERF) {
-        const struct bpf_sampler_options wanted = {platform, access, capture->stack_bytes,
+        const struct bpf_sampler_options wanted = {platform,
+                                                   access,
+                                                   capture->stack_bytes,
                                                    bpf_ring_bytes(platform, options),
-                                                   options->observer};
+                                                   options->observer,
+                                                   options->runtimes &&
+                                                       options->unwind == UNWIND_MODE_AUTO};
         capture->why_not_bpf = bpf_sampler_create(&wanted, &capture->sampler);
         if (capture->why_not_bpf && options->backend == BACKEND_BPF)
             return TAKE(capture->why_not_bpf);

@@ -4,10 +4,15 @@
 #include "lib/perfdata/emit.h"
 #include "lib/unwind/unwind.h"
 
+/* How far apart a perf event and the BPF program may put the time of one sample, in nanoseconds. */
+#define SCRIPT_TIME_SLACK 1000000
+
 struct live_sample {
     struct emitted_sample fields; /* Its user chain, if any, is from frame pointers. */
     bool knows_stack_end;         /* The program said where it is, so there is nothing to learn. */
     struct goroutine_copy goroutine;
+    /* Unless NULL, this is no sample, but the interpreter's frames for the next one on its CPU. */
+    const struct script_record *script;
 };
 
 /* The record has its event, and is aligned to 8 bytes. False if it is too short. */

@@ -105,6 +105,7 @@ bool proc_status_of(uint32_t tid, struct proc_status *status)
     AUTO_FREE char *text = proc_read_of(tid, "status");
     status->pid = last_number_of(text, "Tgid:", tid);
     status->inner_pid = last_number_of(text, "NStgid:", status->pid);
+    status->inner_tid = last_number_of(text, "NSpid:", tid);
     status->user = last_number_of(text, "Uid:", geteuid());
     return text != NULL;
 }

@@ -32,6 +32,7 @@ void proc_list_threads(uint32_t pid, id_list *tids);
 struct proc_status {
     uint32_t pid;       /* Of the thread's process. */
     uint32_t inner_pid; /* What the process calls itself, in its own PID namespace. */
+    uint32_t inner_tid; /* And what the thread does. */
     uint32_t user;      /* Who owns the files that it makes. */
 };
 bool proc_status_of(uint32_t tid, struct proc_status *status);

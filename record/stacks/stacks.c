@@ -1,6 +1,7 @@
 #include "record/stacks/stacks.h"
 
 #include "lib/base/clock.h"
+#include "record/runtimes/scripts.h"
 #include "record/tasks/mappings.h"
 #include "record/tasks/snapshot.h"
 
@@ -197,16 +198,22 @@ static enum stop_cause count_stop(struct live_unwinder *stacks, const struct liv
     return cause;
 }
 
-/* With the markers that notes.h describes. */
-static struct call_chain chain_of_result(struct live_unwinder *stacks)
+/* With the markers and the script frames that notes.h describes. */
+static struct call_chain chain_of_result(struct live_unwinder *stacks,
+                                         const placed_script_list *scripts)
 {
     const struct unwind_result *result = stacks->result;
+    size_t next = 0;
     stacks->chain.count = 0;
     for (size_t i = 0; i < result->count; i++) {
         if (i > 0 && result->frames[i].is_interrupted)
             vec_push(&stacks->chain, CONTEXT_USER);
         vec_push(&stacks->chain, result->frames[i].address);
+        for (; next < scripts->count && scripts->items[next].native == i; next++)
+            vec_push(&stacks->chain, scripts->items[next].address);
     }
+    for (; next < scripts->count; next++)
+        vec_push(&stacks->chain, scripts->items[next].address | SCRIPT_ADDRESS_UNPLACED);
     if (result->end != STOP_AT_ROOT)
         vec_push(&stacks->chain, CONTEXT_USER);
     return (struct call_chain){stacks->chain.items, stacks->chain.count};
@@ -237,9 +244,11 @@ static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread
 
 /* A stack that is to be stored is unwound too, for the names that cannot wait. */
 static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct thread *thread,
-                                            struct live_sample *sample)
+                                            struct live_sample *sample, struct sample_id origin)
 {
     unwind(stacks, sample);
+    const placed_script_list *scripts =
+        scripts_frames(stacks->tracker->scripts, origin, stacks->tracker->time, stacks->result);
     const struct stack_reading reading = {
         .tid = thread->tid,
         .sp = register_of(stacks, sample, stacks->platform->registers->sp),
@@ -252,7 +261,7 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
         prepare_to_store(stacks, thread, reading.sp, sample);
         return reading;
     }
-    sample->fields.user_chain = chain_of_result(stacks);
+    sample->fields.user_chain = chain_of_result(stacks, scripts);
     if (stacks->result->end != STOP_AT_ROOT)
         sample->fields.stop_cause = count_stop(stacks, sample);
     return reading;
@@ -276,7 +285,7 @@ bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
 
     const bool is_unwound = has_user_stack(stacks, &sample);
     if (is_unwound) {
-        *reading = take_user_stack(stacks, thread, &sample);
+        *reading = take_user_stack(stacks, thread, &sample, taken->fields.origin);
     } else {
         sample.fields.abi = REGISTER_ABI_NONE;
         sample.fields.stack.left = 0;

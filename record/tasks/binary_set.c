@@ -51,6 +51,7 @@ void binary_set_init(struct binary_set *binaries, const struct host_platform *pl
 
 static void close_binary(struct live_binary *binary)
 {
+    free(TAKE(binary->interpreter));
     unwind_module_destroy(TAKE(binary->module));
     vdso_deinit(&binary->vdso);
     mapped_file_deinit(&binary->file);

@@ -33,7 +33,8 @@ struct live_binary {
     struct unwind_module *module;
     struct vdso vdso; /* For a vDSO that we have a copy of. */
 
-    bool is_sampled, was_sought;
+    struct interpreter *interpreter; /* If it has one, once `was_examined`. */
+    bool is_sampled, was_sought, was_examined;
     uint64_t last_mapped;  /* The number of the last sweep that found it in use. */
     uint64_t last_checked; /* The number of a round. */
 };

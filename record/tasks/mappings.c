@@ -3,6 +3,7 @@
 #include "lib/jit/formats.h"
 #include "lib/jit/runtimes.h"
 #include "lib/perfdata/emit.h"
+#include "record/runtimes/scripts.h"
 #include "record/tasks/data_segments.h"
 
 struct live_binary *mappings_open(struct tracker *tracker, const struct task_change *change,
@@ -35,11 +36,32 @@ static struct region region_of(const struct memory_mapping *mapping, struct live
     return (struct region){mapping->start, mapping->end, mapping->file_offset, {.binary = binary}};
 }
 
+static void look_for_interpreter(struct tracker *tracker, uint32_t pid,
+                                 const struct memory_mapping *mapping, struct live_binary *binary)
+{
+    struct elf_file *file = binary->file.elf;
+    if (!tracker->scripts || binary->kind != BINARY_FILE || !file)
+        return;
+    if (!binary->was_examined) {
+        binary->interpreter = scripts_recognize(tracker->scripts, file);
+        elf_file_release_pages(file);
+    }
+    binary->was_examined = true;
+    uint64_t address;
+    /* The mapping's first page may also hold the end of another segment. */
+    const uint64_t middle = (mapping->end - mapping->start) / 2;
+    if (binary->interpreter &&
+        elf_file_address_of_offset(file, mapping->file_offset + middle, &address))
+        scripts_add(tracker->scripts, pid, binary->interpreter, binary->path,
+                    mapping->start + middle - address);
+}
+
 /* The file's identity goes in the record if it fits there, and else in a note before it. */
 static void map_and_emit(struct tracker *tracker, struct process *process,
                          struct task_change change, struct live_binary *binary)
 {
     space_map(&process->space, region_of(&change.mapping, binary));
+    look_for_interpreter(tracker, process->pid, &change.mapping, binary);
     const char *id = binary_id_text(binary->id);
     const bool is_file_of_code = binary->kind == BINARY_GENERATED && binary->file.fd >= 0;
     change.origin.time = tracker->time;

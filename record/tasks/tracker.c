@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/perfdata/emit.h"
+#include "record/runtimes/scripts.h"
 #include "record/tasks/mappings.h"
 #include "record/tasks/resync.h"
 #include "record/tasks/snapshot.h"
@@ -29,6 +30,8 @@ static void release_process(void *context, struct process *process)
     struct tracker *tracker = context;
     catch_up(tracker, tracked);
     map_remove(&tracker->watched, process->pid);
+    if (tracker->scripts)
+        scripts_remove(tracker->scripts, process->pid);
     jit_names_destroy(tracked->jit);
     map_deinit(&tracked->noted_vdso_functions);
     space_deinit(&tracked->awaited);
@@ -138,6 +141,8 @@ static void apply_fork(struct tracker *tracker, const struct task_change *change
     emit_change(tracker->out, change);
     if (inherits)
         thread->process->data = xmemdup(&inherited, sizeof inherited);
+    if (inherits && tracker->scripts)
+        scripts_fork(tracker->scripts, change->parent_pid, child.pid);
 }
 
 static void apply_map(struct tracker *tracker, struct queued_change *queued)
@@ -337,6 +342,11 @@ uint64_t tracker_watch_maps(struct tracker *tracker)
     }
     if (pause == UINT64_MAX)
         map_deinit(&tracker->watched);
+    /* An interpreter's frames are not walked until its mapping or its fork has been applied. */
+    for (size_t i = tracker->next_queued; tracker->scripts && i < tracker->queue.count; i++)
+        if (tracker->queue.items[i].change.kind == CHANGE_MAP ||
+            tracker->queue.items[i].change.kind == CHANGE_FORK)
+            return MIN_OF(pause, NANOS_PER_MILLI);
     return pause;
 }
 

@@ -46,7 +46,8 @@ struct queued_change {
 struct tracker {
     byte_buffer *out;
     struct binary_set *binaries;
-    struct capture *capture; /* NULL if nothing but the listener is fed. */
+    struct capture *capture;       /* NULL if nothing but the listener is fed. */
+    struct script_reader *scripts; /* Or NULL. The caller sets it. */
     struct tasks tasks;
     bool has_proc, stores_stacks;
     char *own_container;
@@ -92,7 +93,7 @@ struct thread *tracker_thread(struct tracker *tracker, uint32_t pid, uint32_t ti
 /* Likewise for a sample, which may show that the process has moved to a container. */
 struct thread *tracker_sampled_thread(struct tracker *tracker, struct sample_id origin);
 
-/* Reads the perf maps that need watching. Returns the nanoseconds until they do again. */
+/* Reads the perf maps that need watching. Returns the nanoseconds until the next round is due. */
 uint64_t tracker_watch_maps(struct tracker *tracker);
 
 /* Notes late names of generated code, and lets go of ended processes and of their binaries. */

@@ -1,0 +1,124 @@
+/* Copies the frames of a process's interpreter. See scripts.h. */
+#pragma once
+
+#include "bpf/draft.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, SCRIPT_PROCESSES);
+    __type(key, __u32);
+    __type(value, struct script_process);
+} script_processes SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, SCRIPT_THREADS);
+    __type(key, __u32);
+    __type(value, struct script_thread);
+} script_threads SEC(".maps");
+
+struct seen_marks {
+    __u32 marks[SCRIPT_SEEN_MARKS];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct seen_marks);
+} script_marks SEC(".maps");
+
+/* Code or a thread that the recorder has yet to read may be gone soon, so it is woken. */
+static __always_inline void note_seen(struct script_draft *walk, struct seen_marks *seen,
+                                      __u64 mark)
+{
+    mark = script_mix(mark, walk->record.pid);
+    __u32 *slot = &seen->marks[mark >> 32 & (SCRIPT_SEEN_MARKS - 1)];
+    walk->news |= *slot ^ (__u32)mark;
+    *slot = (__u32)mark;
+}
+
+/* A program's only thread needs no looking up, so even its first sample has frames. */
+static __always_inline __u64 find_thread(const struct script_process *process,
+                                         const struct script_record *record)
+{
+    const struct script_layout *layout = &process->layout;
+    const struct script_thread *known = bpf_map_lookup_elem(&script_threads, &record->tid);
+    if (known && script_word(0, layout, known->state + layout->thread_id) == known->id)
+        return known->state;
+    const __u64 interpreter = script_word(0, layout, process->root + layout->first_interpreter);
+    const __u64 state = script_word(0, layout, interpreter + layout->first_thread);
+    const __u64 others = script_word(0, layout, interpreter + layout->next_interpreter) |
+                         script_word(0, layout, state + layout->next_thread);
+    return record->tid == record->pid && !others ? state : 0;
+}
+
+/* All ones if `value` is at least `least`, which are both small. The verifier has no branch to
+ * follow. */
+static __always_inline __u64 mask_if_at_least(__u64 value, __u64 least)
+{
+    __u64 difference = least - 1 - value;
+    barrier_var(difference);
+    return (__u64)((__s64)difference >> 63);
+}
+
+/* A field that is NO_FIELD reads as 0, since no read is made that far off. */
+static __always_inline __u64 optional_word(const struct script_layout *layout, __u64 base,
+                                           __u32 offset)
+{
+    const __u64 is_absent = mask_if_at_least(offset, NO_FIELD);
+    __u64 word = 0;
+    __u64 size = ~is_absent;
+    barrier_var(size);
+    bpf_probe_read_user(&word, size & sizeof word, (const void *)(base + offset));
+    return word & layout->word_mask;
+}
+
+static __always_inline void copy_frame(struct script_draft *walk,
+                                       const struct script_layout *layout, struct seen_marks *seen,
+                                       struct script_frame *copy)
+{
+    const __u64 frame = walk->frame;
+    const __u64 is_entry = mask_if_at_least(
+        optional_word(layout, frame, layout->frame_entry) & 0xff, layout->least_entry);
+    const __u64 is_shim = is_entry & mask_if_at_least(layout->entry_is_shim, 1);
+    copy->anchor = is_entry & ((is_shim & frame) | (~is_shim & walk->call) | 1);
+    walk->call = (walk->call & ~is_entry) |
+                 (optional_word(layout, walk->call, layout->call_previous) & is_entry);
+    walk->frame = script_word(0, layout, frame + layout->frame_previous);
+    copy->position = script_word(0, layout, frame + layout->frame_position) & layout->position_mask;
+    copy->code = script_word(0, layout, frame + layout->frame_code) & layout->code_mask & ~is_shim;
+    if (!copy->code)
+        return;
+    copy->mark = script_mark(0, layout, copy->code);
+    note_seen(walk, seen, copy->mark);
+}
+
+/* False if the process has no interpreter that we know. */
+static __always_inline bool walk_script(struct script_draft *walk)
+{
+    const __u32 only_key = 0;
+    struct script_record *record = &walk->record;
+    const struct script_process *process = bpf_map_lookup_elem(&script_processes, &record->pid);
+    struct seen_marks *seen = bpf_map_lookup_elem(&script_marks, &only_key);
+    if (!process || !seen)
+        return false;
+    const struct script_layout *layout = &process->layout;
+    const __u64 state = find_thread(process, record);
+    walk->news = record->count = 0;
+    record->outcome = SCRIPT_UNKNOWN_THREAD;
+    if (!state) {
+        note_seen(walk, seen, record->tid);
+        return true;
+    }
+    walk->call = optional_word(layout, state, layout->thread_call);
+    walk->frame = optional_word(layout, state, layout->thread_frame) |
+                  optional_word(layout, walk->call, layout->call_frame);
+#pragma nounroll
+    for (__u32 i = 0; i < SCRIPT_FRAMES && walk->frame; i++) {
+        copy_frame(walk, layout, seen, &record->frames[i]);
+        record->count++;
+    }
+    record->outcome = walk->frame ? SCRIPT_TOO_DEEP : SCRIPT_WHOLE;
+    return true;
+}

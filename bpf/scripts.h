@@ -1,0 +1,114 @@
+/*
+ * An interpreter's frames, as the BPF program and the recorder both see them.
+ *
+ * They are gone by the time the recorder reads a sample, so the program walks them (script_walk.h),
+ * steered by the offsets that the recorder gives it for each process. The recorder reads the names
+ * later, and believes them only if the code still has the mark that the program saw.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define SCRIPT_FRAMES 192
+#define SCRIPT_PROCESSES 4096
+#define SCRIPT_THREADS 8192
+#define SCRIPT_SEEN_MARKS 16384
+#define SCRIPT_MARKED_TEXT_BYTES 31
+
+/* For a field that this version lacks. */
+#define NO_FIELD 0xffffffffU
+
+/* Offsets in bytes. Every target is little-endian. */
+struct script_layout {
+    __u64 word_mask, code_mask, position_mask;
+    __u32 first_interpreter, next_interpreter, first_thread, next_thread, thread_id;
+    /* A call is the record that one run of the evaluation loop keeps on the native stack. */
+    __u32 thread_call, call_previous;
+    __u32 thread_frame, call_frame; /* The innermost frame is in one of the two. */
+    __u32 frame_previous, frame_code, frame_position;
+    /* The frame ends a call if the byte there is at least this. Without the field, each does. */
+    __u32 frame_entry, least_entry;
+    __u32 entry_is_shim; /* It then has no code of ours, and is itself on the native stack. */
+    __u32 code_name, code_file, code_lines, code_first_line;
+    __u32 text_length, text_bytes;
+    __u32 unused;
+};
+
+struct script_process {
+    __u64 root;
+    struct script_layout layout;
+};
+
+/* What the recorder has found for a thread. It holds while the state still has that ID. */
+struct script_thread {
+    __u64 state, id;
+};
+
+struct script_frame {
+    __u64 code; /* 0 for a shim. */
+    __u64 position, mark;
+    /* For the outermost frame of a call: an address in the native frame that runs it, or 1. */
+    __u64 anchor;
+};
+
+enum script_outcome {
+    SCRIPT_WHOLE,
+    SCRIPT_TOO_DEEP,
+    SCRIPT_UNKNOWN_THREAD,
+};
+
+/* It comes before its sample, which may be in another ring. It starts as a sampler_record does. */
+struct script_record {
+    __u64 time, unused;
+    __u32 pid, tid, cpu, flags;
+    __u32 outcome, count;
+    struct script_frame frames[SCRIPT_FRAMES]; /* Innermost first. */
+};
+
+/* Whoever includes this reads the target: a failed read gives zeros. */
+#ifdef __bpf__
+#define SCRIPT_INLINE static __always_inline
+#define script_read(target, bytes, size, address)                                                  \
+    ((void)(target), bpf_probe_read_user(bytes, size, (const void *)(address)))
+#else
+#define SCRIPT_INLINE static inline
+void script_read(__u32 pid, void *bytes, __u32 size, __u64 address);
+#endif
+
+SCRIPT_INLINE __u64 script_word(__u32 pid, const struct script_layout *layout, __u64 address)
+{
+    __u64 word = 0;
+    script_read(pid, &word, sizeof word, address);
+    return word & layout->word_mask;
+}
+
+SCRIPT_INLINE __u64 script_mix(__u64 mark, __u64 word)
+{
+    mark = (mark ^ word) * 0x9e3779b97f4a7c15ULL;
+    return mark ^ mark >> 29;
+}
+
+SCRIPT_INLINE __u64 script_mark_text(__u32 pid, const struct script_layout *layout, __u64 mark,
+                                     __u64 text)
+{
+    const __u64 length = script_word(pid, layout, text + layout->text_length);
+    __u64 size = length < SCRIPT_MARKED_TEXT_BYTES ? length : SCRIPT_MARKED_TEXT_BYTES;
+    __u64 end[4] = {0};
+    __asm__ volatile("" : "+r"(size)); /* The verifier needs the mask that follows. */
+    script_read(pid, end, (__u32)(size & SCRIPT_MARKED_TEXT_BYTES),
+                text + layout->text_bytes + length - size);
+    mark = script_mix(script_mix(mark, text), length);
+    return script_mix(script_mix(script_mix(script_mix(mark, end[0]), end[1]), end[2]), end[3]);
+}
+
+/* Freed code soon gives its address, and those of its strings, to other code. So texts count too.
+ */
+SCRIPT_INLINE __u64 script_mark(__u32 pid, const struct script_layout *layout, __u64 code)
+{
+    __u64 mark = script_mix(code, (__u32)script_word(pid, layout, code + layout->code_first_line));
+    mark = script_mark_text(pid, layout, mark, script_word(pid, layout, code + layout->code_name));
+    mark = script_mark_text(pid, layout, mark, script_word(pid, layout, code + layout->code_file));
+    const __u64 lines = script_word(pid, layout, code + layout->code_lines);
+    return script_mix(script_mix(mark, lines),
+                      script_word(pid, layout, lines + layout->text_length));
+}

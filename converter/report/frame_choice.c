@@ -1,0 +1,58 @@
+#include "converter/report/frame_choice.h"
+
+#include "lib/space/code_kind.h"
+
+enum mapping_role {
+    ROLE_OTHER,
+    ROLE_SCRIPT,
+    ROLE_INTERPRETER,
+};
+
+static uint8_t *role_of(const struct profile *profile, uint8_t *roles, location_id id)
+{
+    return &roles[profile_location(profile, id)->mapping];
+}
+
+/* An interpreter's binary is the one whose frames run script frames. */
+static void find_interpreters(const struct profile *profile, uint8_t *roles)
+{
+    vec_each (sample, &profile->samples)
+        for (uint32_t i = 1; i < sample->depth; i++)
+            if (*role_of(profile, roles, sample->stack[i - 1]) == ROLE_SCRIPT &&
+                *role_of(profile, roles, sample->stack[i]) == ROLE_OTHER &&
+                profile_location(profile, sample->stack[i])->mapping)
+                *role_of(profile, roles, sample->stack[i]) = ROLE_INTERPRETER;
+}
+
+static void drop_frames(const struct profile *profile, uint8_t *roles, enum mapping_role role,
+                        struct pprof_sample *sample)
+{
+    bool has_script = false;
+    for (uint32_t i = 0; i < sample->depth; i++)
+        has_script |= *role_of(profile, roles, sample->stack[i]) == ROLE_SCRIPT;
+    if (!has_script)
+        return;
+    uint32_t depth = 0;
+    for (uint32_t i = 0; i < sample->depth; i++)
+        if (*role_of(profile, roles, sample->stack[i]) != role)
+            sample->stack[depth++] = sample->stack[i];
+    sample->depth = depth;
+}
+
+void frame_choice_apply(enum frame_choice choice, struct profile *profile)
+{
+    AUTO_FREE uint8_t *roles = xcalloc(profile->mappings.count + 1, 1);
+    bool has_scripts = false;
+    for (mapping_id id = 1; id <= profile->mappings.count; id++) {
+        if (code_kind_of(profile_text(profile, profile_mapping(profile, id)->file)) == CODE_SCRIPT)
+            roles[id] = ROLE_SCRIPT;
+        has_scripts |= roles[id] == ROLE_SCRIPT;
+    }
+    if (!has_scripts || choice == FRAMES_ALL)
+        return;
+    find_interpreters(profile, roles);
+    vec_each (sample, &profile->samples)
+        drop_frames(profile, roles, choice == FRAMES_SCRIPT ? ROLE_INTERPRETER : ROLE_SCRIPT,
+                    sample);
+    profile_forget_indexes(profile);
+}

@@ -1,0 +1,174 @@
+#include "record/runtimes/scripts.h"
+
+#include <errno.h>
+
+#include "lib/base/clock.h"
+
+/* A thread that has no state is looked for again after this long. */
+#define THREAD_SEARCH_INTERVAL (2 * NANOS_PER_MILLI)
+
+struct scripted_process {
+    struct interpreter interpreter;
+    uint64_t serial;
+    uint64_t next_search_time;
+    bool is_walked;
+};
+
+void scripts_deinit(struct script_reader *scripts)
+{
+    map_each (entry, &scripts->processes)
+        free(entry->value);
+    map_each (entry, &scripts->waiting)
+        free(entry->value);
+    map_deinit(&scripts->processes);
+    map_deinit(&scripts->waiting);
+    script_names_deinit(&scripts->names);
+    vec_free(&scripts->placed);
+    free(scripts->account.refusal);
+}
+
+struct interpreter *scripts_recognize(const struct script_reader *scripts, struct elf_file *file)
+{
+    const struct runtime *runtime;
+    for (size_t i = 0; (runtime = runtime_at(i)); i++) {
+        struct interpreter found = {runtime};
+        if (scripts->runtimes >> i & 1 && runtime->recognize(file, &found))
+            return xmemdup(&found, sizeof found);
+    }
+    return NULL;
+}
+
+static void start(struct script_reader *scripts, uint32_t pid, struct scripted_process process)
+{
+    process.is_walked =
+        scripts->sampler && !*process.interpreter.refusal &&
+        bpf_sampler_set_script_process(scripts->sampler, pid, &process.interpreter.walk);
+    free(map_put(&scripts->processes, pid, xmemdup(&process, sizeof process)));
+}
+
+void scripts_add(struct script_reader *scripts, uint32_t pid, const struct interpreter *interpreter,
+                 const char *path, uint64_t bias)
+{
+    struct scripted_process process = {*interpreter, ++scripts->serial};
+    process.interpreter.walk.root += bias;
+    process.interpreter.loop.start += bias;
+    process.interpreter.loop.end += bias;
+    start(scripts, pid, process);
+    if (*interpreter->refusal && !scripts->account.refusal)
+        scripts->account.refusal =
+            xasprintf("%s shows only native frames, as %s", path, interpreter->refusal);
+}
+
+/* The child has its parent's code at the same addresses, so what has been read of that still holds.
+ */
+void scripts_fork(struct script_reader *scripts, uint32_t parent_pid, uint32_t pid)
+{
+    const struct scripted_process *parent = map_get(&scripts->processes, parent_pid);
+    if (parent)
+        start(scripts, pid, *parent);
+}
+
+void scripts_remove(struct script_reader *scripts, uint32_t pid)
+{
+    AUTO_FREE struct scripted_process *process = map_remove(&scripts->processes, pid);
+    if (process && process->is_walked)
+        bpf_sampler_set_script_process(scripts->sampler, pid, NULL);
+}
+
+void scripts_hold(struct script_reader *scripts, const struct script_record *record)
+{
+    struct script_record *copy = map_get(&scripts->waiting, record->cpu);
+    if (!copy)
+        map_put(&scripts->waiting, record->cpu, copy = NEW(struct script_record));
+    memcpy(copy, record,
+           offsetof(struct script_record, frames) + record->count * sizeof *record->frames);
+}
+
+static const struct script_record *take_held(struct script_reader *scripts, struct sample_id origin)
+{
+    struct script_record *record = map_get(&scripts->waiting, origin.cpu);
+    const uint64_t slack =
+        bpf_sampler_leaves_kernel_samples(scripts->sampler) ? SCRIPT_TIME_SLACK : 0;
+    if (!record || record->tid != origin.tid || record->time - origin.time + slack > 2 * slack)
+        return NULL;
+    record->tid = 0;
+    return record;
+}
+
+static void seek_thread(struct script_reader *scripts, struct scripted_process *process,
+                        struct sample_id origin, uint64_t sp)
+{
+    const struct interpreter *interpreter = &process->interpreter;
+    struct script_thread thread;
+    if (origin.time < process->next_search_time)
+        return;
+    if (interpreter->runtime->find_thread(interpreter, origin.pid, origin.tid, sp, &thread))
+        bpf_sampler_set_script_thread(scripts->sampler, origin.tid, thread);
+    else
+        process->next_search_time = origin.time + THREAD_SEARCH_INTERVAL;
+}
+
+static bool name_frames(struct script_reader *scripts, const struct scripted_process *process,
+                        const struct script_record *record, uint64_t time)
+{
+    const struct script_owner owner = {&process->interpreter, record->pid, process->serial};
+    vec_each (script, &scripts->placed) {
+        script->address = script_names_address(&scripts->names, owner, script->frame, time);
+        if (!script->address)
+            return false;
+    }
+    if (record->outcome == SCRIPT_TOO_DEEP && scripts->placed.count)
+        vec_push(&scripts->placed,
+                 (struct placed_script){
+                     NULL, vec_last(&scripts->placed)->native,
+                     script_names_rest(&scripts->names, owner.interpreter->runtime, time)});
+    return true;
+}
+
+static enum script_loss loss_by_failed_read(const struct scripted_process *process, uint32_t pid)
+{
+    uint8_t byte;
+    return !target_read(pid, process->interpreter.walk.root, &byte, 1) && errno == EPERM
+               ? SCRIPT_FORBIDDEN
+               : SCRIPT_CODE_GONE;
+}
+
+static enum script_loss find_frames(struct script_reader *scripts, struct scripted_process *process,
+                                    struct sample_id origin, uint64_t time,
+                                    const struct unwind_result *stack)
+{
+    const struct script_record *record = take_held(scripts, origin);
+    const bool is_running = script_is_running(&process->interpreter, stack);
+    if (!record)
+        return is_running ? SCRIPT_NOT_YET_KNOWN : SCRIPT_NO_LOSS;
+    const bool fits = script_place(&process->interpreter, record, stack, &scripts->placed);
+    if (fits && scripts->placed.count)
+        return name_frames(scripts, process, record, time)
+                   ? SCRIPT_NO_LOSS
+                   : loss_by_failed_read(process, origin.pid);
+    scripts->placed.count = 0;
+    if (!is_running)
+        return SCRIPT_NO_LOSS;
+    seek_thread(scripts, process, origin, stack->frames[0].sp);
+    if (record->outcome != SCRIPT_UNKNOWN_THREAD)
+        return SCRIPT_CHANGING;
+    return loss_by_failed_read(process, origin.pid) == SCRIPT_FORBIDDEN ? SCRIPT_FORBIDDEN
+                                                                        : SCRIPT_NOT_YET_KNOWN;
+}
+
+const placed_script_list *scripts_frames(struct script_reader *scripts, struct sample_id origin,
+                                         uint64_t note_time, const struct unwind_result *stack)
+{
+    struct scripted_process *process = map_get(&scripts->processes, origin.pid);
+    scripts->placed.count = 0;
+    if (!process || *process->interpreter.refusal)
+        return &scripts->placed;
+    const enum script_loss loss = process->is_walked
+                                      ? find_frames(scripts, process, origin, note_time, stack)
+                                      : SCRIPT_NOT_WALKED;
+    scripts->account.samples[loss]++;
+    scripts->account.runtime = process->interpreter.runtime->name;
+    if (loss != SCRIPT_NO_LOSS)
+        scripts->placed.count = 0;
+    return &scripts->placed;
+}

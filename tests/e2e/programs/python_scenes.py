@@ -1,0 +1,71 @@
+"""Scenes for the recorder's tests. Each runs for argv[2] seconds of CPU time."""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+
+SECONDS = float(sys.argv[2])
+
+
+class Café:
+    def hot(self, seconds=SECONDS):
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            total = 0
+            for i in range(20000): total += i * i  # noqa: E701 HOT
+
+
+def outer():
+    Café().hot()  # CALL
+
+
+def threads():
+    def first():
+        Café().hot()
+
+    def second():
+        Café().hot()
+
+    workers = [threading.Thread(target=target) for target in (first, second)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def forks():
+    for _ in range(10):
+        if os.fork() == 0:
+            Café().hot(SECONDS / 10)
+            os._exit(0)
+        os.wait()
+
+
+def callback():
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+    def compare(a, b):
+        Café().hot()
+        return 0
+
+    ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, compare)
+
+
+def deep(depth=300):
+    return deep(depth - 1) if depth else outer()
+
+
+def churn():
+    """Code is freed as soon as it has run, and the thread's name says which is running."""
+    name_thread = ctypes.CDLL(None).prctl
+    while time.process_time() < SECONDS:
+        name = f"f{time.monotonic_ns() % 10**8:08}"
+        space = {}
+        exec(f"def {name}():\n for i in range(60000): i * i", space)
+        name_thread(15, name.encode())
+        space.pop(name)()
+
+
+print("ready", flush=True)
+globals()[sys.argv[1]]()
