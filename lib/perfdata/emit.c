@@ -149,6 +149,7 @@ void emit_note(byte_buffer *out, struct recorder_note note)
     emit_u64(out, note.size);
     emit_text(out, note.text);
     emit_text(out, note.detail);
+    emit_zeros(out, NOTE_SMALLEST_SIZE - MIN_OF(out->count - begin, NOTE_SMALLEST_SIZE));
     emit_end(out, begin);
 }
 

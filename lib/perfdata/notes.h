@@ -21,6 +21,8 @@
 #include <stdint.h>
 
 #define NOTE_MAGIC UINT64_C(0x74726f7066726570)
+/* Current perf warns of a shorter record of this type. Release 0.1 wrote such ones. */
+#define NOTE_SMALLEST_SIZE 80
 
 enum note_kind {
     /* A fact about the recording: `text` is one of the NOTE_FACT keys, `detail` its value. */
