@@ -2,6 +2,9 @@
 
 #include "lib/perfdata/events.h"
 
+#define FILE_TYPE_BITS 0170000
+#define REGULAR_FILE 0100000
+
 bool record_is_change(const struct perf_record *record)
 {
     return record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
@@ -42,8 +45,9 @@ static bool holds_build_id(const struct perf_record *record, struct cursor field
     const struct file_identity identity = parse_identity(&as_identity);
     const bool could_be_identity = identity.major < 1 << 12 && identity.minor < 1 << 20 &&
                                    identity.inode && identity.generation <= UINT32_MAX;
-    return !could_be_identity ||
-           (could_be_build_id(fields) && (!record->event || record->event->asks_for_build_ids));
+    /* The records that perf makes up have no time, and belong to no event in particular. */
+    const bool was_asked_for = !record->event || !record->time || record->event->asks_for_build_ids;
+    return !could_be_identity || (could_be_build_id(fields) && was_asked_for);
 }
 
 static void parse_file_fields(const struct perf_record *record, struct cursor *body,
@@ -59,6 +63,12 @@ static void parse_file_fields(const struct perf_record *record, struct cursor *b
     }
     mapping->protection = cursor_u32(body);
     mapping->flags = cursor_u32(body);
+    /* perf inject gives the file's mode as the protection, and makes the generation up. */
+    mapping->is_injected = (mapping->protection & FILE_TYPE_BITS) == REGULAR_FILE;
+    if (mapping->is_injected) {
+        mapping->protection = PROTECTION_READ | PROTECTION_EXECUTE;
+        mapping->identity.generation = 0;
+    }
 }
 
 static void parse_mapping(const struct perf_record *record, struct cursor *body,

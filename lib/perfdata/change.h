@@ -32,6 +32,7 @@ struct memory_mapping {
     struct recorded_build_id build_id;
     struct file_identity identity;
     uint32_t protection, flags;
+    bool is_injected; /* perf inject --jit wrote the file afterwards, from a jitdump. */
 };
 
 enum change_kind {

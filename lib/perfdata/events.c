@@ -6,6 +6,9 @@
 
 #define SMALLEST_ATTRIBUTE 64
 #define FIELD_SIZE sizeof(uint64_t)
+#define PERF_WAIT_EVENT "offcpu-time"
+/* The size of a stack in perf's BPF program. */
+#define PERF_WAIT_FRAMES 32
 
 static bool has_bit(uint64_t bits, enum attribute_bit position, bool big_endian)
 {
@@ -57,6 +60,22 @@ static char *first_name(struct recorded_events *events, const struct recorded_ev
     return event_default_name(event->type, event->config);
 }
 
+static void recognise_waits(struct recorded_event *event)
+{
+    if (event->type != EVENT_SOFTWARE || event->config != SOFTWARE_BPF_OUTPUT ||
+        !text_equals(event->name, PERF_WAIT_EVENT))
+        return;
+    event->wait_form = event->sample_type & SAMPLE_RAW ? WAIT_ENDED_IN_RAW : WAIT_ENDED;
+    event->most_frames = PERF_WAIT_FRAMES;
+}
+
+void event_rename(struct recorded_event *event, struct text_span name)
+{
+    free(event->name);
+    event->name = text_to_utf8(name.text, name.length);
+    recognise_waits(event);
+}
+
 struct error *events_add(struct recorded_events *events, struct cursor attribute, struct cursor ids)
 {
     if (attribute.left < SMALLEST_ATTRIBUTE)
@@ -67,6 +86,7 @@ struct error *events_add(struct recorded_events *events, struct cursor attribute
     event->index = events->list.count;
     event_parse_attribute(attribute, event);
     event->name = first_name(events, event);
+    recognise_waits(event);
     vec_push(&events->list, event);
     while (ids.left >= FIELD_SIZE)
         TRY(events_add_id(events, cursor_u64(&ids), event));
@@ -81,8 +101,7 @@ void events_name(struct recorded_events *events, uint64_t id, size_t index, stru
     if (!event && index < events->list.count)
         event = events->list.items[index];
     if (event) {
-        free(event->name);
-        event->name = text_to_utf8(name.text, name.length);
+        event_rename(event, name);
     } else if (index < LIMIT_EVENTS && events->early_names.count < LIMIT_EVENTS) {
         vec_push(&events->early_names,
                  (struct early_name){index, text_to_utf8(name.text, name.length)});
@@ -103,10 +122,15 @@ static uint64_t field_from_start(struct cursor body, uint64_t preceding)
     return cursor_u64(&body);
 }
 
+static struct cursor last_fields(struct cursor body, uint64_t count)
+{
+    const uint64_t distance = count * FIELD_SIZE;
+    return cursor_at(body, distance <= body.left ? body.left - distance : UINT64_MAX);
+}
+
 static uint64_t field_from_end(struct cursor body, uint64_t following)
 {
-    const uint64_t distance = (following + 1) * FIELD_SIZE;
-    cursor_skip(&body, distance <= body.left ? body.left - distance : UINT64_MAX);
+    body = last_fields(body, following + 1);
     return cursor_u64(&body);
 }
 
@@ -135,6 +159,18 @@ uint64_t record_time(const struct perf_record *record, uint64_t layout)
                                                                 SAMPLE_CPU | SAMPLE_IDENTIFIER));
 }
 
+uint32_t record_thread(const struct perf_record *record)
+{
+    const struct recorded_event *event = record->event;
+    if (!event || !event->has_sample_id_all || !(event->sample_type & SAMPLE_TID))
+        return 0;
+    const uint64_t trailer =
+        SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER;
+    struct cursor task = last_fields(record->body, field_count(event->sample_type, trailer));
+    cursor_skip(&task, sizeof(uint32_t)); /* The process. */
+    return cursor_u32(&task);
+}
+
 void events_identify(const struct recorded_events *events, struct perf_record *record)
 {
     record->event = NULL;
@@ -154,6 +190,14 @@ void events_identify(const struct recorded_events *events, struct perf_record *r
     record->event = owner || is_sample ? owner : first;
     const uint64_t time = record_time(record, (owner ? owner : first)->sample_type);
     record->time = time == UINT64_MAX ? 0 : time;
+}
+
+bool events_have_late_waits(const struct recorded_events *events)
+{
+    vec_each (event, &events->list)
+        if ((*event)->wait_form == WAIT_ENDED || (*event)->wait_form == WAIT_ENDED_IN_RAW)
+            return true;
+    return false;
 }
 
 bool event_is_clock(const struct recorded_event *event)

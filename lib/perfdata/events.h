@@ -6,6 +6,14 @@
 #include "lib/base/vec.h"
 #include "lib/perfdata/record.h"
 
+/* How an event's samples tell of time that a thread spent off the CPU. */
+enum wait_form {
+    WAIT_NONE,
+    WAIT_ENDED,        /* The period is its length in nanoseconds: perf record --off-cpu. */
+    WAIT_ENDED_IN_RAW, /* The same from current perf, with all but the time inside the raw data. */
+    WAIT_BEGINS,       /* It lasts until the thread next runs: simpleperf's --trace-offcpu. */
+};
+
 struct recorded_event {
     size_t index;
     char *name; /* perf's own if the recording has it, else made from the type and config. */
@@ -17,6 +25,7 @@ struct recorded_event {
     uint32_t stack_copy_size;
     uint16_t most_frames; /* 0 for the kernel's default. */
     int32_t clock;        /* Linux's number for the clock of its times, or -1 for perf's own. */
+    enum wait_form wait_form;
     bool is_frequency, is_precise, is_inherited, has_sample_id_all, asks_for_build_ids;
 };
 
@@ -42,6 +51,9 @@ MUST_CHECK struct error *events_add_id(struct recorded_events *events, uint64_t 
 /* Names the event with this ID or, if there is none, the one at this position. */
 void events_name(struct recorded_events *events, uint64_t id, size_t index, struct text_span name);
 
+/* A name can show that the event is one of waits. */
+void event_rename(struct recorded_event *event, struct text_span name);
+
 /* Sets the record's event and time. */
 void events_identify(const struct recorded_events *events, struct perf_record *record);
 
@@ -49,6 +61,11 @@ void events_identify(const struct recorded_events *events, struct perf_record *r
 void event_parse_attribute(struct cursor fields, struct recorded_event *event);
 /* A kernel record's time, given its event's `sample_type`; 0 if it has none. */
 uint64_t record_time(const struct perf_record *record, uint64_t layout);
+/* The thread that was running when the kernel wrote a record other than a sample, or 0. */
+uint32_t record_thread(const struct perf_record *record);
+
+/* Whether perf may have put sums of waits at the very end, after their tasks' exits. */
+bool events_have_late_waits(const struct recorded_events *events);
 
 /* Whether its weights are nanoseconds of CPU time. */
 bool event_is_clock(const struct recorded_event *event);

@@ -21,11 +21,19 @@ static void set_text(char **fact, struct text_span text)
     *fact = text_to_utf8(text.text, text.length);
 }
 
+/* Early releases leave no other sign. */
+static bool is_simpleperf(struct text_span program)
+{
+    AUTO_FREE char *path = text_to_utf8(program.text, program.length);
+    return text_starts_with(path_base_name(path), "simpleperf");
+}
+
 static void read_command(struct recording_facts *facts, struct cursor section)
 {
     AUTO_VEC byte_buffer line = {0};
     for (uint32_t count = cursor_u32(&section); count && section.left; count--) {
         const struct text_span word = read_string(&section);
+        facts->simpleperf.is_writer |= !line.count && word.length && is_simpleperf(word);
         buffer_print(&line, line.count ? " " : "");
         buffer_append(&line, word.text, word.length);
     }
@@ -102,11 +110,33 @@ static void read_architecture(struct recording_facts *facts, struct cursor secti
     set_text(&facts->architecture, read_string(&section));
 }
 
+static void read_simpleperf_files(struct recording_facts *facts, struct cursor section)
+{
+    carried_names_read_structs(&facts->simpleperf.names, section);
+}
+
+static void read_simpleperf_files2(struct recording_facts *facts, struct cursor section)
+{
+    carried_names_read_messages(&facts->simpleperf.names, section);
+}
+
+static void read_simpleperf_meta_info(struct recording_facts *facts, struct cursor section)
+{
+    simpleperf_read_meta_info(&facts->simpleperf, &facts->events, section);
+}
+
 static void (*const feature_readers[])(struct recording_facts *, struct cursor) = {
-    [FEATURE_BUILD_ID] = read_build_ids,       [FEATURE_HOSTNAME] = read_hostname,
-    [FEATURE_OSRELEASE] = read_kernel_release, [FEATURE_VERSION] = read_version,
-    [FEATURE_ARCH] = read_architecture,        [FEATURE_CMDLINE] = read_command,
-    [FEATURE_EVENT_DESC] = read_event_names,   [FEATURE_CLOCK_DATA] = read_clock,
+    [FEATURE_BUILD_ID] = read_build_ids,
+    [FEATURE_HOSTNAME] = read_hostname,
+    [FEATURE_OSRELEASE] = read_kernel_release,
+    [FEATURE_VERSION] = read_version,
+    [FEATURE_ARCH] = read_architecture,
+    [FEATURE_CMDLINE] = read_command,
+    [FEATURE_EVENT_DESC] = read_event_names,
+    [FEATURE_CLOCK_DATA] = read_clock,
+    [FEATURE_SIMPLEPERF_FILES] = read_simpleperf_files,
+    [FEATURE_SIMPLEPERF_META_INFO] = read_simpleperf_meta_info,
+    [FEATURE_SIMPLEPERF_FILES2] = read_simpleperf_files2,
 };
 
 bool facts_wants_feature(uint64_t feature)
@@ -116,8 +146,10 @@ bool facts_wants_feature(uint64_t feature)
 
 void facts_read_feature(struct recording_facts *facts, uint64_t feature, struct cursor section)
 {
-    if (facts_wants_feature(feature))
-        feature_readers[feature](facts, section);
+    if (!facts_wants_feature(feature))
+        return;
+    facts->simpleperf.is_writer |= feature >= FEATURE_SIMPLEPERF_FILES;
+    feature_readers[feature](facts, section);
 }
 
 static void read_fact_note(struct recording_facts *facts, const struct recorder_note *note)
@@ -161,15 +193,17 @@ struct error *facts_read_record(struct recording_facts *facts, const struct perf
     if (record->type == RECORD_HEADER_BUILD_ID) {
         read_build_id(facts, record->misc, body);
     } else if (record->type == RECORD_HEADER_FEATURE) {
+        /* simpleperf writes no pipes, and what it says must be known before the first record. */
         const uint64_t feature = cursor_u64(&body);
-        facts_read_feature(facts, feature, body);
+        if (feature < FEATURE_SIMPLEPERF_FILES)
+            facts_read_feature(facts, feature, body);
     } else if (record->type == RECORD_EVENT_UPDATE && cursor_u64(&body) == EVENT_UPDATE_NAME) {
         const uint64_t id = cursor_u64(&body);
         events_name(&facts->events, id, SIZE_MAX, cursor_padded_text(&body, body.left));
     } else if (record_parse_note(record, &note) && note.kind == NOTE_FACT) {
         read_fact_note(facts, &note);
     }
-    return NULL;
+    return simpleperf_read_record(&facts->simpleperf, &facts->events, record);
 }
 
 void facts_deinit(struct recording_facts *facts)
@@ -183,6 +217,7 @@ void facts_deinit(struct recording_facts *facts)
     free(facts->recorder);
     free(facts->unwind_mode);
     free(facts->backend);
+    simpleperf_facts_deinit(&facts->simpleperf);
     vec_free(&facts->build_ids);
     pool_deinit(&facts->paths);
 }

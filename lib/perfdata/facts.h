@@ -3,6 +3,7 @@
 
 #include "lib/base/pool.h"
 #include "lib/perfdata/events.h"
+#include "lib/perfdata/simpleperf.h"
 
 /* An entry of perf's table of build IDs. */
 struct listed_build_id {
@@ -18,6 +19,8 @@ struct recording_facts {
     /* Only `perfport record` sets these. */
     char *recorder, *unwind_mode, *backend;
     uint64_t stack_size;
+
+    struct simpleperf_facts simpleperf;
 
     VEC(struct listed_build_id) build_ids;
     struct string_pool paths;

@@ -104,6 +104,10 @@ static struct error *read_features(const struct file *file, const uint64_t *bits
             continue;
         const struct section section = parse_section(&table);
         layout->lost_features |= table.overrun || !is_in_file(file, section);
+        if (feature == FEATURE_SIMPLEPERF_FIRST_RECORDS && is_in_file(file, section)) {
+            layout->prelude_start = section.offset;
+            layout->prelude_end = section.offset + section.size;
+        }
         if (table.overrun || !facts_wants_feature(feature))
             continue;
         TRY(load(file, section, &section_bytes, &contents));

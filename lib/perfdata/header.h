@@ -14,6 +14,8 @@ enum recording_format header_format(struct cursor start, bool *big_endian);
 
 struct file_layout {
     uint64_t data_start, data_end;
+    /* Where simpleperf lists the tasks that were running before the data began; or both 0. */
+    uint64_t prelude_start, prelude_end;
     bool has_features;
     bool is_unfinished; /* Its writer never came back to the header. The data runs to the end. */
     bool is_cut;        /* It ends before its data does. */

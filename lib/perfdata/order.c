@@ -97,7 +97,8 @@ static void advance_floor(struct record_order *order, struct lane *lane,
 static bool can_wait(const struct record_order *order, const struct perf_record *record)
 {
     const struct recorded_events *events = &order->facts->events;
-    return record->time && events->list.count && events->list.items[0]->has_sample_id_all;
+    return record->time && events->list.count && events->list.items[0]->has_sample_id_all &&
+           !order->facts->simpleperf.is_writer;
 }
 
 static size_t bytes_waiting(const struct record_order *order)
@@ -121,7 +122,7 @@ static struct error *read_record(struct record_order *order, struct perf_record 
                                  bool *found)
 {
     struct lane *lane = order->slowest;
-    if (!lane->is_scanned && !lane->origin.source &&
+    if (!lane->is_scanned && !lane->origin.source && !order->facts->simpleperf.is_writer &&
         (order->lanes.count > 1 || bytes_waiting(order) > SCAN_THRESHOLD))
         TRY(scan(order, lane));
     struct input_chunk *chunk;

@@ -4,6 +4,9 @@
  * A record can go once no unread one can be older. perf's FINISHED_ROUND marks promise that: all
  * that follows one is newer than all that preceded the one before. Where they are missing or far
  * apart, as in old files and under --threads, a file is scanned once for the same knowledge.
+ *
+ * simpleperf sorts as it writes, and then inserts mappings where they are first needed, with no
+ * time or an old one. Its records keep the file's order.
  */
 #pragma once
 

@@ -21,6 +21,7 @@ struct recording {
     VEC(int) fds;
     uint64_t size;
     uint64_t written, created;
+    char *kallsyms_path;
 };
 
 bool recording_starts_here(struct cursor start)
@@ -78,6 +79,10 @@ static struct error *open_file(struct recording *recording)
     TRY(keep_file(recording, recording->source, &origin));
     TRY(header_read_file(origin.fd, origin.end, recording->big_endian, &recording->facts,
                          &recording->layout));
+    origin.start = recording->layout.prelude_start;
+    origin.end = recording->layout.prelude_end;
+    if (origin.end > origin.start)
+        order_add_stream(recording->order, origin);
     origin.start = recording->layout.data_start;
     origin.end = recording->layout.data_end;
     order_add_stream(recording->order, origin);
@@ -100,6 +105,16 @@ static struct error *open_thread_files(struct recording *recording, const char *
     return error_new(ERROR_LIMIT, "it has over %d files", LIMIT_RECORDING_FILES);
 }
 
+static char *find_kallsyms(const char *header_path)
+{
+    AUTO_FREE char *directory = path_directory(header_path);
+    AUTO_FREE char *path = xasprintf("%s/kcore_dir/kallsyms", directory);
+    struct stat status;
+    const bool is_there = text_equals(path_base_name(header_path), HEADER_FILE_NAME) &&
+                          stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return is_there ? TAKE(path) : NULL;
+}
+
 static struct error *open_streams(struct recording *recording, const char *path)
 {
     struct cursor start;
@@ -116,6 +131,7 @@ static struct error *open_streams(struct recording *recording, const char *path)
         recording->written = file_modified(&status);
         recording->created = file_created(header_path);
     }
+    recording->kallsyms_path = find_kallsyms(header_path);
     return is_directory(path) ? open_thread_files(recording, header_path) : NULL;
 }
 
@@ -137,6 +153,11 @@ struct error *recording_open(struct source *source, const char *path, struct rec
 const char *recording_name(const struct recording *recording)
 {
     return source_name(recording->source);
+}
+
+const char *recording_kallsyms_path(const struct recording *recording)
+{
+    return recording->kallsyms_path;
 }
 
 const struct recording_facts *recording_facts(const struct recording *recording)
@@ -186,5 +207,6 @@ void recording_destroy(struct recording *recording)
     vec_each (fd, &recording->fds)
         file_close(fd);
     vec_free(&recording->fds);
+    free(recording->kallsyms_path);
     free(recording);
 }

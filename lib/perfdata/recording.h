@@ -4,7 +4,7 @@
  * header.h reads the file's header into its facts (facts.h) and events (events.h). stream.h cuts
  * each file into records, which stay in shared blocks (chunk.h) while order.h and queue.h put them
  * in time order. The caller parses a record with sample.h, change.h or record.h. emit.h writes
- * records, format.h has perf's numbers, and notes.h has our additions.
+ * records, format.h has perf's numbers, notes.h has our additions, and simpleperf.h has Android's.
  */
 #pragma once
 
@@ -26,6 +26,9 @@ MUST_CHECK struct error *recording_open(struct source *source, const char *path,
                                         struct recording **recording);
 
 const char *recording_name(const struct recording *recording);
+
+/* The copy of /proc/kallsyms that perf record --kcore put in the directory, or NULL. */
+const char *recording_kallsyms_path(const struct recording *recording);
 
 /* A pipe's facts grow as it is read. */
 const struct recording_facts *recording_facts(const struct recording *recording);

@@ -94,6 +94,23 @@ static uint64_t read_cgroup(struct cursor *body, const struct recorded_event *ev
     return cursor_u64(body);
 }
 
+/* The sample's own fields are those of whichever task made way for the one that had waited. */
+static bool parse_wait(struct cursor raw, struct perf_sample *sample)
+{
+    /* perf writes the two IDs as one word, with the thread's in the top half. */
+    const uint64_t task = cursor_u64(&raw);
+    sample->pid = (uint32_t)task;
+    sample->tid = (uint32_t)(task >> 32);
+    sample->period = cursor_u64(&raw);
+    const uint64_t count = cursor_u64(&raw);
+    sample->call_chain = cursor_take_array(&raw, count, FIELD_SIZE);
+    sample->cgroup = cursor_u64(&raw);
+    struct cursor after_mark = cursor_at(sample->call_chain, FIELD_SIZE);
+    sample->address = cursor_u64(&after_mark);
+    sample->mode = MODE_USER;
+    return !raw.overrun;
+}
+
 bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample)
 {
     const struct recorded_event *event = record->event;
@@ -109,7 +126,9 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
     }
     if (layout & SAMPLE_RAW) {
         const uint32_t size = cursor_u32(&body);
-        cursor_skip(&body, size);
+        const struct cursor raw = cursor_take(&body, size);
+        if (event->wait_form == WAIT_ENDED_IN_RAW)
+            return parse_wait(raw, sample);
     }
     if (layout & SAMPLE_BRANCH_STACK)
         sample->branches = take_branches(&body, event->branch_sample_type);

@@ -61,7 +61,11 @@ static uint64_t trailing_size(const struct perf_record *record)
     struct cursor body = record->body;
     if (record->type == RECORD_AUXTRACE)
         return cursor_u64(&body);
-    return record->type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&body) : 0;
+    if (record->type != RECORD_HEADER_TRACING_DATA)
+        return 0;
+    /* perf's record has only padding after the size. Older simpleperf's has the data itself. */
+    const uint32_t size = cursor_u32(&body);
+    return body.left > sizeof(uint32_t) && size <= body.left ? 0 : size;
 }
 
 /* False if the next record has not all arrived, or is damaged. */
