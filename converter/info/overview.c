@@ -1,6 +1,7 @@
 #include "converter/info/overview.h"
 
 #include "lib/profile/binaries.h"
+#include "lib/profile/measure.h"
 
 static json_t *json_count(uint64_t count)
 {
@@ -98,8 +99,9 @@ static void add_recording(json_t *overview, const struct recording_facts *facts,
     json_t *events = json_array();
     vec_each (event, &conversion->events)
         json_array_append_new(
-            events, event_json(event->name, json_count(event->samples), json_count(event->weight),
-                               event->is_clock ? "nanoseconds" : "count", event->lost));
+            events,
+            event_json(event->name, json_count(event->samples), json_count(event->weight),
+                       event->is_clock || event->is_wait ? "nanoseconds" : "count", event->lost));
     const bool is_whole =
         conversion->status.ending == ENDING_WHOLE && !conversion->unreadable_records;
     json_object_update_new(
@@ -133,17 +135,29 @@ static struct column_total total_of(const struct profile *profile, size_t column
     return total;
 }
 
+/* Leaves out those at the end that only copy or sum the others. */
+static size_t count_event_types(const struct profile *profile)
+{
+    const size_t count = measure_distinct_types(profile);
+    const struct value_type *types = profile->sample_types.items;
+    const bool ends_in_sums =
+        count > 4 && text_equals(profile_text(profile, types[count - 1].type), TYPE_WALL) &&
+        text_equals(profile_text(profile, types[count - 2].type), "samples");
+    return ends_in_sums ? count - 2 : count;
+}
+
 /* A column of counts and the one after it are one event. Any other column is an event by itself. */
 static void add_profile(json_t *overview, const struct profile *profile)
 {
     json_t *events = json_array();
     struct column_total all = {0};
     bool has_counts = false;
-    for (size_t i = 0; i < profile->sample_types.count; i++) {
+    const size_t count = count_event_types(profile);
+    for (size_t i = 0; i < count; i++) {
         const bool is_count = counts_samples(profile, profile->sample_types.items[i]);
         const struct column_total counts =
             is_count ? total_of(profile, i) : (struct column_total){0};
-        i += is_count && i + 1 < profile->sample_types.count;
+        i += is_count && i + 1 < count;
         const struct value_type type = profile->sample_types.items[i];
         json_array_append_new(events,
                               event_json(profile_text(profile, type.type),

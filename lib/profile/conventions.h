@@ -10,6 +10,14 @@
 #define COMMENT_KERNEL_RELEASE "kernel-release"
 #define COMMENT_PERF_VERSION "perf-version"
 #define COMMENT_PERF_COMMAND "perf-command"
+#define COMMENT_SIMPLEPERF_VERSION "simpleperf-version"
+/* The tool that gave frames their bare symbols on the device, which symbolizing may improve. */
+#define COMMENT_CARRIED_NAMES "carried-names"
+
+/* Sample types in nanoseconds: on a CPU, off it, and both. */
+#define TYPE_CPU "cpu"
+#define TYPE_OFF_CPU "off_cpu"
+#define TYPE_WALL "wall"
 
 /* Does nothing if the value is NULL or empty, or the profile has this very comment. */
 void profile_add_comment(struct profile *profile, const char *key, const char *value);

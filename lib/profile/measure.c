@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/conventions.h"
+#include "lib/profile/event_spelling.h"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -69,29 +71,58 @@ static struct value_type event_type_of(const struct profile *profile, size_t col
         .items[is_plain && profile->sample_types.count == 2 ? 1 - column : column];
 }
 
-/* The start of perf's modifiers, as in "cycles:ppp", or else the name's end. */
-static char *modifiers_of(char *name)
-{
-    char *colon = strrchr(name, ':');
-    return colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")] ? colon : name + strlen(name);
-}
-
-/*
- * A type's event, in the same words whoever wrote the profile. Each version of perf asks for its
- * own precision by default, which does not change what is counted.
- */
+/* A type's event, in the same words whoever wrote the profile. */
 static char *event_named(const char *type)
 {
-    AUTO_FREE char *name = stem_of(type);
-    char *modifiers = modifiers_of(name), *end = modifiers;
-    AUTO_FREE char *bare = xstrndup(name, (size_t)(modifiers - name));
+    AUTO_FREE char *stem = stem_of(type);
+    AUTO_FREE char *name = event_spelling_canonical(stem);
+    AUTO_FREE char *bare = xstrndup(name, strcspn(name, ":"));
     if (text_equals(bare, "cpu-clock") || text_equals(bare, "task-clock"))
-        return xstrdup("cpu");
-    for (const char *next = modifiers; *next; next++)
-        if (*next != 'p' && *next != 'P')
-            *end++ = *next;
-    *(end == modifiers + 1 ? modifiers : end) = '\0';
+        return xstrdup(TYPE_CPU);
     return TAKE(name);
+}
+
+bool measure_types_are_synonyms(const char *a, const char *b)
+{
+    AUTO_FREE char *a_stem = stem_of(a), *b_stem = stem_of(b);
+    if (!text_equals(a + strlen(a_stem), b + strlen(b_stem)))
+        return false;
+    AUTO_FREE char *a_event = event_spelling_canonical(a_stem);
+    AUTO_FREE char *b_event = event_spelling_canonical(b_stem);
+    return text_equals(a_event, b_event);
+}
+
+static size_t column_spelled(const struct profile *profile, const char *name)
+{
+    const size_t namesake = column_named(profile, name);
+    for (size_t column = 0; namesake == NO_COLUMN && column < profile->sample_types.count; column++)
+        if (measure_types_are_synonyms(type_of(profile, column), name))
+            return column;
+    return namesake;
+}
+
+bool measure_ends_in_copy(const struct profile *profile, size_t *original)
+{
+    const size_t count = profile->sample_types.count;
+    if (count < 5 || count % 2 == 0)
+        return false;
+    *original = NO_COLUMN;
+    for (size_t column = count - 1; column; column -= 2) {
+        if (!text_ends_with(type_of(profile, column - 2), "_samples"))
+            return false;
+        if (text_equals(unit_of(profile, column - 1), "nanoseconds") &&
+            !text_equals(type_of(profile, column - 1), TYPE_OFF_CPU))
+            *original = column - 1;
+    }
+    const bool has_clock = *original != NO_COLUMN;
+    *original = has_clock ? *original : 0;
+    return text_equals(type_of(profile, count - 1), has_clock ? TYPE_CPU : "samples");
+}
+
+size_t measure_distinct_types(const struct profile *profile)
+{
+    size_t original;
+    return profile->sample_types.count - measure_ends_in_copy(profile, &original);
 }
 
 static char *event_of(const struct profile *profile, size_t column)
@@ -108,6 +139,10 @@ static struct measure measure_of(const struct profile *profile, size_t column)
         .count_column = count_column_for(profile, column),
         .period = profile->period,
     };
+    size_t original;
+    if (column + 1 == profile->sample_types.count && measure_ends_in_copy(profile, &original) &&
+        measure.count_column != column)
+        measure.count_column = count_column_for(profile, original);
     const struct value_type type = profile->sample_types.items[column];
     if (measure.count_column != NO_COLUMN)
         measure.count_source = COUNTS_IN_COLUMN;
@@ -134,7 +169,7 @@ struct error *measure_choose(const struct profile *profile, const char *wanted,
 {
     if (!profile->sample_types.count)
         return error_new(ERROR_INPUT, "it has no sample types");
-    size_t column = wanted ? column_named(profile, wanted) : profile_default_type(profile);
+    size_t column = wanted ? column_spelled(profile, wanted) : profile_default_type(profile);
     uint64_t position;
     if (wanted && column == NO_COLUMN) {
         if (!text_parse_decimal(wanted, &position) || position >= profile->sample_types.count)
@@ -186,7 +221,8 @@ struct sample_period measure_period(const struct profile *profile, const struct 
 
 bool measure_finds_plain_count(const struct profile *profile)
 {
-    for (size_t column = 0; column < profile->sample_types.count; column++)
+    const size_t count = measure_distinct_types(profile);
+    for (size_t column = 0; column < count; column++)
         if (is_plain_count(type_of(profile, column)))
             return true;
     return false;

@@ -50,3 +50,14 @@ struct amount_text {
     char text[32];
 };
 struct amount_text measure_amount(const struct measure *measure, int64_t value);
+
+/* Whether two types differ only in how their event is spelled (event_spelling.h). */
+bool measure_types_are_synonyms(const char *a, const char *b);
+
+/*
+ * A profile of several events ends in a copy of one column, under a name that Go's compiler looks
+ * for: the first clock as "cpu", or else the first count as "samples". Release 0.1 wrote none.
+ */
+bool measure_ends_in_copy(const struct profile *profile, size_t *original);
+/* The number of types before any such copy. */
+size_t measure_distinct_types(const struct profile *profile);

@@ -241,6 +241,14 @@ static bool is_same_type(struct transfer *transfer, struct value_type own, struc
     return own.type == merged.type && own.unit == merged.unit;
 }
 
+static bool is_synonym(struct transfer *transfer, struct value_type own, struct value_type merged)
+{
+    own = take_type(transfer, own);
+    return own.unit == merged.unit &&
+           measure_types_are_synonyms(profile_text(transfer->to, own.type),
+                                      profile_text(transfer->to, merged.type));
+}
+
 static void list_type(byte_buffer *list, const struct profile *profile, struct value_type type)
 {
     buffer_printf(list, "%s%s/%s", list->count ? ", " : "", profile_text(profile, type.type),
@@ -260,25 +268,39 @@ static struct error *types_differ(const struct transfer *transfer)
                       "--sample-type keeps one type that all inputs have");
 }
 
+/* The position, from `first` on, of the input's column for a merged type; or else their count. */
+static size_t find_column(struct transfer *transfer, size_t first, struct value_type merged)
+{
+    const struct value_type *types = transfer->from->sample_types.items;
+    const size_t *columns = transfer->columns.items;
+    for (size_t i = first; i < transfer->columns.count; i++)
+        if (is_same_type(transfer, types[columns[i]], merged))
+            return i;
+    for (size_t i = first; i < transfer->columns.count; i++)
+        if (is_synonym(transfer, types[columns[i]], merged))
+            return i;
+    return transfer->columns.count;
+}
+
 /* Puts the input's columns in the merged profile's order. */
 static struct error *match_columns(struct transfer *transfer)
 {
-    const struct profile *from = transfer->from, *to = transfer->to;
+    const struct profile *to = transfer->to;
     size_t *columns = transfer->columns.items;
-    const size_t count = transfer->columns.count;
-    if (count != to->sample_types.count)
+    const size_t count = transfer->columns.count = measure_distinct_types(transfer->from);
+    if (count != measure_distinct_types(to))
         return types_differ(transfer);
     for (size_t i = 0; i < count; i++) {
-        size_t found = i;
-        while (found < count && !is_same_type(transfer, from->sample_types.items[columns[found]],
-                                              to->sample_types.items[i]))
-            found++;
+        const size_t found = find_column(transfer, i, to->sample_types.items[i]);
         if (found == count)
             return types_differ(transfer);
         const size_t column = columns[found];
         columns[found] = columns[i];
         columns[i] = column;
     }
+    size_t original;
+    if (measure_ends_in_copy(to, &original))
+        vec_push(&transfer->columns, columns[original]);
     return NULL;
 }
 
@@ -289,7 +311,7 @@ static struct error *match_period_type(struct transfer *transfer)
     struct profile *to = transfer->to;
     if (!to->period_type.type)
         to->period_type = take_type(transfer, from->period_type);
-    if (!from->period_type.type || is_same_type(transfer, from->period_type, to->period_type))
+    if (!from->period_type.type || is_synonym(transfer, from->period_type, to->period_type))
         return NULL;
     transfer->period.length = 0;
     if (!measure_finds_plain_count(from))
