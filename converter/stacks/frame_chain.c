@@ -1,5 +1,6 @@
 #include "converter/stacks/frame_chain.h"
 
+#include "converter/stacks/moved_chain.h"
 #include "converter/stacks/stack_frames.h"
 #include "lib/unwind/module.h"
 
@@ -147,9 +148,21 @@ static bool was_walked_to_its_end(const struct recorded_event *event,
     return sample->call_chain.left && sample->call_chain.left / sizeof(uint64_t) <= limit;
 }
 
+static bool follow_moved(struct stack_builder *builder, uint64_t leaf, struct cursor *chain)
+{
+    uint64_t last = leaf;
+    moved_chain_push(builder, chain, &last);
+    if (!ends_early(builder, last, last == leaf))
+        return true;
+    stack_stop_short(builder, STOP_UNEXPLAINED, last);
+    return false;
+}
+
 bool frame_chain_follow(struct stack_builder *builder, const struct recorded_event *event,
                         const struct perf_sample *sample, uint64_t leaf, struct cursor *chain)
 {
+    const struct cursor callers = *chain;
+    const size_t depth = builder->stack.count;
     uint64_t callee = leaf, link;
     struct cursor ahead = *chain;
     if (read_link_register(builder, event, sample, &link) &&
@@ -163,6 +176,11 @@ bool frame_chain_follow(struct stack_builder *builder, const struct recorded_eve
             break;
         if (push_caller(builder, address, &callee))
             continue;
+        if (moved_chain_is_in_call(builder, address) && moved_chain_is_likely(builder, callers)) {
+            builder->stack.count = depth;
+            *chain = callers;
+            return follow_moved(builder, leaf, chain);
+        }
         /* A thread's first frame record has a return address of zero. */
         if (address || ends_early(builder, callee, callee == leaf))
             stack_stop_short(builder, STOP_BROKEN_FRAME_CHAIN, callee);

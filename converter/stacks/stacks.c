@@ -157,7 +157,8 @@ static void push_branches(struct stack_builder *builder, struct cursor branches)
 
 enum user_stack_source {
     FROM_FRAME_POINTERS,
-    FROM_RECORDER, /* Already unwound, and marked as notes.h says. */
+    FROM_RECORDER,   /* Already unwound, and marked as notes.h says. */
+    FROM_SIMPLEPERF, /* Already unwound, or at least with every address moved into its call. */
     FROM_BRANCHES,
     FROM_STACK_COPY,
 };
@@ -170,6 +171,8 @@ static enum user_stack_source source_of(const struct stack_builder *builder,
         return FROM_STACK_COPY;
     if (event->branch_sample_type & BRANCH_CALL_STACK && sample->branches.left)
         return FROM_BRANCHES;
+    if (builder->code->facts->simpleperf.is_writer)
+        return FROM_SIMPLEPERF;
     const char *mode = builder->code->facts->unwind_mode;
     return mode && !text_equals(mode, "fp") ? FROM_RECORDER : FROM_FRAME_POINTERS;
 }
@@ -283,6 +286,10 @@ static bool push_from_chain(struct stack_builder *builder, struct chain_walk *wa
         return true;
     if (is_user && walk->source == FROM_STACK_COPY)
         return false;
+    if (builder->code->facts->simpleperf.is_writer) {
+        push_address(builder, walk->mode, address, true);
+        return !is_user || walk->source == FROM_SIMPLEPERF;
+    }
     walk->last_address = address - !walk->is_interrupted;
     if (address || walk->is_interrupted)
         push_address(builder, walk->mode, address, walk->is_interrupted);

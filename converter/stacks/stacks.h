@@ -2,8 +2,9 @@
  * A sample's stack as frames: from its call chain, its branches, or its registers and stack.
  *
  * stacks.c picks the source, and calls the unwinder for a copy of the stack. frame_chain.c mends
- * a chain that came from frame pointers, and stack_frames.h is what the two share. Before any of
- * that, deferred.c joins a sample to a user stack that the kernel wrote later.
+ * a chain that came from frame pointers, moved_chain.c takes one that another tool unwound, and
+ * stack_frames.h is what they share. Before any of that, deferred.c joins a sample to a user stack
+ * that the kernel wrote later.
  */
 #pragma once
 
