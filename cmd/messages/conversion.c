@@ -119,6 +119,9 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
                          "-fno-omit-frame-pointer, or use perfport record or --call-graph dwarf",
                          binary);
     case STOP_KERNEL_DEPTH_LIMIT:
+        if (events_have_late_waits(&facts->events))
+            return xstrdup("the stack is over a depth limit: the 32 frames that perf keeps of a "
+                           "wait, or else kernel.perf_event_max_stack");
         return xstrdup("the kernel stopped at its depth limit; raise kernel.perf_event_max_stack, "
                        "or use perfport record");
     case STOP_UNKNOWN_ARCHITECTURE:
@@ -127,6 +130,9 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
     default:
         break;
     }
+    if (!facts->recorder)
+        return xstrdup("the tool that unwound this recording stopped there; if you have the "
+                       "recording that it started from, convert that");
     return xstrdup("the recorder could not go further, and its summary said why; where unwind data "
                    "was lacking, give it unstripped copies with --binary-path, or record with "
                    "--unwind later");
@@ -150,6 +156,24 @@ static void warn_of_stops(struct console *console, const struct recording_facts 
         console_follow_up(console, "%.1f%%: %s", percent(stop->samples, conversion->stacks),
                           explanation);
     }
+}
+
+static void warn_of_waits(struct console *console, const struct replay_account *conversion)
+{
+    if (conversion->undated_waits)
+        console_warn(console,
+                     "--time leaves out %" PRIu64 " sum%s of short waits, which have no times; "
+                     "perf record --off-cpu-thresh 0 gives every wait its time",
+                     conversion->undated_waits, text_plural(conversion->undated_waits));
+    bool has_waits = false, has_clock = false, has_others = false;
+    vec_each (event, &conversion->events) {
+        has_waits |= event->is_wait && event->samples;
+        has_clock |= event->is_clock;
+        has_others |= !event->is_wait && event->samples;
+    }
+    if (has_waits && has_others && !has_clock)
+        console_say(console, "no event measures time on the CPU, so there is " TYPE_OFF_CPU
+                             " but no " TYPE_WALL "; record with -e cpu-clock for both");
 }
 
 bool conversion_warn(struct console *console, const char *name, const struct recording_facts *facts,
@@ -186,6 +210,7 @@ bool conversion_warn(struct console *console, const char *name, const struct rec
     if (conversion->lost && !facts->recorder)
         console_follow_up(console, "perf loses mappings with them, so a library that was swapped "
                                    "for another just then may be misnamed");
+    warn_of_waits(console, conversion);
     warn_of_stops(console, facts, conversion);
     return !is_whole || conversion->unreadable_records || conversion->status.is_out_of_order;
 }

@@ -68,6 +68,9 @@ static void add_comments(const struct recording_facts *facts, const struct repla
                          struct profile *profile)
 {
     profile_add_comment(profile, COMMENT_PERF_VERSION, facts->perf_version);
+    profile_add_comment(profile, COMMENT_SIMPLEPERF_VERSION, facts->simpleperf.version);
+    if (facts->simpleperf.names.files.count)
+        profile_add_comment(profile, COMMENT_CARRIED_NAMES, "simpleperf");
     profile_add_comment(profile, COMMENT_PERF_COMMAND, facts->command);
     profile_add_comment(profile, COMMENT_ARCHITECTURE, account->architecture);
     profile_add_comment(profile, COMMENT_KERNEL_RELEASE, facts->kernel_release);
@@ -85,7 +88,7 @@ struct error *pprof_builder_finish(struct pprof_builder *builder, struct sample_
     vec_move(&made->samples, &stacks.samples);
     vec_move(&made->values, &stacks.values);
     arena_adopt(&made->arena, &stacks.arena);
-    sample_stream_name_host_kernel(stream, made);
+    sample_stream_name_kernel(stream, made);
     *profile = TAKE(builder->profile);
     return NULL;
 }

@@ -61,7 +61,8 @@ static uint64_t moment_for(const struct labeller *labeller, const struct stream_
 static label_set_id make_labels(const struct labeller *labeller, const struct stream_sample *sample)
 {
     const struct sample_task *task = sample->task;
-    const uint64_t fields = sample->event->sample_type;
+    const uint64_t unknown = sample->is_sum ? SAMPLE_CPU | SAMPLE_TIME : 0;
+    const uint64_t fields = sample->event->sample_type & ~unknown;
     struct label_maker maker = {.profile = labeller->profile, .chosen = labeller->chosen};
     if (fields & SAMPLE_TID) {
         add_number(&maker, LABEL_PID, (int32_t)task->pid);

@@ -1,4 +1,7 @@
-/* The profile's sample types: a count and a weight for each event that has samples. */
+/*
+ * The profile's sample types: a count and a weight for each event that has samples, and after them
+ * any that are made from those. perfport-profile(5) lists them.
+ */
 #pragma once
 
 #include "converter/pprof/builder.h"

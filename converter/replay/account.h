@@ -9,7 +9,9 @@ struct event_total {
     char *name;
     uint64_t samples, weight, lost;
     uint64_t period; /* The usual weight of one sample. */
-    bool is_clock;
+    bool is_clock;   /* Its weights are nanoseconds on a CPU. */
+    bool is_wait;    /* They are nanoseconds off it. */
+    bool is_wanted;  /* By the filter. */
 };
 
 /* Counts of samples are of those that the filter kept. A zeroed one is empty. */
@@ -26,6 +28,7 @@ struct replay_account {
     uint64_t contested_frames; /* Distinct ones, where several generated functions may have been. */
     bool is_event_unknown;     /* The filter's. */
     bool has_partial_mappings;
+    uint64_t undated_waits; /* Left out, since the filter asks for a range of time. */
 
     uint64_t stacks, unwound;
     struct stop_totals stops; /* Commonest first. */

@@ -38,8 +38,8 @@ static bool is_same(const struct recorded_binary *a, const struct recorded_binar
 {
     const struct file_identity *x = &a->identity, *y = &b->identity;
     return a->path_id == b->path_id && binary_id_is_same(a->recorded, b->recorded) &&
-           a->is_32_bit_vdso == b->is_32_bit_vdso && x->major == y->major && x->minor == y->minor &&
-           x->inode == y->inode &&
+           a->listing == b->listing && a->is_32_bit_vdso == b->is_32_bit_vdso &&
+           x->major == y->major && x->minor == y->minor && x->inode == y->inode &&
            (x->generation == y->generation || !x->generation || !y->generation);
 }
 
@@ -58,8 +58,9 @@ static void note_succession(struct recorded_binaries *binaries, struct recorded_
 static struct recorded_binary *intern_binary(struct recorded_binaries *binaries,
                                              const struct recorded_binary *wanted)
 {
-    const uint32_t hash = hash_pair((uintptr_t)binary_id_text(wanted->recorded),
-                                    wanted->identity.inode ^ (uint64_t)wanted->path_id << 32);
+    const uint32_t hash =
+        hash_pair((uintptr_t)binary_id_text(wanted->recorded) ^ (uintptr_t)wanted->listing,
+                  wanted->identity.inode ^ (uint64_t)wanted->path_id << 32);
     table_each_match (index, &binaries->index, hash) {
         struct recorded_binary *known = binaries->list.items[index];
         if (is_same(known, wanted)) {
@@ -128,11 +129,11 @@ static struct code_segment *add_segment(struct recorded_binaries *binaries,
     return segment;
 }
 
-struct region binaries_map(struct recorded_binaries *binaries, const struct memory_mapping *mapping,
-                           const char *mapped_path, const char *noted_id)
+static struct region map_binary(struct recorded_binaries *binaries,
+                                const struct memory_mapping *mapping,
+                                const struct recorded_binary *wanted)
 {
-    const struct recorded_binary wanted = describe(binaries, mapping, mapped_path, noted_id);
-    struct recorded_binary *binary = intern_binary(binaries, &wanted);
+    struct recorded_binary *binary = intern_binary(binaries, wanted);
     struct region region = {mapping->start, mapping->end, mapping->file_offset};
     if (binary->kind == CODE_KERNEL)
         binary->kernel_anchor = mapping->file_offset;
@@ -144,6 +145,26 @@ struct region binaries_map(struct recorded_binaries *binaries, const struct memo
         region.owner.segment = add_segment(binaries, binary, &region);
     segment_cover(&region);
     return region;
+}
+
+struct region binaries_map(struct recorded_binaries *binaries, const struct memory_mapping *mapping,
+                           const char *mapped_path, const char *noted_id)
+{
+    const struct recorded_binary wanted = describe(binaries, mapping, mapped_path, noted_id);
+    return map_binary(binaries, mapping, &wanted);
+}
+
+struct region binaries_map_listed(struct recorded_binaries *binaries,
+                                  const struct memory_mapping *mapping, const char *name,
+                                  const struct carried_file *listing)
+{
+    struct recorded_binary wanted = describe(binaries, mapping, name, "");
+    wanted.listing = listing;
+    wanted.namer = NAMED_BY_FILE;
+    /* Bytecode that was unpacked into memory is still named by its offsets. */
+    if (listing && listing->kind == CARRIED_DEX)
+        wanted.kind = CODE_FILE;
+    return map_binary(binaries, mapping, &wanted);
 }
 
 struct region binaries_map_named(struct recorded_binaries *binaries, const char *name,

@@ -5,6 +5,7 @@
 #include "lib/elf/identity.h"
 #include "lib/jit/generated.h"
 #include "lib/kernel/vdso.h"
+#include "lib/perfdata/carried_names.h"
 #include "lib/perfdata/change.h"
 #include "lib/profile/conventions.h"
 #include "lib/space/space.h"
@@ -29,7 +30,9 @@ struct recorded_binary {
     bool was_mapped;
     bool is_deleted;    /* Whenever it was mapped. */
     bool is_superseded; /* Another file took its path later in the recording. */
+    bool is_injected;   /* Written after the recording, so that being newer is no sign of change. */
     bool is_32_bit_vdso;
+    const struct carried_file *listing; /* simpleperf's names, where the path cannot find them. */
     enum file_contents contents;
     enum frame_namer {
         NAMER_UNDECIDED, /* Until its first frame. */
@@ -73,6 +76,11 @@ struct region binaries_map(struct recorded_binaries *binaries, const struct memo
 /* The same, for a mapping that we make up. */
 struct region binaries_map_named(struct recorded_binaries *binaries, const char *name,
                                  uint64_t start, uint64_t end);
+
+/* The same, for code that only the listing can name, if there is one: no file is sought for it. */
+struct region binaries_map_listed(struct recorded_binaries *binaries,
+                                  const struct memory_mapping *mapping, const char *name,
+                                  const struct carried_file *listing);
 
 /* Widens a region's segment to hold all of it. */
 void segment_cover(const struct region *region);

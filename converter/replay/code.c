@@ -1,5 +1,6 @@
 #include "converter/replay/code.h"
 
+#include "converter/replay/android.h"
 #include "lib/kernel/host.h"
 
 void code_init(struct recorded_code *code, const struct recording *recording,
@@ -18,6 +19,7 @@ void code_deinit(struct recorded_code *code)
 {
     kernel_deinit(&code->kernel);
     script_frames_deinit(&code->scripts);
+    map_deinit(&code->perf_maps_sought);
     name_store_deinit(&code->store);
     id_resolver_deinit(&code->resolver);
     binaries_deinit(&code->binaries);
@@ -109,6 +111,12 @@ struct text_span code_name_frame(struct recorded_code *code, const struct stack_
     const enum code_kind kind = segment ? segment->binary->kind : CODE_KERNEL;
     const uint64_t address = frame->key.offset + (segment ? segment->latest_bias : 0);
     string_id name = frame->name;
+    if (!name && segment && code->facts->simpleperf.is_writer) {
+        const struct text_span carried =
+            android_name_frame(&code->facts->simpleperf.names, segment, frame->key.offset);
+        if (carried.length)
+            return carried;
+    }
     if (!name && kind == CODE_VDSO)
         name = name_in_vdso(code, segment->binary, frame->key.offset);
     /* The recorder notes the kernel's functions, which never move, at any time. */

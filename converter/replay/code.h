@@ -17,6 +17,7 @@ struct recorded_code {
     struct name_store store;
     struct script_frames scripts;
     struct recorded_kernel kernel;
+    struct map perf_maps_sought; /* By android.c: a set of process IDs. */
 };
 
 /* It starts zeroed, and must not move afterwards. */

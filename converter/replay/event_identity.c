@@ -1,9 +1,8 @@
 #include "converter/replay/event_identity.h"
 
 #include "lib/base/text.h"
-
-/* The letters that may follow an event's colon. A tracepoint's name has a colon of its own. */
-#define MODIFIERS "ukhIGHpPSDWebR"
+#include "lib/profile/conventions.h"
+#include "lib/profile/event_spelling.h"
 
 static bool has_sibling_on_other_core(const struct recorded_events *events, const char *name)
 {
@@ -19,7 +18,7 @@ static bool has_sibling_on_other_core(const struct recorded_events *events, cons
 /* Intel's PMUs have these names only on hybrid CPUs. Arm's have theirs on any. */
 static bool is_on_one_kind_of_core(const struct recorded_events *events, const char *name)
 {
-    if (strchr(name, '/') == strrchr(name, '/'))
+    if (!event_spelling_has_core_pmu(name))
         return false;
     if (text_starts_with(name, "cpu_"))
         return true;
@@ -32,12 +31,9 @@ struct event_identity event_identity_of(const struct recorded_events *events,
 {
     const char *full = event->name;
     if (!is_on_one_kind_of_core(events, full))
-        return (struct event_identity){.name = xstrdup(full)};
-    const char *inner = strchr(full, '/') + 1, *modifiers = strrchr(full, '/') + 1;
-    const char *colon = *modifiers && *modifiers != ':' ? ":" : "";
-    return (struct event_identity){
-        xasprintf("%.*s%s%s", (int)(modifiers - 1 - inner), inner, colon, modifiers),
-        xstrndup(full, (size_t)(inner - 1 - full))};
+        return (struct event_identity){.name = event_spelling_plain(full)};
+    return (struct event_identity){event_spelling_without_pmu(full),
+                                   xstrndup(full, strcspn(full, "/"))};
 }
 
 void event_identity_deinit(struct event_identity *identity)
@@ -52,13 +48,41 @@ static bool is_name_with_modifiers(const char *name, const char *wanted)
         return false;
     const char *rest = name + strlen(wanted);
     const bool has_terms = *rest == '/' && strchr(rest, '=');
-    return !*rest || has_terms || (*rest == ':' && !rest[1 + strspn(rest + 1, MODIFIERS)]);
+    const bool may_have_modifiers = *rest == ':' || (*rest && text_ends_with(wanted, "/"));
+    rest += *rest == ':';
+    return !name[strlen(wanted)] || has_terms ||
+           (may_have_modifiers && !rest[strspn(rest, EVENT_MODIFIERS)]);
+}
+
+static bool is_spelled(const struct recorded_events *events, const struct recorded_event *event,
+                       const char *wanted)
+{
+    SCOPED(event_identity_deinit) struct event_identity identity = event_identity_of(events, event);
+    return is_name_with_modifiers(event->name, wanted) ||
+           is_name_with_modifiers(identity.name, wanted);
+}
+
+static bool is_synonym(const struct recorded_events *events, const struct recorded_event *event,
+                       const char *wanted)
+{
+    /* A PMU that is asked for by name is one kind of core, and not the others. */
+    if (event_spelling_has_core_pmu(wanted) && is_on_one_kind_of_core(events, event->name))
+        return false;
+    AUTO_FREE char *own = event_spelling_canonical(event->name);
+    AUTO_FREE char *other = event_spelling_canonical(wanted);
+    return is_name_with_modifiers(own, other);
 }
 
 bool event_is_called(const struct recorded_events *events, const struct recorded_event *event,
                      const char *wanted)
 {
-    SCOPED(event_identity_deinit) struct event_identity identity = event_identity_of(events, event);
-    return is_name_with_modifiers(event->name, wanted) ||
-           is_name_with_modifiers(identity.name, wanted);
+    if (is_spelled(events, event, wanted) ||
+        (event->wait_form && text_equals(wanted, TYPE_OFF_CPU)))
+        return true;
+    if (!is_synonym(events, event, wanted))
+        return false;
+    vec_each (other, &events->list)
+        if (is_spelled(events, *other, wanted))
+            return false;
+    return true;
 }

@@ -56,7 +56,7 @@ static void catch_up(struct id_resolver *resolver)
 const char *identify_kernel(struct id_resolver *resolver)
 {
     catch_up(resolver);
-    return resolver->listed_kernel;
+    return resolver->mapped_kernel ? resolver->mapped_kernel : resolver->listed_kernel;
 }
 
 static const struct listing *find_listing(struct id_resolver *resolver, const char *path)
@@ -127,7 +127,7 @@ static uint64_t time_of_first_use(const struct id_resolver *resolver,
 static bool was_overwritten(const struct id_resolver *resolver,
                             const struct recorded_binary *binary)
 {
-    return binary->identity.inode &&
+    return binary->identity.inode && !binary->is_injected &&
            local_file_was_written(binary->path, &binary->identity,
                                   time_of_first_use(resolver, binary), resolver->written);
 }

@@ -17,6 +17,7 @@ struct id_resolver {
     struct map listed_by_path;
     size_t listed_count;
     const char *listed_kernel;
+    const char *mapped_kernel; /* The ID in the kernel's mapping, where current perf puts it. */
 };
 
 /* The answer can improve as more of the recording is read. It lasts as long as the binary. */

@@ -2,6 +2,7 @@
 
 #include "converter/replay/system.h"
 #include "converter/replay/totals.h"
+#include "converter/replay/waits.h"
 #include "converter/stacks/deferred.h"
 #include "converter/stacks/stacks.h"
 #include "lib/base/limits.h"
@@ -20,9 +21,10 @@ struct sample_stream {
     struct recorded_code *code; /* The system's. */
     struct stack_builder stacks;
     struct deferred_samples deferred;
+    struct open_waits waits;
     struct event_totals totals;
 
-    bool filters_tasks;
+    bool filters_tasks, filters_times;
     uint64_t first_time, last_time; /* Of all samples, kept or not; 0 without times. */
     struct time_range wanted_times; /* As timestamps, once the first is known. */
 };
@@ -62,6 +64,23 @@ static void build_stack(struct sample_stream *stream, struct sample_record *reco
     record->has_stack = true;
 }
 
+static inline struct stream_sample describe(const struct sample_stream *stream,
+                                            const struct perf_sample *sample,
+                                            const struct recorded_event *event, const char *pmu,
+                                            const struct sample_task *task)
+{
+    return (struct stream_sample){event,
+                                  pmu,
+                                  sample->time,
+                                  sample->cpu,
+                                  task,
+                                  1,
+                                  sample->period,
+                                  stream->stacks.stack.items,
+                                  stream->stacks.stack.count,
+                                  stream->first_time};
+}
+
 static void emit(struct sample_stream *stream, struct sample_record *record,
                  const struct recorded_event *event, uint64_t weight)
 {
@@ -76,17 +95,74 @@ static void emit(struct sample_stream *stream, struct sample_record *record,
     const struct perf_sample *sample = record->sample;
     const struct sample_task task =
         system_describe_task(stream->system, record->thread, sample->cgroup);
-    const struct stream_sample taken = {event,
-                                        counts->identity.pmu,
-                                        sample->time,
-                                        sample->cpu,
-                                        &task,
-                                        1,
-                                        weight,
-                                        stream->stacks.stack.items,
-                                        stream->stacks.stack.count,
-                                        stream->first_time};
+    struct stream_sample taken = describe(stream, sample, event, counts->identity.pmu, &task);
+    taken.weight = weight;
     stream->consumer.take(stream->consumer.context, &taken);
+}
+
+/* Cuts the wait down to the filter's range. False if none of it is left. */
+static bool clip_wait(const struct sample_stream *stream, struct stream_sample *wait)
+{
+    const uint64_t start = MAX_OF(wait->time, stream->wanted_times.from);
+    const uint64_t end = MIN_OF(end_of_range(wait->time, wait->weight), stream->wanted_times.to);
+    wait->time = start;
+    wait->weight = end - start;
+    return start <= end;
+}
+
+static void emit_wait(void *context, const struct stream_sample *whole)
+{
+    struct sample_stream *stream = context;
+    struct replay_account *account = stream->account;
+    struct stream_sample wait = *whole;
+    if (stream->filters_times && !clip_wait(stream, &wait))
+        return;
+    if (!wait.is_sum) {
+        note_time(wait.time, &account->first_time, &account->last_time);
+        note_time(wait.time + wait.weight, &account->first_time, &account->last_time);
+    }
+    struct event_counts *counts = totals_of(&stream->totals, wait.event);
+    counts->kept++;
+    counts->kept_weight += wait.weight;
+    stream->consumer.take(stream->consumer.context, &wait);
+}
+
+/* A thread's last switch, after its exit, starts no wait, and neither does the idle task's. */
+static void begin_wait(struct sample_stream *stream, const struct thread *thread,
+                       struct stream_sample wait)
+{
+    wait.weight = 0;
+    if (thread->exit_number || !thread->tid)
+        emit_wait(stream, &wait);
+    else
+        waits_begin(&stream->waits, &wait);
+}
+
+static void take_wait(struct sample_stream *stream, const struct sample_record *record)
+{
+    const struct recorded_event *event = record->leader;
+    const struct perf_sample *sample = record->sample;
+    struct event_counts *counts = totals_of(&stream->totals, event);
+    counts->seen++;
+    if (!record->is_wanted || !counts->is_wanted)
+        return;
+    const bool is_sum = sample->time >= FIRST_MADE_UP_TIME || !sample->time;
+    if (is_sum && stream->filters_times) {
+        stream->account->undated_waits++;
+        return;
+    }
+    system_note_sample(stream->system, record->thread->process, sample->mode);
+    stack_build(&stream->stacks, record->thread->process, event, sample);
+    const struct sample_task task =
+        system_describe_task(stream->system, record->thread, sample->cgroup);
+    struct stream_sample wait = describe(stream, sample, event, NULL, &task);
+    if (event->wait_form == WAIT_BEGINS) {
+        begin_wait(stream, record->thread, wait);
+        return;
+    }
+    wait.is_sum = is_sum;
+    wait.time = is_sum ? 0 : sample->time - MIN_OF(sample->period, sample->time);
+    emit_wait(stream, &wait);
 }
 
 static void emit_group(struct sample_stream *stream, struct sample_record *record)
@@ -107,10 +183,16 @@ static void take_whole_sample(void *context, const struct recorded_event *event,
     struct sample_stream *stream = context;
     struct sample_record record = {event, sample,
                                    system_sampled_thread(stream->system, event, sample)};
-    record.is_wanted = is_in_time(stream, sample->time) &&
+    if (stream->waits.list.count)
+        waits_see_thread(&stream->waits, record.thread->tid, sample->time);
+    /* A wait may reach into the range of time from outside it. */
+    record.is_wanted = (is_in_time(stream, sample->time) || event->wait_form) &&
                        (!stream->filters_tasks ||
                         sample_filter_has_thread(&stream->options->filter, record.thread));
-    if (sample->counters.left && event->read_format & READ_ID && stream->totals.events->by_id.count)
+    if (event->wait_form)
+        take_wait(stream, &record);
+    else if (sample->counters.left && event->read_format & READ_ID &&
+             stream->totals.events->by_id.count)
         emit_group(stream, &record);
     else
         emit(stream, &record, event,
@@ -141,6 +223,14 @@ static bool take_record(struct sample_stream *stream, const struct perf_record *
     case RECORD_THROTTLE:
         stream->account->throttles++;
         return true;
+    case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE:
+        if (!(record->misc & MISC_SWITCH_OUT))
+            waits_see_thread(&stream->waits, record_thread(record), record->time);
+        return true;
+    case RECORD_EXIT:
+        waits_see_thread(&stream->waits, record_thread(record), record->time);
+        return system_apply(stream->system, record);
     default:
         return system_apply(stream->system, record);
     }
@@ -152,7 +242,7 @@ static struct error *check_progress(const struct sample_stream *stream)
     const struct recording_status status = recording_status(stream->recording);
     observer_progress(stream->options->observer, "converting", status.bytes_read, status.size);
     const uint64_t in_use = system_memory(stream->system) + totals_memory(&stream->totals) +
-                            stream->deferred.bytes_held +
+                            stream->deferred.bytes_held + stream->waits.bytes_held +
                             stream->consumer.memory(stream->consumer.context);
     struct error *error = budget_check(stream->options->budget, in_use,
                                        status.bytes_read * LIMIT_CONVERSION_MEMORY_RATIO);
@@ -201,10 +291,12 @@ struct sample_stream *sample_stream_create(struct recording *recording,
     stream->options = options;
     stream->account = account;
     stream->filters_tasks = options->filter.pids.count || options->filter.names.count;
+    stream->filters_times = options->filter.time.from || options->filter.time.to != UINT64_MAX;
     stream->system = system_create(recording, options, account);
     stream->code = system_code(stream->system);
     stream->stacks = (struct stack_builder){stream->code, account};
     stream->deferred = (struct deferred_samples){take_whole_sample, stream};
+    stream->waits = (struct open_waits){emit_wait, stream};
     stream->totals =
         (struct event_totals){&recording_facts(recording)->events, options->filter.event};
     return stream;
@@ -213,6 +305,7 @@ struct sample_stream *sample_stream_create(struct recording *recording,
 void sample_stream_destroy(struct sample_stream *stream)
 {
     deferred_deinit(&stream->deferred);
+    waits_deinit(&stream->waits);
     totals_deinit(&stream->totals);
     stack_builder_deinit(&stream->stacks);
     system_destroy(stream->system);
@@ -224,6 +317,7 @@ struct error *sample_stream_run(struct sample_stream *stream, struct sample_cons
     stream->consumer = consumer;
     TRY(read_records(stream));
     deferred_flush(&stream->deferred);
+    waits_flush(&stream->waits);
     system_shut_down(stream->system);
     totals_finish(&stream->totals, stream->account);
     emit_losses(stream);
@@ -289,7 +383,7 @@ const struct recording_facts *sample_stream_facts(const struct sample_stream *st
     return recording_facts(stream->recording);
 }
 
-void sample_stream_name_host_kernel(struct sample_stream *stream, struct profile *profile)
+void sample_stream_name_kernel(struct sample_stream *stream, struct profile *profile)
 {
-    system_name_host_kernel(stream->system, profile);
+    system_name_kernel(stream->system, profile);
 }

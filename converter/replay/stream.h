@@ -4,7 +4,8 @@
  * stream.c reads the records in time order. Those that describe tasks and code go to system.c,
  * which keeps the processes (process.h), the kernel's code (kernel.h) and the binaries that they
  * map (binaries.h). Samples are filtered (filter.h), weighed (totals.h), and given their frames by
- * converter/stacks. Frames are interned (frames.h), so memory follows the distinct ones.
+ * converter/stacks. Frames are interned (frames.h), so memory follows the distinct ones. waits.h
+ * holds a wait until its length is known, and android.h has what is peculiar to simpleperf.
  *
  * A consumer sees only this header. It gets frames as numbers, and asks what they are once the
  * stream has run: a binary's ID or a JIT's names may come at the very end of a recording.
@@ -26,7 +27,12 @@ struct sample_task {
     uint64_t thread_serial, names_version;
 };
 
-/* It lasts only for the call. Its event's `sample_type` says if it has a time, a CPU and a task. */
+/*
+ * It lasts only for the call. Its event's `sample_type` says if it has a time, a CPU and a task.
+ *
+ * If its event has a `wait_form`, it is a wait that began at `time` and lasted `weight`
+ * nanoseconds. A wait comes when it has ended, and so after other threads' later samples.
+ */
 struct stream_sample {
     const struct recorded_event *event;
     const char *pmu; /* The kind of core, on a hybrid CPU; else NULL. */
@@ -38,6 +44,7 @@ struct stream_sample {
     const frame_id *frames; /* Leaf first. */
     size_t depth;
     uint64_t first_time; /* Of the recording's first sample, kept or not. */
+    bool is_sum;         /* Of several waits, so that it has no time and no CPU. */
 };
 
 struct sample_consumer {
@@ -79,5 +86,8 @@ struct elf_file *sample_stream_code(struct sample_stream *stream,
 /* The first segment of the busiest program, or NULL. */
 const struct code_segment *sample_stream_main_segment(const struct sample_stream *stream);
 const struct recording_facts *sample_stream_facts(const struct sample_stream *stream);
-/* Names a profile's kernel frames, if the options say so and the recorded kernel runs here. */
-void sample_stream_name_host_kernel(struct sample_stream *stream, struct profile *profile);
+/*
+ * Names a profile's kernel frames from a kallsyms that came with the recording or, if the options
+ * say so and the recorded kernel runs here, from that.
+ */
+void sample_stream_name_kernel(struct sample_stream *stream, struct profile *profile);

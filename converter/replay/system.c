@@ -1,5 +1,6 @@
 #include "converter/replay/system.h"
 
+#include "converter/replay/android.h"
 #include "converter/replay/huge_pages.h"
 #include "lib/jit/formats.h"
 #include "lib/jit/runtimes.h"
@@ -7,6 +8,7 @@
 #include "lib/space/container.h"
 
 #define LINUX_CLOCK_MONOTONIC 1
+#define STORED_KALLSYMS "the recording's kallsyms"
 
 struct recorded_system {
     struct recorded_code code;
@@ -18,6 +20,7 @@ struct recorded_system {
     uint64_t inherited_bytes;
 
     bool has_kernel_samples;
+    const char *kallsyms_path; /* The recording's own, or NULL. */
     struct host_kallsyms host_kallsyms;
 };
 
@@ -42,6 +45,7 @@ struct recorded_system *system_create(const struct recording *recording,
     struct recorded_system *system = NEW(struct recorded_system);
     code_init(&system->code, recording, options);
     system->account = account;
+    system->kallsyms_path = recording_kallsyms_path(recording);
     system->tasks.release = release_state;
     system->tasks.context = system;
     tasks_rename(&system->tasks, tasks_thread(&system->tasks, 0, 0), "swapper");
@@ -64,7 +68,8 @@ static void follow_jitdump(struct recorded_system *system, struct process *proce
 
 static bool is_library(const struct recorded_binary *binary)
 {
-    return text_ends_with(binary->path, ".so") || strstr(path_base_name(binary->path), ".so.");
+    return text_ends_with(binary->path, ".so") || strstr(path_base_name(binary->path), ".so.") ||
+           text_ends_with(binary->path, ".oat") || text_ends_with(binary->path, ".odex");
 }
 
 static void consider_as_program(struct process_state *state, struct recorded_binary *binary,
@@ -89,6 +94,7 @@ static void map_code(struct recorded_system *system, struct process *process,
     struct recorded_binary *binary = region.owner.segment->binary;
     binary->first_mapped = binary->was_mapped ? binary->first_mapped : record->time;
     binary->was_mapped = true;
+    binary->is_injected = change->mapping.is_injected;
     huge_pages_map(&process->space, region);
     if (!state->runtime && jit_runtime_of(binary->path))
         state->runtime = binary->path;
@@ -98,6 +104,17 @@ static void map_code(struct recorded_system *system, struct process *process,
         follow_jitdump(system, process, binary->path, record);
     else if (binary->kind == CODE_FILE)
         consider_as_program(state, binary, record);
+}
+
+static void map_kernel_code(struct recorded_code *code, const struct task_change *change)
+{
+    kernel_map(&code->kernel,
+               code->facts->simpleperf.is_writer
+                   ? android_kernel_mapping(change->mapping, change->text)
+                   : change->mapping,
+               change->text);
+    const struct code_segment *image = code->kernel.image.owner.segment;
+    code->resolver.mapped_kernel = image ? image->binary->recorded.gnu : NULL;
 }
 
 static void apply_mapping(struct recorded_system *system, const struct task_change *change,
@@ -110,11 +127,13 @@ static void apply_mapping(struct recorded_system *system, const struct task_chan
     if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
         return;
     if (mode == MODE_KERNEL || task.pid == KERNEL_PID) {
-        kernel_map(&system->code.kernel, *mapping, change->text);
+        map_kernel_code(&system->code, change);
         return;
     }
     struct process *process = tasks_thread(&system->tasks, task.pid, task.tid)->process;
     system->latest_pid = task.pid;
+    if (system->code.facts->simpleperf.is_writer && android_map(&system->code, process, change))
+        return;
     if (mapping->protection & PROTECTION_EXECUTE)
         map_code(system, process, change, record);
     else
@@ -178,7 +197,8 @@ static void apply_exit(struct recorded_system *system, const struct task_change 
     const struct process *process = map_get(&system->tasks.processes, task->origin.pid);
     if (process && process->data)
         finish_exec(system, process->data);
-    tasks_exit(&system->tasks, task->origin.tid);
+    if (!events_have_late_waits(&system->code.facts->events))
+        tasks_exit(&system->tasks, task->origin.tid);
 }
 
 static bool apply_change(struct recorded_system *system, const struct perf_record *record)
@@ -298,7 +318,7 @@ static void expect_kernel_frames(struct recorded_system *system)
     const struct replay_options *options = system->code.options;
     system->has_kernel_samples = true;
     if (options->names_host_kernel && options->jobs > 1 && !system->code.facts->recorder &&
-        identify_is_this_machine(&system->code.resolver))
+        !system->kallsyms_path && identify_is_this_machine(&system->code.resolver))
         host_kallsyms_start(&system->host_kallsyms);
 }
 
@@ -307,15 +327,45 @@ void system_note_sample(struct recorded_system *system, struct process *process,
     struct process_state *state = process_state_of(process);
     if (state->program)
         state->program->samples_as_program++;
+    if (system->code.facts->simpleperf.is_writer)
+        android_map_perf_map(&system->code, process);
     if (state->former.region_count && mode != MODE_KERNEL)
         finish_exec(system, state);
     if (mode == MODE_KERNEL && !system->has_kernel_samples)
         expect_kernel_frames(system);
 }
 
-void system_name_host_kernel(struct recorded_system *system, struct profile *profile)
+static struct error *load_own_kallsyms(const struct recorded_system *system,
+                                       struct kallsyms **kallsyms)
+{
+    const byte_buffer *stored = &system->code.facts->simpleperf.kallsyms;
+    if (system->kallsyms_path)
+        return kallsyms_load(system->kallsyms_path, kallsyms);
+    if (!stored->count)
+        return NULL;
+    byte_buffer text = {0};
+    buffer_append(&text, stored->items, stored->count);
+    return kallsyms_parse(STORED_KALLSYMS, &text, kallsyms);
+}
+
+static void name_from_own_kallsyms(const struct recorded_system *system, struct profile *profile)
+{
+    const struct observer *observer = system->code.options->observer;
+    AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
+    AUTO(error_destroy) struct error *error = load_own_kallsyms(system, &kallsyms);
+    if (error)
+        observer_tell(observer, NOTICE_WARNING, "%s", error->message);
+    if (kallsyms)
+        kernel_frames_name_from_same_boot(
+            profile, kallsyms, system->kallsyms_path ? system->kallsyms_path : STORED_KALLSYMS,
+            observer);
+}
+
+void system_name_kernel(struct recorded_system *system, struct profile *profile)
 {
     const struct replay_options *options = system->code.options;
+    if (system->has_kernel_samples)
+        name_from_own_kallsyms(system, profile);
     if (options->names_host_kernel)
         kernel_frames_name_from_host(profile, &system->host_kallsyms,
                                      identify_is_this_machine(&system->code.resolver),

@@ -29,5 +29,6 @@ void system_note_sample(struct recorded_system *system, struct process *process,
 
 /* Ends every process, so that frames get the names that they were waiting for. */
 void system_shut_down(struct recorded_system *system);
-void system_name_host_kernel(struct recorded_system *system, struct profile *profile);
+/* From the recording's own kallsyms, and then from the running kernel's. */
+void system_name_kernel(struct recorded_system *system, struct profile *profile);
 uint64_t system_memory(const struct recorded_system *system);

@@ -135,8 +135,9 @@ static size_t find_total(struct event_totals *totals, event_list *firsts,
     char *name =
         namesakes ? xasprintf("%s#%zu", identity.name, namesakes + 1) : xstrdup(identity.name);
     vec_push(firsts, event);
-    vec_push(&account->events,
-             (struct event_total){.name = name, .is_clock = event_is_clock(event)});
+    vec_push(&account->events, (struct event_total){.name = name,
+                                                    .is_clock = event_is_clock(event),
+                                                    .is_wait = event->wait_form != WAIT_NONE});
     return firsts->count - 1;
 }
 
@@ -146,6 +147,7 @@ static void add_to_account(const struct event_counts *counts, struct event_total
     total->samples += counts->kept;
     total->weight += counts->kept_weight;
     total->lost += counts->kept_lost;
+    total->is_wanted |= counts->is_wanted;
     account->samples_seen += counts->seen;
     account->samples += counts->kept;
     account->lost += counts->kept_lost;
@@ -154,8 +156,8 @@ static void add_to_account(const struct event_counts *counts, struct event_total
 
 static uint64_t period_of(const struct recorded_event *event, const struct event_total *total)
 {
-    const bool varies = event->is_frequency && !event_is_clock(event) && total->samples;
-    return varies ? total->weight / total->samples : totals_usual_period(event);
+    const bool varies = total->is_wait || (event->is_frequency && !total->is_clock);
+    return varies && total->samples ? total->weight / total->samples : totals_usual_period(event);
 }
 
 void totals_finish(struct event_totals *totals, struct replay_account *account)

@@ -18,6 +18,7 @@ struct naming {
     const struct observer *observer;
     bool is_host;
     bool has_same_build_id;
+    bool is_same_boot;
 };
 
 /* How a mapping's addresses are looked up. */
@@ -44,6 +45,8 @@ static struct plan plan_kernel(const struct naming *naming, const struct pprof_m
     const char *anchor =
         profile_text(naming->profile, mapping->file) + strlen(KERNEL_MAPPING_PREFIX);
     const uint64_t listed = kallsyms_address_of(naming->kallsyms, *anchor ? anchor : "_text");
+    if (!mapping->file_offset && naming->is_same_boot)
+        return (struct plan){.is_usable = true};
     if (!mapping->file_offset && !naming->is_host) {
         observer_tell(naming->observer, NOTICE_WARNING,
                       "the recording does not say where the kernel was loaded, so its names are "
@@ -127,6 +130,13 @@ void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms
                         const char *list_name, const struct observer *observer)
 {
     name_frames(&(struct naming){profile, kallsyms, list_name, observer, false});
+}
+
+void kernel_frames_name_from_same_boot(struct profile *profile, const struct kallsyms *kallsyms,
+                                       const char *list_name, const struct observer *observer)
+{
+    name_frames(&(struct naming){profile, kallsyms, list_name, observer, .has_same_build_id = true,
+                                 .is_same_boot = true});
 }
 
 static const struct pprof_mapping *unnamed_kernel_mapping(const struct profile *profile)

@@ -18,6 +18,10 @@
 void kernel_frames_name(struct profile *profile, const struct kallsyms *kallsyms,
                         const char *list_name, const struct observer *observer);
 
+/* The same from a list that came with the recording, so that the kernel cannot have moved. */
+void kernel_frames_name_from_same_boot(struct profile *profile, const struct kallsyms *kallsyms,
+                                       const char *list_name, const struct observer *observer);
+
 /*
  * The same from the running kernel, if its build ID is the profile's. Where there is no ID, the
  * profile must be from this machine, and the kernel must still be where it was.
