@@ -9,6 +9,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/parallel.h"
 #include "lib/profile/function_bounds.h"
+#include "symbolize/carried.h"
 #include "symbolize/placement.h"
 
 /* A binary with this many addresses keeps every core busy by itself. */
@@ -37,12 +38,21 @@ struct batch {
     unsigned threads_per_job;
     atomic_size_t *finished;
     size_t total;
+    bool has_carried_names;
 };
 
 static bool needs_name(const struct profile *profile, const struct symbolize_options *options,
                        location_id id)
 {
     return options->force || !profile_location_is_named(profile, profile_location(profile, id));
+}
+
+static bool is_worth_a_look(const struct batch *batch, location_id id)
+{
+    const struct profile *profile = batch->profile;
+    return needs_name(profile, batch->options, id) ||
+           (batch->has_carried_names &&
+            carried_may_improve(profile, profile_location(profile, id)));
 }
 
 static void job_deinit(struct naming_job *job)
@@ -67,7 +77,7 @@ static void list_lookups(const struct batch *batch, struct naming_job *job,
     vec_each (id, &job->row->binary->locations) {
         const struct pprof_location *location = profile_location(batch->profile, *id);
         const struct pprof_mapping *mapping = profile_mapping(batch->profile, location->mapping);
-        if (!needs_name(batch->profile, batch->options, *id))
+        if (!is_worth_a_look(batch, *id))
             continue;
         uint64_t address;
         if (!placement_fits(placement, mapping)) {
@@ -252,12 +262,11 @@ static void run_batch(struct profile *profile, struct batch *batch, unsigned job
     vec_free(&batch->jobs);
 }
 
-static size_t count_needy(const struct profile *profile, const struct symbolize_options *options,
-                          const struct profile_binary *binary)
+static size_t count_needy(const struct batch *batch, const struct profile_binary *binary)
 {
     size_t count = 0;
     vec_each (id, &binary->locations)
-        count += needs_name(profile, options, *id);
+        count += is_worth_a_look(batch, *id);
     return count;
 }
 
@@ -302,11 +311,13 @@ struct naming_account symbolize(struct profile *profile, const struct symbolize_
         vec_push(&account.rows, (struct binary_account){.binary = binary});
 
     atomic_size_t finished = 0;
-    struct batch large = {profile, options, .finished = &finished}, small = large;
+    struct batch large = {profile, options, .finished = &finished,
+                          .has_carried_names = carried_are_in(profile)};
+    struct batch small = large;
     vec_each (row, &account.rows) {
         if (row->binary->first_mapping && row->binary->kind == CODE_ANONYMOUS)
             demangle_generated(profile, row->binary, options->demangle);
-        const size_t count = count_needy(profile, options, row->binary);
+        const size_t count = count_needy(&large, row->binary);
         row->was_sought = count && binary_is_findable(row->binary);
         job_list *jobs = count >= LOCATIONS_OF_LARGE_JOB ? &large.jobs : &small.jobs;
         if (row->was_sought)
@@ -315,7 +326,9 @@ struct naming_account symbolize(struct profile *profile, const struct symbolize_
     large.total = small.total = large.jobs.count + small.jobs.count;
     run_batch(profile, &large, 1);
     run_batch(profile, &small, options->jobs);
-    if (options->force)
+    if (large.has_carried_names)
+        carried_demangle(profile, options->demangle);
+    if (options->force || large.has_carried_names)
         profile_drop_unused_functions(profile);
     account_settle(&account, profile);
     return account;
