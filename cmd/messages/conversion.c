@@ -69,6 +69,25 @@ static char *explain_as_recorder_did(const struct stop_total *stop,
     return xasprintf("%s%s%s", place, remedy ? "; " : "", remedy ? remedy : "");
 }
 
+static char *explain_depth_limit(const struct recording_facts *facts)
+{
+    if (events_have_late_waits(&facts->events))
+        return xstrdup("the stack is over a depth limit: the 32 frames that perf keeps of a "
+                       "wait, or else kernel.perf_event_max_stack");
+    return xstrdup("the kernel stopped at its depth limit; raise kernel.perf_event_max_stack, "
+                   "or use perfport record");
+}
+
+static char *explain_unknown_cause(const struct recording_facts *facts)
+{
+    if (!facts->recorder)
+        return xstrdup("the tool that unwound this recording stopped there; if you have the "
+                       "recording that it started from, convert that");
+    return xstrdup("the recorder could not go further, and its summary said why; where unwind data "
+                   "was lacking, give it unstripped copies with --binary-path, or record with "
+                   "--unwind later");
+}
+
 static char *explain_stop(const struct stop_total *stop, const struct recording_facts *facts,
                           const struct replay_account *conversion)
 {
@@ -119,23 +138,14 @@ static char *explain_stop(const struct stop_total *stop, const struct recording_
                          "-fno-omit-frame-pointer, or use perfport record or --call-graph dwarf",
                          binary);
     case STOP_KERNEL_DEPTH_LIMIT:
-        if (events_have_late_waits(&facts->events))
-            return xstrdup("the stack is over a depth limit: the 32 frames that perf keeps of a "
-                           "wait, or else kernel.perf_event_max_stack");
-        return xstrdup("the kernel stopped at its depth limit; raise kernel.perf_event_max_stack, "
-                       "or use perfport record");
+        return explain_depth_limit(facts);
     case STOP_UNKNOWN_ARCHITECTURE:
         return xasprintf("stacks from %s cannot be unwound; record with frame pointers",
                          facts->architecture ? facts->architecture : "this architecture");
     default:
         break;
     }
-    if (!facts->recorder)
-        return xstrdup("the tool that unwound this recording stopped there; if you have the "
-                       "recording that it started from, convert that");
-    return xstrdup("the recorder could not go further, and its summary said why; where unwind data "
-                   "was lacking, give it unstripped copies with --binary-path, or record with "
-                   "--unwind later");
+    return explain_unknown_cause(facts);
 }
 
 static void warn_of_stops(struct console *console, const struct recording_facts *facts,

@@ -212,12 +212,18 @@ static bool is_clock(const char *event)
     return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
 }
 
+/* perf record --off-cpu gives a wait's length as its period. */
+static bool is_wait(const char *event)
+{
+    return text_equals(event, "offcpu-time");
+}
+
 static void add_types(struct script_samples *samples, const struct script_event *event)
 {
     struct profile *profile = samples->input->profile;
     const bool is_alone = samples->events.count == 1;
-    const char *name = *event->name ? event->name : "period";
-    const char *unit = is_clock(name) ? "nanoseconds" : "count";
+    const char *name = is_wait(event->name) ? TYPE_OFF_CPU : *event->name ? event->name : "period";
+    const char *unit = is_clock(name) || is_wait(event->name) ? "nanoseconds" : "count";
     const char *weight = is_alone && is_clock(name) ? "cpu" : name;
     AUTO_FREE char *count = is_alone ? xstrdup("samples") : xasprintf("%s_samples", name);
     foreign_add_type(samples->input, count, "count");

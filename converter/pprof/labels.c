@@ -53,6 +53,8 @@ static void add_number(struct label_maker *maker, enum label_choice choice, int6
 
 static uint64_t moment_for(const struct labeller *labeller, const struct stream_sample *sample)
 {
+    if (sample->is_sum)
+        return UINT64_MAX;
     return labeller->chosen & LABEL_MOMENT
                ? moment_round(sample->time - MIN_OF(sample->first_time, sample->time))
                : 0;

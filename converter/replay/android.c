@@ -9,8 +9,8 @@
 static bool holds_bytecode(const struct carried_file *file, const char *path)
 {
     static const char *const endings[] = {".dex", ".vdex", ".jar", ".apk", ".zip"};
-    if (file)
-        return file->kind == CARRIED_DEX;
+    if (file && file->kind == CARRIED_DEX)
+        return true;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (text_ends_with(path, endings[i]))
             return true;

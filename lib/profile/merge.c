@@ -190,10 +190,10 @@ static void take_header(struct transfer *transfer)
     take_comments(transfer);
 }
 
-static void keep_all_columns(struct transfer *transfer)
+static void keep_columns(struct transfer *transfer, size_t count)
 {
     const struct profile *from = transfer->from;
-    for (size_t column = 0; column < from->sample_types.count; column++)
+    for (size_t column = 0; column < count; column++)
         vec_push(&transfer->columns, column);
     transfer->period = (struct sample_period){from->period_type, from->period};
 }
@@ -220,7 +220,7 @@ static struct error *start_from_first(struct transfer *transfer, const char *onl
         TRY(measure_choose(from, only_type, &measure));
         keep_measure(transfer, &measure, has_count_beside(&measure));
     } else {
-        keep_all_columns(transfer);
+        keep_columns(transfer, from->sample_types.count);
     }
     vec_each (column, &transfer->columns)
         vec_push(&to->sample_types, take_type(transfer, from->sample_types.items[*column]));
@@ -287,7 +287,7 @@ static struct error *match_columns(struct transfer *transfer)
 {
     const struct profile *to = transfer->to;
     size_t *columns = transfer->columns.items;
-    const size_t count = transfer->columns.count = measure_distinct_types(transfer->from);
+    const size_t count = transfer->columns.count;
     if (count != measure_distinct_types(to))
         return types_differ(transfer);
     for (size_t i = 0; i < count; i++) {
@@ -299,7 +299,7 @@ static struct error *match_columns(struct transfer *transfer)
         columns[i] = column;
     }
     size_t original;
-    if (measure_ends_in_copy(to, &original))
+    if (measure_ends_in_copy(to, &original) && original < count)
         vec_push(&transfer->columns, columns[original]);
     return NULL;
 }
@@ -326,7 +326,7 @@ static struct error *match_period_type(struct transfer *transfer)
 
 static struct error *match_all(struct transfer *transfer)
 {
-    keep_all_columns(transfer);
+    keep_columns(transfer, measure_distinct_types(transfer->from));
     TRY(match_columns(transfer));
     return match_period_type(transfer);
 }
