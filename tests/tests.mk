@@ -18,7 +18,7 @@ $(UNIT_TESTS): $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
 THREADED_TESTS := thread_count or jobs or symbolize_dwarf or kernel_and_vdso or test_pack
 
 .PHONY: test test-unit test-e2e test-threads test-large test-sanitized test-elfutils strict \
-	lint lint-format lint-scripts lint-tidy format
+	test-current-perf lint lint-format lint-scripts lint-tidy format
 
 test-unit: $(UNIT_TESTS)
 	$(UNIT_TESTS)
@@ -66,6 +66,24 @@ test-elfutils: PROGRAM := $(ELFUTILS_BUILD)/perfport
 test-elfutils: $(ELFUTILS_BUILD)/perfport $(ELFUTILS_BUILD)/unit-tests ## symbolize and unwind with Debian 13's elfutils
 	$(ELFUTILS_BUILD)/unit-tests
 	$(HARNESS_PYTHON) -m pytest -n $(CORES) -k '$(or $(K),$(ELFUTILS_TESTS))' tests/e2e
+
+# Debian unstable's perf needs that release's libraries, and so its loader. Only this task and
+# .ci/run fetch it, so that `make deps test` relies on stable's packages alone.
+CURRENT_PERF := $(BUILD)/current-perf
+CURRENT_PERF_ROOT = $(abspath $(CURRENT_PERF))/root
+CURRENT_PERF_LIBRARIES = $(CURRENT_PERF_ROOT)/usr/lib/$(shell $(CC) -print-multiarch)
+CURRENT_PERF_TESTS := current_perf or real_perf or perf_reads or node_shows
+
+$(CURRENT_PERF)/bin/perf: | $(AFTER_DEPS)
+	DEBIAN_RELEASE=unstable .ci/fetch-packages $$(dpkg --print-architecture) $(CURRENT_PERF) linux-perf++
+	@mkdir -p $(@D)
+	printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$$@"\n' \
+		$(CURRENT_PERF_LIBRARIES)/ld-linux* $(CURRENT_PERF_LIBRARIES) $(CURRENT_PERF_ROOT)/usr/bin/perf >$@
+	chmod +x $@
+
+test-current-perf: all $(CURRENT_PERF)/bin/perf ## exchange recordings with Debian unstable's perf
+	PATH=$(abspath $(CURRENT_PERF))/bin:"$$PATH" $(HARNESS_PYTHON) -m pytest -n $(CORES) \
+		-o python_files='test_*.py current_perf.py' -k '$(or $(K),$(CURRENT_PERF_TESTS))' tests/e2e
 
 strict: ## build with gcc and with clang, with warnings as errors
 	$(MAKE) all BUILD=$(BUILD)/strict-gcc CC=gcc WERROR=1 CFLAGS=-O2

@@ -16,6 +16,8 @@ from harness.converting import (WORKLOAD, assert_agrees_with_perf, convert,
                                 perf_record, perf_script, symbolize)
 
 CLOCK = ["-e", "cpu-clock", "-F", "2000"]
+# Unless told not to, current perf puts a build ID in each mapping's record.
+NO_IDS = "--no-buildid-mmap"
 
 
 @pytest.fixture
@@ -65,7 +67,7 @@ def spin_address(busy):
 
 
 def test_a_pipe_is_read_from_standard_input(busy):
-    stream = perf_record(*CLOCK, "-g", busy, 40, output="-", text=False).stdout
+    stream = perf_record(*CLOCK, NO_IDS, "-g", busy, 40, output="-", text=False).stdout
     Path("pipe.data").write_bytes(stream)
     profile = convert("-", "--strict", input=stream)
     assert_agrees_with_perf(profile, "pipe.data")
@@ -81,9 +83,14 @@ def test_stacks_and_times_are_perfs(busy):
     ours = {sample.labels["time"]: [at.file_offset for at in sample.stack
                                     if at.mapping and at.mapping.file == busy]
             for sample in profile.samples if sample.names[0] is None}
+    mappings = run("perf", "script", "-i", "perf.data", "--show-mmap-events", "-F", "pid").stdout
+    start, at_start = (int(number, 0) for number in
+                       re.search(rf"\[(\w+)\(\w+\) @ (\w+) .*r-xp {busy}", mappings).groups())
     compared = 0
     for sample in perf_script("perf.data"):
-        offsets = [offset for offset, binary in sample.frames if binary == busy]
+        # Older perf prints offsets in the file, and current perf prints addresses.
+        offsets = [number - start + at_start if number >= start else number
+                   for number, binary in sample.frames if binary == busy]
         if sample.frames[0][1] == busy:
             assert ours[sample.time] == offsets[:1] + [offset - 1 for offset in offsets[1:]]
             compared += 1
@@ -107,10 +114,11 @@ def test_a_killed_perf_leaves_a_usable_recording(busy):
 
 def test_a_binary_replaced_while_recording_does_not_name_the_old_one(busy):
     run("gcc", "-O0", "-pthread", "-o", "second", PROGRAMS / "busy.c")
-    perf_record(*CLOCK, "sh", "-c", "./busy 30; mv second busy; ./busy 30")
+    perf_record(*CLOCK, NO_IDS, "sh", "-c", "./busy 30; mv second busy; ./busy 30")
     assert ids_in(convert("perf.data"), busy) == {"", build_id(busy)}
     run("gcc", "-O2", "-pthread", "-o", "third", PROGRAMS / "busy.c")
-    perf_record(*CLOCK, "sh", "-c", "./busy 30; mv third busy; ls -R /usr/include >/dev/null")
+    perf_record(*CLOCK, NO_IDS, "sh", "-c",
+                "./busy 30; mv third busy; ls -R /usr/include >/dev/null")
     assert ids_in(convert("perf.data"), busy) == {""}
 
 
