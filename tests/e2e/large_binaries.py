@@ -85,14 +85,15 @@ def test_go_releases(version, architecture):
     assert sum(same) > 0.97 * len(addresses) and "runtime.mallocgc" in hosts(named)
 
 
-def test_a_go_profile_guides_the_compiler():
+@pytest.mark.parametrize("events", ["cpu-clock", "page-faults,cpu-clock"])
+def test_a_go_profile_guides_the_compiler(events):
     go = go_release("1.26")
     Path("main.go").write_text(DAEMON.read_text().replace("//go:noinline", ""))
     run(*go, "mod", "init", "daemon")
     run(*go, "build", "-gcflags=-l", "-ldflags=-s -w", "-o", "app")
-    perf_record("-e", "cpu-clock", "-g", "timeout", "--preserve-status", 2, "./app", status=None)
+    perf_record("-e", events, "-g", "timeout", "--preserve-status", 2, "./app", status=None)
     perfport("symbolize", "perf.data", "-o", "cpu.pprof")
-    assert pprof.read("cpu.pprof").leaves()["main.checksum"]
+    assert pprof.read("cpu.pprof").leaves(-1)["main.checksum"]
     log = run(*go, "build", "-pgo=cpu.pprof", "-gcflags=-d=pgodebug=3", "-o", "guided").stderr
     assert re.search(r"hot-node enabled increased budget=\d+ for func=main\.checksum", log), log
 

@@ -25,7 +25,7 @@ def test_corpus_gives_what_perf_reads():
     for row in rows:
         profile = convert(corpus / row["file"])
         samples = [sample for sample in profile.samples if sample.names != ["[lost]"]]
-        counts = [sum(column) for column in zip(*(sample.values[::2] for sample in samples))]
+        counts = [sum(column) for column in zip(*(sample.values[:-1:2] for sample in samples))]
         assert sum(counts) == int(row["samples"]), row["file"]
         if row["period_sum"] == "-":
             continue
@@ -36,7 +36,7 @@ def test_corpus_gives_what_perf_reads():
             assert dict(zip(names, map(str, counts))) == expected, row["file"]
         leaves = Counter()
         for sample in (s for s in samples if s.stack[0].mapping):
-            leaves[os.path.basename(sample.stack[0].mapping.file)] += sum(sample.values[::2])
+            leaves[os.path.basename(sample.stack[0].mapping.file)] += sum(sample.values[:-1:2])
         if row["busiest_user_binary"] != "-":
             assert leaves[row["busiest_user_binary"]] >= int(row["its_leaf_samples"]), row["file"]
 
@@ -143,8 +143,9 @@ def test_events_get_columns_and_dummy_gets_none():
     recording.sample(10, 0x401234, event=events[1], period=9)
     profile = convert(recording)
     assert profile.sample_types == [("cycles_samples", "count"), ("cycles", "count"),
-                                    ("cpu-clock_samples", "count"), ("cpu-clock", "nanoseconds")]
-    assert [profile.total(i) for i in range(4)] == [1, 9, 1, 7]
+                                    ("cpu-clock_samples", "count"), ("cpu-clock", "nanoseconds"),
+                                    ("cpu", "nanoseconds")]
+    assert [profile.total(i) for i in range(5)] == [1, 9, 1, 7, 7]
     assert profile.default_sample_type == "cycles"
     chosen = convert(recording, "--event", "cpu-clock")
     assert chosen.sample_types == [("samples", "count"), ("cpu", "nanoseconds")]

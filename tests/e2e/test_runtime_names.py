@@ -190,6 +190,15 @@ def test_node_shows_its_hot_method(perf_flags, node_flag):
     assert hot_share(convert_and_tidy("perf.data")) > 0.3
 
 
+def test_node_shows_its_hot_method_after_perf_inject():
+    need("node")
+    perf_record("-e", "cpu-clock", "-F", 500, "-g", "-k", "mono",
+                "node", "--perf-prof", "-e", HOT_JS)
+    run("perf", "inject", "--jit", "-i", "perf.data", "-o", "injected.data")
+    profile = symbolize("injected.data")
+    assert hot_share(profile) > 0.3 and "warning: " + os.getcwd() not in profile.messages
+
+
 def test_a_containers_own_map_is_found_while_it_runs():
     need("node", "unshare")
     Path("hot.js").write_text(HOT_JS + "; require('fs').writeFileSync(3, 'done\\n');"

@@ -11,6 +11,8 @@ from pathlib import Path
 from harness import TESTDATA, perfport, run
 from harness.converting import WORKLOAD, small_process
 from harness.perfdata import KERNEL, KERNEL_PID, USUAL, Event, Field, Recording, padded
+from harness.simpleperf import FIELDS, JIT_METHOD, Simpleperf
+from harness.waits import OFF_CPU, SUMMED, wait
 
 CODE = 0x7f0000000000
 TEXT = 0xffffffff81000000
@@ -41,7 +43,34 @@ def busy_recording(order: str, architecture: str) -> Recording:
     return recording
 
 
+def android_recording(has_messages: bool) -> Recording:
+    switch = Event("sched:sched_switch", 2, 91, id=2, fields=FIELDS)
+    recording = Simpleperf(Event(fields=FIELDS), switch, has_messages=has_messages,
+                           trace_offcpu="true")
+    recording.store_kallsyms(f"{TEXT:x} T schedule\n", 16)
+    recording.map_kernel(TEXT, 0x4000, "[kernel.kallsyms]_stext", 0)
+    for kind, path in enumerate(["[kernel.kallsyms]", "/a.ko", "/jit", "/a.dex", "perf-10.map"]):
+        recording.carry(path, [(CODE, 0x100, "name")], kind)
+    recording.map(10, CODE, 0x100, "/jit", protection=JIT_METHOD)
+    recording.map(10, 0x9000, 0x1000, "/a.dex", CODE, protection=1)
+    recording.features[134] = b"".join(recording.records[-2:])
+    recording.raw(32774, recording.words([1, 1, 3]))
+    recording.sample(10, TEXT + 8, CODE, mode=KERNEL, event=switch)
+    recording.switch(10, None)
+    recording.sample(10, CODE, 0x9010)
+    return recording
+
+
+def waiting_recording() -> Recording:
+    recording = small_process(OFF_CPU)
+    for time in None, SUMMED:
+        wait(recording, 10, 1000, 0x401100, 0x401200, time=time)
+    return recording
+
+
 def recordings() -> Iterator[bytes]:
+    yield from (android_recording(has_messages).as_file() for has_messages in (False, True))
+    yield waiting_recording().as_file()
     yield from (path.read_bytes() for path in WORKLOAD.glob("*/fp.perf.data"))
     yield from (path.read_bytes()[:50000] for path in TESTDATA.glob("released/*/*.data"))
     for order, architecture in ("<", "x86_64"), (">", "s390x"), ("<", "aarch64"):

@@ -172,7 +172,7 @@ def _field(number, value):
     return _varint(number << 3) + _varint(int(value))
 
 
-def _message(*values):
+def message(*values):
     """Fields are numbered from 1; a list is a repeated field."""
     return b"".join(_field(number, item) for number, value in enumerate(values, 1)
                     for item in (value if isinstance(value, list) else [value] if value else []))
@@ -190,31 +190,31 @@ def write(profile, path, first_id=1):
 
     def label(key, value):
         if isinstance(value, str):
-            return _message(text(key), text(value))
-        return _message(text(key), 0, value)
+            return message(text(key), text(value))
+        return message(text(key), 0, value)
 
     def line(item):
         function = number(functions, (item.name, item.system_name, item.file, item.start_line))
-        return _message(function, item.line, item.column)
+        return message(function, item.line, item.column)
 
     for mapping in profile.mappings:
         number(mappings, mapping)
     for location in profile.locations:
         number(locations, location)
-    samples = [_message([number(locations, frame) for frame in s.stack], list(s.values),
-                        [label(*item) for item in s.labels.items()]) for s in profile.samples]
-    wire_locations = [_message(i, number(mappings, at.mapping), at.address,
-                               [line(item) for item in at.lines]) for at, i in locations.items()]
-    wire_mappings = [_message(i, m.start, m.limit, m.offset, text(m.file), text(m.build_id),
-                              m.has_functions, m.has_filenames, m.has_line_numbers,
-                              m.has_inline_frames) for m, i in mappings.items()]
-    wire_functions = [_message(i, text(f[0]), text(f[1]), text(f[2]), f[3])
+    samples = [message([number(locations, frame) for frame in s.stack], list(s.values),
+                       [label(*item) for item in s.labels.items()]) for s in profile.samples]
+    wire_locations = [message(i, number(mappings, at.mapping), at.address,
+                              [line(item) for item in at.lines]) for at, i in locations.items()]
+    wire_mappings = [message(i, m.start, m.limit, m.offset, text(m.file), text(m.build_id),
+                             m.has_functions, m.has_filenames, m.has_line_numbers,
+                             m.has_inline_frames) for m, i in mappings.items()]
+    wire_functions = [message(i, text(f[0]), text(f[1]), text(f[2]), f[3])
                       for f, i in functions.items()]
-    types = [_message(text(name), text(unit)) for name, unit in profile.sample_types]
+    types = [message(text(name), text(unit)) for name, unit in profile.sample_types]
     tail = (0, 0, profile.time_nanos, profile.duration_nanos,
-            _message(*map(text, profile.period_type)), profile.period,
+            message(*map(text, profile.period_type)), profile.period,
             [text(comment) for comment in profile.comments], text(profile.default_sample_type))
     table = [item.encode(errors="surrogateescape") for item in strings]
-    Path(path).write_bytes(gzip.compress(_message(
+    Path(path).write_bytes(gzip.compress(message(
         types, samples, wire_mappings, wire_locations, wire_functions, table, *tail), 1))
     return Path(path)

@@ -41,6 +41,14 @@ Test(emit, a_build_id_too_long_for_a_record_is_not_cut)
     cr_assert_eq(recorded_build_id_of("0123456789012345678901234567890123456789ab").hex[0], 0);
 }
 
+Test(emit, the_shortest_note_is_long_enough_for_perf)
+{
+    AUTO_VEC byte_buffer out = {0};
+    emit_note(&out, (struct recorder_note){NOTE_CONTAINER});
+    only_record(&out);
+    cr_assert_eq(out.count, 80);
+}
+
 Test(emit, an_endless_name_is_cut_to_fit)
 {
     AUTO_FREE char *name = xcalloc(200 * KIB, 1);
