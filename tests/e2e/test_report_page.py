@@ -82,7 +82,7 @@ def write_example():
 
 def test_real_recording_zooms_and_searches(page):
     page.open("report", WORKLOAD / "armhf/fp-apcs.perf.data", "--binary-path", WORKLOAD / "armhf")
-    assert "17.8% unnamed" in page.text("header") and "0.5% truncated" in page.text("header")
+    assert "17.8% unnamed" in page.text("header") and "1.0% truncated" in page.text("header")
     assert page.hover(1, 0.5)[0].startswith("libc.so.6+0x")
     page.press("/", *"checksum")
     assert page.text("#matched") == "58.68% matched"
