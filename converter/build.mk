@@ -2,7 +2,9 @@
 
 PAGE := converter/report/page
 # In the order in which they run.
-PAGE_SCRIPTS := $(addprefix $(PAGE)/,model.js tree.js wording.js canvas.js controls.js)
+PAGE_SCRIPTS := $(addprefix $(PAGE)/,profile.js selection.js noise.js changes.js tree.js zoom.js \
+	search.js matches.js address.js model.js names.js wording.js dom.js colours.js layout.js \
+	canvas.js graph.js strip.js picker.js table.js bars.js page.js)
 GENERATED_SOURCES += $(GENERATED)/page_files.c
 
 # Prints a C array named $1 that holds the files $2 and a terminator.

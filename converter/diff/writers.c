@@ -205,9 +205,11 @@ struct error *diff_write_page(const struct comparison *comparison,
                               const struct table_options *options, struct output *output)
 {
     (void)options;
-    AUTO_FREE bool *has_changed = xcalloc(comparison->new->code->functions.count, sizeof(bool));
+    AUTO_FREE struct page_verdict *verdicts =
+        xcalloc(comparison->new->code->functions.count, sizeof *verdicts);
     vec_each (change, &comparison->changes)
-        has_changed[change->function] = change_is_significant(change);
+        verdicts[change->function] = (struct page_verdict){
+            change->self.is_significant, change->total.is_significant, change->fails_gate};
     AUTO_FREE char *title = xasprintf("%s → %s", comparison->base->name, comparison->new->name);
     SCOPED(text_list_deinit) text_list notes = {0};
     add_notes(comparison, &notes);
@@ -216,7 +218,7 @@ struct error *diff_write_page(const struct comparison *comparison,
         .title = title,
         .notes = notes,
         .base = comparison->base,
-        .has_changed = comparison->knows_noise ? has_changed : NULL,
+        .verdicts = verdicts,
     };
     page_write(&page, output);
     return NULL;

@@ -71,7 +71,7 @@ static void collect(const struct profile_view *view, const uint32_t *word_of_fra
         vec_reserve(&steps, frames.count);
         for (size_t i = 0; i < frames.count; i++)
             steps.items[i] = word_of_frame[frames.items[frames.count - 1 - i]];
-        path_set_add(stacks, steps.items, frames.count, 0, view_weight(view, sample));
+        path_set_add(stacks, steps.items, frames.count, view_weight(view, sample));
     }
     path_set_sort(stacks);
 }
@@ -92,7 +92,7 @@ struct error *folded_write(const struct profile_view *view, const struct table_o
                 output_write(output, ";", 1);
             output_write(output, word.text, word.length);
         }
-        output_printf(output, " %" PRId64 "\n", stack->weights[0]);
+        output_printf(output, " %" PRId64 "\n", stack->weight);
     }
     return NULL;
 }

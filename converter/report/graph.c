@@ -17,7 +17,7 @@ struct call_graph graph_of(const struct profile_view *view, bool is_from_leaves)
         for (size_t i = 0; i < frames.count; i++)
             steps.items[is_from_leaves ? i : frames.count - 1 - i] =
                 view->code->frames.items[frames.items[i]].function;
-        path_set_add(&graph.stacks, steps.items, frames.count, 0, view_weight(view, sample));
+        path_set_add(&graph.stacks, steps.items, frames.count, view_weight(view, sample));
     }
     path_set_sort(&graph.stacks);
     return graph;
@@ -52,9 +52,9 @@ void graph_children(const struct call_graph *graph, struct call_node parent,
             vec_push(children, (struct call_node){stack->steps[parent.depth], parent.depth + 1, i});
         struct call_node *child = vec_last(children);
         child->end = i + 1;
-        child->weight = value_add(child->weight, stack->weights[0]);
+        child->weight = value_add(child->weight, stack->weight);
         if (stack->length == child->depth)
-            child->own_weight = stack->weights[0];
+            child->own_weight = stack->weight;
     }
     vec_sort(children, compare_nodes);
 }
@@ -85,11 +85,9 @@ void graph_neighbours(const struct call_graph *graph, code_function_id function,
             if (stack->steps[at] != function)
                 continue;
             if (at > 0)
-                count_neighbour(before, &before_positions, stack->steps[at - 1], i,
-                                stack->weights[0]);
+                count_neighbour(before, &before_positions, stack->steps[at - 1], i, stack->weight);
             if (at + 1 < stack->length)
-                count_neighbour(after, &after_positions, stack->steps[at + 1], i,
-                                stack->weights[0]);
+                count_neighbour(after, &after_positions, stack->steps[at + 1], i, stack->weight);
         }
     }
     vec_sort(before, compare_nodes);

@@ -2,22 +2,22 @@
 
 #include "lib/profile/profile.h"
 
-void path_set_add(struct path_set *set, const uint32_t *steps, size_t length, size_t side,
-                  int64_t weight)
+uint32_t path_set_add(struct path_set *set, const uint32_t *steps, size_t length, int64_t weight)
 {
     const size_t size = length * sizeof *steps;
     const uint32_t hash = hash_bytes(steps, size, 0);
     table_each_match (i, &set->index, hash) {
         struct call_path *known = &set->paths.items[i];
         if (known->length == length && memcmp(known->steps, steps, size) == 0) {
-            known->weights[side] = value_add(known->weights[side], weight);
-            return;
+            known->weight = value_add(known->weight, weight);
+            return i;
         }
     }
-    struct call_path path = {arena_copy(&set->arena, steps, size), (uint32_t)length};
-    path.weights[side] = weight;
-    table_add(&set->index, hash, set->paths.count);
-    vec_push(&set->paths, path);
+    const uint32_t number = (uint32_t)set->paths.count;
+    table_add(&set->index, hash, number);
+    vec_push(&set->paths, (struct call_path){arena_copy(&set->arena, steps, size), (uint32_t)length,
+                                             number, weight});
+    return number;
 }
 
 size_t path_common_length(const struct call_path *a, const struct call_path *b)

@@ -1,17 +1,15 @@
-/* Distinct sequences of numbers, each with a weight for one or two profiles. A zeroed set is empty.
- */
+/* Distinct sequences of numbers, each with a weight. A zeroed set is empty. */
 #pragma once
 
 #include "lib/base/arena.h"
 #include "lib/base/table.h"
 #include "lib/base/vec.h"
 
-#define PATH_WEIGHT_COUNT 2
-
 struct call_path {
     const uint32_t *steps;
     uint32_t length;
-    int64_t weights[PATH_WEIGHT_COUNT];
+    uint32_t number; /* Its position before any sorting. */
+    int64_t weight;
 };
 
 struct path_set {
@@ -20,9 +18,8 @@ struct path_set {
     struct arena arena;
 };
 
-/* Adds to `weights[side]` of the path with these steps, of which there is at least one. */
-void path_set_add(struct path_set *set, const uint32_t *steps, size_t length, size_t side,
-                  int64_t weight);
+/* Adds to the weight of the path with these steps, which are at least one. Returns its number. */
+uint32_t path_set_add(struct path_set *set, const uint32_t *steps, size_t length, int64_t weight);
 
 /* As a dictionary would, so that paths with a common start are together. Add nothing afterwards. */
 void path_set_sort(struct path_set *set);

@@ -46,13 +46,13 @@ static void sum_intervals(struct timeline *timeline)
         view_frames(view, sample, &frames);
         const uint32_t key[] = {(uint32_t)position,
                                 view->code->frames.items[frames.items[0]].function};
-        path_set_add(&leaves, key, COUNT_OF(key), 0, view_weight(view, sample));
+        path_set_add(&leaves, key, COUNT_OF(key), view_weight(view, sample));
     }
     vec_each (leaf, &leaves.paths) {
         struct interval *interval = &timeline->intervals[leaf->steps[0]];
-        interval->weight = value_add(interval->weight, leaf->weights[0]);
-        if (leaf->weights[0] > interval->top_weight) {
-            interval->top_weight = leaf->weights[0];
+        interval->weight = value_add(interval->weight, leaf->weight);
+        if (leaf->weight > interval->top_weight) {
+            interval->top_weight = leaf->weight;
             interval->top = leaf->steps[1];
         }
     }

@@ -1,175 +1,167 @@
-// Drawing a tree, root at the top, and finding what is under the pointer.
-/* global KIND, nameOf */
-/* exported Graph */
+// Drawing a scene in a scrolling element. The canvas is only as tall as what can be seen.
+/* global Layout, colourOf, fitName, hsl, percent, prepareCanvas, readPalette */
+/* exported GraphCanvas */
 "use strict";
 
 const ROW_HEIGHT = 20;
-const NARROWEST_BOX = 1;
 const TEXT_MARGIN = 4;
 const FONT = "12px ui-monospace, Menlo, Consolas, monospace";
-// A change of this much of the whole gets a difference's full colour.
-const STRONGEST_GROWTH = 0.1;
+const TICK_WIDTH = 2;
+const RULER_HEIGHT = 4;
+const CORNER_SIZE = 7;
+// Stacks that only the other side has get a corner mark if they are this much of it.
+const LEAST_HIDDEN_SHARE = 0.005;
 
-function readPalette() {
-    const style = getComputedStyle(document.documentElement);
-    const palette = {ink: style.getPropertyValue("--ink")};
-    for (const name of ["user", "inlined", "kernel", "unnamed", "match", "grew", "shrank"]) {
-        palette[name] = style.getPropertyValue(`--${name}`).match(/[\d.]+/g).map(Number);
-    }
-    return palette;
-}
-
-function hsl([hue, saturation, lightness], opacity = 1) {
-    return `hsl(${hue} ${saturation}% ${lightness}% / ${opacity})`;
-}
-
-// Neighbours differ a little, and a function has the same shade in every graph.
-function shadeFor(name, [hue, saturation, lightness]) {
-    let hash = 0;
-    for (let i = Math.max(0, name.length - 32); i < name.length; i++) {
-        hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    }
-    return hsl([hue + hash % 11 - 5, saturation, lightness + hash % 7 - 3]);
-}
-
-class Graph {
-    constructor(scroller, extent, canvas) {
-        Object.assign(this, {scroller, extent, canvas});
-        this.context = canvas.getContext("2d");
-        this.rows = [];
-        this.selected = null;
+class GraphCanvas {
+    constructor(scroller, growsUp) {
+        Object.assign(this, {scroller, growsUp, scene: null, selected: null});
+        this.canvas = scroller.querySelector("canvas");
     }
 
-    // Lays out `zoomed` at full width under its callers. A box with no node stands for a run of
-    // nodes that are each too narrow to draw.
-    show(tree, zoomed) {
-        Object.assign(this, {tree, zoomed, palette: readPalette(), rows: []});
-        this.width = this.scroller.clientWidth;
-        this.scale = this.width / zoomed.width;
-        for (let node = zoomed; node; node = node.parent) {
-            this.rows[node.depth] = [{node, x: 0, width: this.width}];
-        }
-        for (let row = this.rows[zoomed.depth]; row.length;) {
-            const below = [];
-            row.filter(box => box.node).forEach(box => this.addChildren(box.node, below));
-            this.rows.push(row = below);
-        }
-        this.extent.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    show(scene) {
+        const {scroller} = this;
+        const width = scroller.clientWidth;
+        const {zoom, matches, tree} = this.scene = scene;
+        this.layout = new Layout(zoom, width);
+        this.ticks = matches ? this.layout.hiddenMatches(matches) : [];
+        this.palette = readPalette();
+        // A function at the root is shown between its two graphs, and not in them.
+        this.firstDepth = tree.root.func === null ? 0 : 1;
+        const rowCount = Math.max(this.layout.rows.length, this.ticks.length) - this.firstDepth;
+        this.height = Math.max(rowCount * ROW_HEIGHT, scroller.clientHeight);
+        this.canvas.parentElement.style.height = `${this.height}px`;
         this.draw();
     }
 
-    placeOf(node) {
-        return node.depth <= this.zoomed.depth
-            ? {x: 0, width: this.width}
-            : {x: (node.left - this.zoomed.left) * this.scale, width: node.width * this.scale};
+    topOf(depth) {
+        const offset = (depth - this.firstDepth) * ROW_HEIGHT;
+        return this.growsUp ? this.height - ROW_HEIGHT - offset : offset;
     }
 
-    addChildren(parent, row) {
-        let run = null;
-        for (const node of this.tree.childrenOf(parent)) {
-            const {x, width} = this.placeOf(node);
-            if (width >= NARROWEST_BOX) {
-                row.push({node, x, width});
-                run = null;
-            } else if (run) {
-                run.width += width;
-            } else {
-                row.push(run = {node: null, x, width});
-            }
-        }
+    // `y` is from the top of the canvas.
+    depthAt(y) {
+        const offset = y + this.scroller.scrollTop;
+        return this.firstDepth +
+            Math.floor((this.growsUp ? this.height - offset : offset) / ROW_HEIGHT);
     }
 
-    colourOf(node) {
-        const {palette, tree} = this;
-        if (!node || !node.parent) {
-            return hsl(palette.unnamed, node ? 1 : 0.5);
-        }
+    // As Layout.find. A tick stands for the narrow node that leads to its match.
+    find({clientX, clientY}) {
+        const {left, top} = this.canvas.getBoundingClientRect();
+        const [x, depth] = [clientX - left, this.depthAt(clientY - top)];
+        const ticks = this.ticks[depth] || new Map();
+        const node = [0, -1, 1, -2].map(offset => ticks.get(Math.floor(x) + offset)).find(Boolean);
+        return node ? {node, neighbours: [node]} : this.layout.find(depth, x);
+    }
+
+    // In the window's coordinates.
+    rectangleOf(node) {
+        const {left, top} = this.canvas.getBoundingClientRect();
+        const {x, width} = this.layout.placeOf(node);
+        return new DOMRect(left + x, top + this.topOf(node.depth) - this.scroller.scrollTop, width,
+            ROW_HEIGHT);
+    }
+
+    // The marks tell boxes apart where colour cannot.
+    labelOf(node, room) {
+        const {tree, changes, selection} = this.scene;
         const func = tree.profile.functions[node.func];
-        if (tree.marks[node.func]) {
-            return hsl(palette.match);
+        if (!func) {
+            return "all";
         }
-        if (tree.profile.isDiff) {
-            const growth = func.hasChanged ? tree.growthOf(node) : 0;
-            const strength = Math.min(1, Math.sqrt(Math.abs(growth) / STRONGEST_GROWTH));
-            return growth
-                ? hsl(growth > 0 ? palette.grew : palette.shrank, 0.2 + 0.8 * strength)
-                : hsl(palette.unnamed);
-        }
-        if (func.isInKernel) {
-            return shadeFor(func.name, palette.kernel);
-        }
-        return func.kind === KIND.named
-            ? shadeFor(func.name, node.isInlined ? palette.inlined : palette.user)
-            : hsl(palette.unnamed);
+        const growth = changes ? changes.rows[node.func].growth : 0;
+        const share = node.width / selection.sides[tree.widthSide].whole;
+        return fitName(func, [
+            tree.isInlined(node) && " [i]", func.isInKernel && " [k]", growth > 0 && " ▲",
+            growth < 0 && " ▼", this.firstDepth && ` ${percent(share)}`,
+        ].filter(Boolean).join(""), room);
     }
 
-    // The marks tell frames apart where colour cannot.
-    labelOf(node) {
-        const isInKernel = node.parent && this.tree.profile.functions[node.func].isInKernel;
-        const marks = (node.isInlined ? " [i]" : "") + (isInKernel ? " [k]" : "");
-        return nameOf(this.tree, node) + marks;
+    hidesStacks(node) {
+        const {tree, changes, selection} = this.scene;
+        return changes && tree.hiddenUnder(node).reduce((sum, [, weight]) => sum + weight, 0) >
+            LEAST_HIDDEN_SHARE * selection.sides[1 - tree.widthSide].whole;
     }
 
-    drawBox({node, x, width}, y) {
-        const {context} = this;
-        context.globalAlpha = node && node.depth < this.zoomed.depth ? 0.55 : 1;
-        context.fillStyle = this.colourOf(node);
-        context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+    drawBox({nodes: [node], x, width, isStrip}, y) {
+        const {context, palette, scene} = this;
+        const right = x + (width > 3 ? width - 1 : width);
+        context.globalAlpha = node.depth < scene.zoom.node.depth ? 0.55 : 1;
+        context.fillStyle = isStrip ? hsl(palette.unnamed, 0.6) : colourOf(palette, scene, node);
+        context.fillRect(x, y, right - x, ROW_HEIGHT - 1);
+        context.globalAlpha = 1;
+        context.fillStyle = palette.ink;
         const room = Math.floor((width - 2 * TEXT_MARGIN) / this.characterWidth);
-        if (node && room >= 3) {
-            const label = this.labelOf(node);
-            context.fillStyle = this.palette.ink;
-            context.font = node.isInlined ? `italic ${FONT}` : FONT;
-            context.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label,
-                x + TEXT_MARGIN, y + ROW_HEIGHT / 2, width - TEXT_MARGIN);
+        if (!isStrip && room >= 3) {
+            context.font = scene.tree.isInlined(node) ? `italic ${FONT}` : FONT;
+            context.fillText(this.labelOf(node, room), x + TEXT_MARGIN, y + ROW_HEIGHT / 2,
+                width - TEXT_MARGIN);
+        }
+        if (!isStrip && width > CORNER_SIZE && this.hidesStacks(node)) {
+            context.fill(new Path2D(`M${right} ${y + ROW_HEIGHT - 1}h-${CORNER_SIZE}` +
+                                    `l${CORNER_SIZE} -${CORNER_SIZE}`));
+        }
+    }
+
+    drawRow(depth) {
+        const y = this.topOf(depth);
+        (this.layout.rows[depth] || []).forEach(box => this.drawBox(box, y));
+        this.context.fillStyle = hsl(this.palette.tick);
+        for (const x of this.ticks[depth] ? this.ticks[depth].keys() : []) {
+            this.context.fillRect(Math.min(x, this.layout.width - TICK_WIDTH), y, TICK_WIDTH,
+                ROW_HEIGHT - 1);
+        }
+    }
+
+    // Along the top edge, so that matches show even when they are scrolled out of sight.
+    drawRuler() {
+        const {context, layout, scene: {marks, zoom}} = this;
+        const mark = (x, width) => context.fillRect(Math.min(x, layout.width - TICK_WIDTH),
+            this.scroller.scrollTop, Math.max(width, TICK_WIDTH), RULER_HEIGHT);
+        context.fillStyle = hsl(this.palette.tick);
+        layout.rows.slice(zoom.node.depth + 1).flat()
+            .filter(box => !box.isStrip && marks[box.nodes[0].func])
+            .forEach(box => mark(box.x, box.width));
+        this.ticks.forEach(row => row.forEach((_, x) => mark(x, 0)));
+    }
+
+    // Two rings, so that one stands out against any box.
+    drawSelection() {
+        const {context, palette, selected} = this;
+        const {x, width} = this.layout.placeOf(selected);
+        for (const [colour, lineWidth] of [[palette.page, 6], [palette.ink, 3]]) {
+            Object.assign(context, {strokeStyle: colour, lineWidth});
+            context.strokeRect(x + 1.5, this.topOf(selected.depth) + 0.5, Math.max(width - 4, 1),
+                ROW_HEIGHT - 2);
         }
     }
 
     draw() {
-        const {canvas, context, scroller} = this;
-        const height = Math.min(scroller.clientHeight, this.rows.length * ROW_HEIGHT);
-        canvas.style.width = `${this.width}px`;
-        canvas.style.height = `${height}px`;
-        canvas.width = Math.round(this.width * devicePixelRatio);
-        canvas.height = Math.round(height * devicePixelRatio);
-        context.scale(devicePixelRatio, devicePixelRatio);
-        context.translate(0, -scroller.scrollTop);
+        const {clientHeight, scrollTop} = this.scroller;
+        const context = this.context = prepareCanvas(this.canvas, this.layout.width, clientHeight);
+        context.translate(0, -scrollTop);
         context.font = FONT;
         context.textBaseline = "middle";
         this.characterWidth = context.measureText("m").width;
-        const first = Math.max(0, Math.floor(scroller.scrollTop / ROW_HEIGHT));
-        this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1).forEach((row, i) =>
-            row.forEach(box => this.drawBox(box, (first + i) * ROW_HEIGHT)));
+        const ends = [this.depthAt(0), this.depthAt(clientHeight)];
+        const first = Math.max(Math.min(...ends), this.firstDepth);
+        for (let depth = first; depth <= Math.max(...ends); depth++) {
+            this.drawRow(depth);
+        }
+        if (this.scene.matches) {
+            this.drawRuler();
+        }
         if (this.selected) {
-            const {x, width} = this.placeOf(this.selected);
-            context.globalAlpha = 1;
-            context.strokeStyle = this.palette.ink;
-            context.lineWidth = 2;
-            context.strokeRect(x + 1, this.selected.depth * ROW_HEIGHT + 1, Math.max(width - 3, 1),
-                ROW_HEIGHT - 3);
+            this.drawSelection();
         }
     }
 
-    nodeAt({offsetX, offsetY}) {
-        const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT)] || [];
-        const box = row.find(({x, width}) => x <= offsetX && offsetX < x + width);
-        return box ? box.node : null;
-    }
-
-    // The next node that is drawn in the same row, to the right for 1 and to the left for -1.
-    beside(node, direction) {
-        const nodes = (this.rows[node.depth] || []).map(box => box.node).filter(Boolean);
-        return direction > 0
-            ? nodes.find(other => other.left > node.left)
-            : nodes.reverse().find(other => other.left < node.left);
-    }
-
+    // With room for its caller, and for some of what it calls.
     scrollTo(node) {
         const {scroller} = this;
-        const top = node.depth * ROW_HEIGHT;
-        // Leave room for some of what it calls.
-        const bottom = top + Math.min(4 * ROW_HEIGHT, scroller.clientHeight);
-        scroller.scrollTop =
-            Math.min(top, Math.max(scroller.scrollTop, bottom - scroller.clientHeight));
+        const top = this.topOf(node.depth);
+        const bottom = top + Math.min(4 * ROW_HEIGHT, scroller.clientHeight / 2);
+        const least = bottom - scroller.clientHeight;
+        scroller.scrollTop = Math.min(top - ROW_HEIGHT, Math.max(scroller.scrollTop, least));
     }
 }

@@ -1,114 +1,119 @@
-// The profile, unpacked from what page.c wrote.
-//
-// Tables of numbers are strings of base-64 digits: five bits each, lowest first, and a sixth that
-// says another follows. A stack is its frames from the root and then its task. Each is written as
-// how many steps it shares with the one before, how many follow, those steps, and its weights.
-/* exported Profile, KIND */
+// Everything that is shown, worked out from the address. Each part is kept until its inputs change.
+/* global BASE, Changes, Matches, NEW, SampleSelection, TASK_LABELS, Tree, Zoom, stepsUpToMark */
+/* exported Model */
 "use strict";
 
-const KIND = {named: 0, unnamed: 1, lost: 2, truncated: 3};
-
-class NumberReader {
-    constructor(text) {
-        const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-        this.values = new Uint8Array(128);
-        [...digits].forEach((digit, value) => this.values[digit.charCodeAt(0)] = value);
-        this.text = text;
-        this.position = 0;
+class Model {
+    // `parseRange` turns the address's time into a range.
+    constructor(profile, address, search, parseRange) {
+        Object.assign(this, {profile, address, search, parseRange, kept: new Map()});
     }
 
-    next() {
-        let number = 0;
-        for (let scale = 1; ; scale *= 32) {
-            const digit = this.values[this.text.charCodeAt(this.position++)];
-            number += (digit & 31) * scale;
-            if (!(digit & 32)) {
-                return number;
-            }
+    keep(name, inputs, compute) {
+        const last = this.kept.get(name);
+        if (!last || inputs.some((input, i) => input !== last.inputs[i])) {
+            this.kept.set(name, {inputs, value: compute()});
         }
-    }
-}
-
-function readRows(text, readRow) {
-    const reader = new NumberReader(text);
-    const rows = [];
-    while (reader.position < text.length) {
-        rows.push(readRow(() => reader.next()));
-    }
-    return rows;
-}
-
-class Profile {
-    constructor(data) {
-        const {strings, taskNames} = data;
-        this.isDiff = data.isDiff;
-        this.knowsNoise = data.knowsNoise;
-        this.unit = data.unit;
-        this.tasks = readRows(data.tasks, next => ({
-            process: taskNames[next()],
-            thread: taskNames[next()],
-        }));
-        this.functions = readRows(data.functions, next => ({
-            name: strings[next()],
-            binary: strings[next()],
-            kind: next(),
-            isInKernel: Boolean(next()),
-            hasChanged: Boolean(next()),
-        }));
-        this.frames = readRows(data.frames, next => ({
-            func: next(),
-            file: strings[next()],
-            line: next(),
-            isInlined: Boolean(next()),
-        }));
-        this.functionOfFrame = Uint32Array.from(this.frames, frame => frame.func);
-        this.readStacks(data);
+        return this.kept.get(name).value;
     }
 
-    readStacks({stacks, stackCount, stepCount}) {
-        const reader = new NumberReader(stacks);
-        this.stackCount = stackCount;
-        this.steps = new Uint32Array(stepCount);
-        this.starts = new Uint32Array(stackCount + 1);
-        this.weights = new Float64Array(stackCount);
-        this.baseWeights = new Float64Array(stackCount);
-        let end = 0;
-        for (let stack = 0; stack < stackCount; stack++) {
-            const previous = stack ? this.starts[stack - 1] : 0;
-            for (let i = 0, shared = reader.next(); i < shared; i++) {
-                this.steps[end++] = this.steps[previous + i];
-            }
-            for (let left = reader.next(); left > 0; left--) {
-                this.steps[end++] = reader.next();
-            }
-            this.starts[stack + 1] = end;
-            this.weights[stack] = reader.next();
-            this.baseWeights[stack] = this.isDiff ? reader.next() : 0;
-        }
+    get selection() {
+        const {profile, address} = this;
+        const keys = ["type", "time", ...TASK_LABELS];
+        const inputs = keys.map(key => address.get(key));
+        return this.keep("selection", inputs, () => new SampleSelection(profile,
+            profile.types.find(type => type.name === address.get("type")) || profile.chosenType,
+            Object.fromEntries(TASK_LABELS.map(key => [key, address.get(key)])),
+            this.parseRange(address.get("time"))));
     }
 
-    depthOf(stack) {
-        return this.starts[stack + 1] - this.starts[stack] - 1;
+    get changes() {
+        const {selection} = this;
+        return this.keep("changes", [selection], () =>
+            this.profile.isDiff ? new Changes(selection) : null);
     }
 
-    taskOf(stack) {
-        return this.tasks[this.steps[this.starts[stack + 1] - 1]];
+    get isTable() {
+        return this.address.get("view") === "functions";
     }
 
-    // `depth` counts from the root, or from the leaf if `isInverted`.
-    frameAt(stack, depth, isInverted) {
-        return this.steps[isInverted
-            ? this.starts[stack + 1] - 2 - depth
-            : this.starts[stack] + depth];
+    get isInverted() {
+        return this.address.get("inverted") !== null;
     }
 
-    // Whether any of the stack's functions is marked.
-    hasAny(stack, marks) {
-        for (let step = this.starts[stack]; step < this.starts[stack + 1] - 1; step++) {
-            if (marks[this.functionOfFrame[this.steps[step]]]) {
-                return true;
-            }
-        }
-        return false;
+    get widthSide() {
+        return this.profile.isDiff && this.address.get("widths") === "base" ? BASE : NEW;
+    }
+
+    // The share of the other side that the graph has no boxes for.
+    get hiddenShare() {
+        const {selection, widthSide} = this;
+        return this.keep("hiddenShare", [selection, widthSide], () =>
+            this.profile.isDiff ? selection.shareOnlyIn(1 - widthSide) : 0);
+    }
+
+    get marks() {
+        return this.search.result && this.search.result.marks;
+    }
+
+    get stepsUp() {
+        const {marks} = this;
+        return this.keep("stepsUp", [marks], () => marks && stepsUpToMark(this.profile, marks));
+    }
+
+    // Each direction has a zoom of its own. These are its keys: this direction's, and the other's.
+    get zoomKeys() {
+        return this.isInverted ? ["leaf", "zoom"] : ["zoom", "leaf"];
+    }
+
+    wholeTree(isUpward) {
+        const {selection, widthSide} = this;
+        return this.keep(`tree ${isUpward}`, [selection, widthSide], () =>
+            new Tree(this.profile, {sides: selection.sides, widthSide, isUpward}));
+    }
+
+    // The other direction's zoom, or null. The graph shows only its stacks.
+    get scope() {
+        const text = this.address.get(this.zoomKeys[1]);
+        const tree = text && this.wholeTree(!this.isInverted);
+        return this.keep("scope", [tree, text], () => text ? Zoom.parse(tree, text) : null);
+    }
+
+    get tree() {
+        const {scope, selection, widthSide, isInverted} = this;
+        return !scope ? this.wholeTree(isInverted) : this.keep("scoped tree", [scope], () => {
+            const keeps = scope.tree.stacksOf(scope.nodes);
+            const sides = selection.sides.map(side => side.only(keeps));
+            return new Tree(this.profile, {sides, widthSide, isUpward: isInverted});
+        });
+    }
+
+    get scene() {
+        const {tree, marks, selection, changes} = this;
+        const text = this.address.get(this.zoomKeys[0]);
+        return {
+            tree, marks, selection, changes,
+            zoom: this.keep("zoom", [tree, text], () => Zoom.parse(tree, text)),
+            matches: this.keep("matches", [tree, marks], () =>
+                marks && new Matches(tree, marks, this.stepsUp)),
+        };
+    }
+
+    // The number of the function that the address names, or -1.
+    get chosenFunction() {
+        const [name, binary] = ["function", "binary"].map(key => this.address.get(key));
+        return this.profile.functions.findIndex(func =>
+            func.name === name && (binary === null || func.binary === binary));
+    }
+
+    // A function's callers, or its callees.
+    sceneAround(func, isUpward) {
+        const {selection, changes, marks, widthSide} = this;
+        const zoom = this.keep(`around ${isUpward}`, [selection, widthSide, func], () => {
+            const {sides} = selection;
+            const tree = new Tree(this.profile, {sides, widthSide, isUpward, func});
+            return new Zoom(tree, tree.root);
+        });
+        return {tree: zoom.tree, zoom, selection, changes, marks, matches: null};
     }
 }
