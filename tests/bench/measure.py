@@ -49,7 +49,7 @@ def best_in_turn(commands: Sequence[Command], runs: int) -> list[Cost]:
     return [_least_time_and_most_memory(costs) for costs in zip(*rounds)]
 
 
-def row(job: str, ours: Cost, against: str, result: str, is_met: bool | None) -> None:
+def row(job: str, ours: Cost | str, against: str, result: str, is_met: bool | None) -> None:
     verdict = {True: "met", False: "MISSED", None: ""}[is_met]
     print(f"{job:<38} {ours!s:>18}  {against:<38} {result:<44} {verdict}", flush=True)
 
