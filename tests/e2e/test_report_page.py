@@ -269,7 +269,8 @@ def test_choice_of_sample_type_and_state(page):
         pprof.Sample([frame("spin")], [300, 0, -1, 300], {"state": "running"}),
         pprof.Sample([frame("sleep")], [0, 100, 1, 100], {"state": "sleeping"})],
         sample_types=types), "--sample-type", "cpu")
-    assert page.text("#type").split() == ["cpu", "off_cpu", "wall"]
+    assert page.evaluate("[...document.querySelectorAll('option')].map(o => o.text)") == \
+        ["cpu", "off_cpu", "wall"]
     assert page.labels() == ["all", "spin"]
     page.get("#type", "focus()")
     page.press("w")
@@ -397,6 +398,8 @@ def test_differential_graph(page):
     assert page.text("#gone").startswith("10.00% of the base is in stacks that have gone")
     page.push("#gone")
     assert page.hover(2, 0.95)[0] == "d_gone" and page.get("#base-widths", "checked")
+    page.load("page.html", fragment="#view=functions&function=d_gone")
+    assert page.hover(0, 0.5, "callers")[0] == "main"
 
 
 def test_stack_that_only_moved_a_line_has_not_gone(page):

@@ -6,6 +6,7 @@
 const ROW_HEIGHT = 20;
 const TEXT_MARGIN = 4;
 const FONT = "12px ui-monospace, Menlo, Consolas, monospace";
+const STRIP_HEIGHT = 8;
 const TICK_WIDTH = 2;
 const RULER_HEIGHT = 4;
 const CORNER_SIZE = 7;
@@ -73,7 +74,7 @@ class GraphCanvas {
         const share = node.width / selection.sides[tree.widthSide].whole;
         return fitName(func, [
             tree.isInlined(node) && " [i]", func.isInKernel && " [k]", growth > 0 && " ▲",
-            growth < 0 && " ▼", this.firstDepth && ` ${percent(share)}`,
+            growth < 0 && " ▼", this.firstDepth && !changes && ` ${percent(share)}`,
         ].filter(Boolean).join(""), room);
     }
 
@@ -83,21 +84,27 @@ class GraphCanvas {
             LEAST_HIDDEN_SHARE * selection.sides[1 - tree.widthSide].whole;
     }
 
-    drawBox({nodes: [node], x, width, isStrip}, y) {
+    // It is lower than a box, so that its grey is not taken for a function's.
+    drawStrip({x, width}, y) {
+        this.context.fillStyle = hsl(this.palette.unnamed);
+        this.context.fillRect(x, y + (ROW_HEIGHT - STRIP_HEIGHT) / 2, width, STRIP_HEIGHT);
+    }
+
+    drawBox({nodes: [node], x, width}, y) {
         const {context, palette, scene} = this;
         const right = x + (width > 3 ? width - 1 : width);
         context.globalAlpha = node.depth < scene.zoom.node.depth ? 0.55 : 1;
-        context.fillStyle = isStrip ? hsl(palette.unnamed, 0.6) : colourOf(palette, scene, node);
+        context.fillStyle = colourOf(palette, scene, node);
         context.fillRect(x, y, right - x, ROW_HEIGHT - 1);
         context.globalAlpha = 1;
         context.fillStyle = palette.ink;
         const room = Math.floor((width - 2 * TEXT_MARGIN) / this.characterWidth);
-        if (!isStrip && room >= 3) {
+        if (room >= 3) {
             context.font = scene.tree.isInlined(node) ? `italic ${FONT}` : FONT;
             context.fillText(this.labelOf(node, room), x + TEXT_MARGIN, y + ROW_HEIGHT / 2,
                 width - TEXT_MARGIN);
         }
-        if (!isStrip && width > CORNER_SIZE && this.hidesStacks(node)) {
+        if (width > CORNER_SIZE && this.hidesStacks(node)) {
             context.fill(new Path2D(`M${right} ${y + ROW_HEIGHT - 1}h-${CORNER_SIZE}` +
                                     `l${CORNER_SIZE} -${CORNER_SIZE}`));
         }
@@ -105,7 +112,8 @@ class GraphCanvas {
 
     drawRow(depth) {
         const y = this.topOf(depth);
-        (this.layout.rows[depth] || []).forEach(box => this.drawBox(box, y));
+        (this.layout.rows[depth] || []).forEach(box =>
+            box.nodes.length > 1 ? this.drawStrip(box, y) : this.drawBox(box, y));
         this.context.fillStyle = hsl(this.palette.tick);
         for (const x of this.ticks[depth] ? this.ticks[depth].keys() : []) {
             this.context.fillRect(Math.min(x, this.layout.width - TICK_WIDTH), y, TICK_WIDTH,

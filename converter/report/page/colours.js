@@ -13,7 +13,8 @@ function readPalette() {
     for (const name of ["ink", "faint", "page", "rule"]) {
         palette[name] = style.getPropertyValue(`--${name}`);
     }
-    for (const name of ["user", "inlined", "kernel", "unnamed", "match", "tick", "grew", "shrank"]) {
+    for (const name of
+        ["user", "inlined", "kernel", "unnamed", "match", "tick", "grew", "shrank"]) {
         palette[name] = style.getPropertyValue(`--${name}`).match(/[\d.]+/g).map(Number);
     }
     return palette;

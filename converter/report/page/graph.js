@@ -79,6 +79,7 @@ class Graph {
     move(toNeighbour) {
         const {selected, firstDepth, layout} = this.view;
         hideTooltip();
+        this.scroller.focus();
         this.select(selected ? toNeighbour(selected)
             : firstDepth ? layout.widestChild(this.current()) : this.current());
     }

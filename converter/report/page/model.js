@@ -106,9 +106,11 @@ class Model {
             func.name === name && (binary === null || func.binary === binary));
     }
 
-    // A function's callers, or its callees.
+    // A function's callers, or its callees. If only one side has it, the widths are that side's.
     sceneAround(func, isUpward) {
-        const {selection, changes, marks, widthSide} = this;
+        const {selection, changes, marks} = this;
+        const isAbsent = changes && !selection.sides[this.widthSide].byFunction().total[func];
+        const widthSide = isAbsent ? 1 - this.widthSide : this.widthSide;
         const zoom = this.keep(`around ${isUpward}`, [selection, widthSide, func], () => {
             const {sides} = selection;
             const tree = new Tree(this.profile, {sides, widthSide, isUpward, func});

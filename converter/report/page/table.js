@@ -71,7 +71,8 @@ class FunctionTable {
     fill(selection, changes, marks, sort) {
         const {profile, sides} = selection;
         const figures = changes ? changeColumns(changes) : shareColumns(selection);
-        this.columns = [...figures, ...nameColumns(profile)];
+        // A comparison matches functions by name, whatever their binary.
+        this.columns = [...figures, ...nameColumns(profile).slice(0, changes ? 1 : 2)];
         const column =
             this.columns.find(({key}) => [key, `-${key}`].includes(sort)) || this.columns[0];
         const isReversed = sort === `-${column.key}`;

@@ -10,6 +10,7 @@
 const MOST_LINES_SHOWN = 3;
 const LONGEST_NAME_SHOWN = 600;
 const LONGEST_NAME_MENTIONED = 40;
+const LEAST_SHARE_MENTIONED = 0.001;
 const SECONDS_IN = new Map([
     ["nanoseconds", 1e-9], ["microseconds", 1e-6], ["milliseconds", 1e-3], ["seconds", 1],
 ]);
@@ -84,7 +85,8 @@ function describeBoxInDiff({tree, selection}, node) {
         SIDE_NAMES[side];
     const [own, other] = [tree.widthSide, 1 - tree.widthSide];
     const otherWeight = tree.weightOf(node, tree.sides[other]);
-    const hidden = tree.hiddenUnder(node);
+    const hidden = tree.hiddenUnder(node)
+        .filter(([, weight]) => weight >= LEAST_SHARE_MENTIONED * selection.sides[other].whole);
     return [
         `this box is ${share(node.width, own)}` + (otherWeight
             ? `, and ${share(otherWeight, other)}` : `; ${SIDE_NAMES[other]} lacks this path`),
