@@ -57,14 +57,13 @@ static char *whole_text(const struct profile *profile, string_id id)
 }
 
 static string_id import_text(struct code_index *code, const struct profile *profile, string_id id,
-                             bool is_stabilized, string_id **imported)
+                             string_id **imported)
 {
     if (!*imported)
         *imported = xcalloc(pool_count(&profile->strings), sizeof **imported);
     if (id && !(*imported)[id]) {
         AUTO_FREE char *text = whole_text(profile, id);
-        (*imported)[id] = pool_intern_bytes(
-            &code->strings, text, is_stabilized ? stable_name_length(text) : strlen(text));
+        (*imported)[id] = pool_intern(&code->strings, text);
     }
     return (*imported)[id];
 }
@@ -72,6 +71,18 @@ static string_id import_text(struct code_index *code, const struct profile *prof
 static const char *binary_name(const char *path)
 {
     return code_kind_of(path) == CODE_KERNEL ? "[kernel]" : path_base_name(path);
+}
+
+static string_id import_name(struct code_index *code, struct code_source *source, function_id id)
+{
+    const struct profile *profile = source->profile;
+    if (code->matching == MATCH_ACROSS_BUILDS && !source->stable_names)
+        source->stable_names = closures_name_functions(&code->closures, profile, &code->strings);
+    if (source->stable_names && source->stable_names[id])
+        return source->stable_names[id];
+    const struct pprof_function *given = profile_function(profile, id);
+    return import_text(code, profile, given->name ? given->name : given->system_name,
+                       &source->texts);
 }
 
 static struct code_function function_in(struct code_index *code, const struct profile *profile,
@@ -149,12 +160,8 @@ void code_add_location(struct code_index *code, struct code_source *source,
         const struct pprof_function *given = profile_function(profile, location->lines[i].function);
         if (!given || (!given->name && !given->system_name))
             continue;
-        const bool is_stabilized = code->matching == MATCH_ACROSS_BUILDS &&
-                                   stable_name_applies(profile_text(profile, given->file));
-        function.name =
-            import_text(code, profile, given->name ? given->name : given->system_name,
-                        is_stabilized, is_stabilized ? &source->stable_names : &source->texts);
-        function.file = import_text(code, profile, given->file, false, &source->texts);
+        function.name = import_name(code, source, location->lines[i].function);
+        function.file = import_text(code, profile, given->file, &source->texts);
         function.is_always_inlined = i + 1 < location->line_count;
         vec_push(frames, intern_frame(code, function, location->lines[i].line));
     }
@@ -177,6 +184,14 @@ int code_compare_functions(const struct code_index *code, code_function_id a, co
     return order ? order : COMPARE(a, b);
 }
 
+void code_update_closure_names(struct code_index *code)
+{
+    AUTO_FREE string_id *latest = closures_latest_names(&code->closures, &code->strings);
+    vec_each (function, &code->functions)
+        if (latest[function->name])
+            function->name = latest[function->name];
+}
+
 void code_source_deinit(struct code_source *source)
 {
     function_bounds_deinit(&source->bounds);
@@ -191,4 +206,5 @@ void code_index_deinit(struct code_index *code)
     vec_free(&code->frames);
     table_deinit(&code->function_index);
     table_deinit(&code->frame_index);
+    closures_deinit(&code->closures);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "converter/report/closures.h"
 #include "lib/profile/function_bounds.h"
 
 typedef uint32_t code_function_id;
@@ -53,12 +54,14 @@ struct code_index {
     VEC(struct code_function) functions;
     VEC(struct code_frame) frames;
     struct table function_index, frame_index;
+    struct closure_registry closures; /* For MATCH_ACROSS_BUILDS. */
 };
 
 /* Where the profile's strings have gone, so that a long one is read once. Starts zeroed. */
 struct code_source {
     const struct profile *profile;
-    string_id *texts, *stable_names;
+    string_id *texts;
+    string_id *stable_names; /* By function ID. */
     struct function_bounds bounds;
 };
 void code_source_deinit(struct code_source *source);
@@ -90,5 +93,11 @@ static inline const struct code_function *code_function_at(const struct code_ind
 
 /* By name and then binary, for ties. */
 int code_compare_functions(const struct code_index *code, code_function_id a, code_function_id b);
+
+/*
+ * Until now a closure has the name that it had when first seen. This gives it the latest, so that
+ * a reader can find it in the source. Add nothing afterwards.
+ */
+void code_update_closure_names(struct code_index *code);
 
 void code_index_deinit(struct code_index *code);
