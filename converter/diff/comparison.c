@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "converter/diff/contrast.h"
 #include "converter/diff/noise.h"
 #include "lib/base/text.h"
 
@@ -11,31 +12,72 @@
 #define NAMED_GAP 10
 #define LINES_GAP 50
 
+/* Where there are no sample counts, the runs have shown what a sample weighs. */
+static struct weight_sum with_noise(const struct comparison *comparison, struct weight_sum sum)
+{
+    if (comparison->runs && comparison->runs->lacks_counts) {
+        const struct run_cost total =
+            run_sum(comparison->runs, comparison->runs->totals.items, SIDE_BASE);
+        sum.squares = total.weight > 0 ? (double)sum.weight * total.squares / total.weight : 0;
+    }
+    return sum;
+}
+
+/* Samples are worth `dispersion` times fewer if runs differ by that much more than sampling. */
+static struct proportion proportion_of(const struct comparison *comparison, struct weight_sum part,
+                                       struct weight_sum whole, double dispersion)
+{
+    part = with_noise(comparison, part);
+    whole = with_noise(comparison, whole);
+    part.squares *= dispersion;
+    whole.squares *= dispersion;
+    return noise_proportion(part, whole);
+}
+
+/* `all` is empty for one run a side. A few runs tell their spread poorly, which t allows for. */
+static double dispersion_of(const struct stack_set *all, part_id part)
+{
+    if (!all->table || part >= part_count(all->table))
+        return 1;
+    AUTO_FREE struct run_cost *rest = xcalloc(run_count(all->table), sizeof *rest);
+    stack_set_rest(all, part, rest);
+    const struct contrast contrast = contrast_of(all->table, stack_set_part(all, part), rest);
+    return 1 + (contrast_dispersion(&contrast) - 1) *
+                   pow(contrast_t95(contrast.freedom) / contrast_t95(INFINITY), 2);
+}
+
 static struct share_change compare_shares(const struct comparison *comparison,
-                                          struct weight_sum base, struct weight_sum new)
+                                          struct weight_sum base, struct weight_sum new,
+                                          double dispersion)
 {
     const struct weight_sum base_whole = comparison->base->seen, new_whole = comparison->new->seen;
     return (struct share_change){
         .base = percent_of((double)base.weight, (double)base_whole.weight),
         .new = percent_of((double)new.weight, (double)new_whole.weight),
-        .p_value = comparison->knows_noise ? noise_p_value(noise_proportion(base, base_whole),
-                                                           noise_proportion(new, new_whole))
-                                           : 1,
+        .p_value = comparison->knows_noise
+                       ? noise_p_value(proportion_of(comparison, base, base_whole, dispersion),
+                                       proportion_of(comparison, new, new_whole, dispersion))
+                       : 1,
     };
 }
 
 static void list_changes(struct comparison *comparison)
 {
     const struct code_index *code = comparison->new->code;
+    SCOPED(stack_set_deinit) struct stack_set all = {0};
+    if (comparison_has_several_runs(comparison))
+        stack_set_init(&all, comparison->runs, NULL, NULL);
     for (code_function_id id = 0; id < code->functions.count; id++) {
         const struct function_sums base = view_sums(comparison->base, id);
         const struct function_sums new = view_sums(comparison->new, id);
         if (code->functions.items[id].kind == FUNCTION_LOST ||
             (!base.total.weight && !new.total.weight))
             continue;
-        vec_push(&comparison->changes,
-                 (struct function_change){code, id, compare_shares(comparison, base.self, new.self),
-                                          compare_shares(comparison, base.total, new.total)});
+        const struct share_change self =
+            compare_shares(comparison, base.self, new.self, dispersion_of(&all, part_of(id, true)));
+        const struct share_change total = compare_shares(comparison, base.total, new.total,
+                                                         dispersion_of(&all, part_of(id, false)));
+        vec_push(&comparison->changes, (struct function_change){code, id, self, total});
     }
 }
 
@@ -63,8 +105,9 @@ static void find_resolution(struct comparison *comparison, size_t test_count)
 {
     const struct weight_sum base = comparison->base->seen, new = comparison->new->seen;
     comparison->resolution =
-        100 * noise_resolution(REFERENCE_PERCENT / 100, noise_proportion(base, base).trials,
-                               noise_proportion(new, new).trials, test_count);
+        100 * noise_resolution(REFERENCE_PERCENT / 100,
+                               proportion_of(comparison, base, base, 1).trials,
+                               proportion_of(comparison, new, new, 1).trials, test_count);
     comparison->has_too_few_samples =
         comparison->resolution < 0 || comparison->resolution > REFERENCE_PERCENT;
 }
@@ -88,26 +131,44 @@ static int compare_changes(const void *first, const void *second)
     return code_compare_functions(a->code, a->function, b->function);
 }
 
-static struct error *check_view(const struct profile_view *view, struct diff_gate gate)
+/* The flag that needs samples and their noise, or NULL. */
+static const char *judging_flag(const struct comparison *comparison)
 {
+    if (comparison->question.has_limit)
+        return "--fail-slower";
+    if (comparison->gate.is_set)
+        return "--fail-above";
+    return comparison->question.is_absolute ? "--absolute" : NULL;
+}
+
+static struct error *check_view(const struct comparison *comparison,
+                                const struct profile_view *view)
+{
+    const char *flag = judging_flag(comparison);
     TRY(view_require_positive(view, "a comparison"));
-    if (!view->seen.weight && gate.is_set)
-        return error_new(ERROR_INPUT, "%s has no samples for --fail-above to judge", view->name);
-    if (view->measure.count_source == COUNTS_UNKNOWN && gate.is_set)
+    if (!view->seen.weight && flag)
+        return error_new(ERROR_INPUT, "%s has no samples for %s to judge", view->name, flag);
+    if (view->measure.count_source == COUNTS_UNKNOWN && !comparison->knows_noise && flag)
         return error_hint(error_new(ERROR_INPUT,
                                     "%s does not say how many samples are behind its %s, so "
-                                    "--fail-above cannot tell a change from noise",
-                                    view->name, view->measure.type),
-                          "without --fail-above, the changes are shown unjudged");
+                                    "%s cannot tell a change from noise",
+                                    view->name, view->measure.type, flag),
+                          "give a folder of several runs for each side; without %s, the changes "
+                          "are shown unjudged",
+                          flag);
     return NULL;
 }
 
 struct error *comparison_build(struct comparison *comparison)
 {
-    TRY(check_view(comparison->base, comparison->gate));
-    TRY(check_view(comparison->new, comparison->gate));
-    comparison->knows_noise = comparison->base->measure.count_source != COUNTS_UNKNOWN &&
-                              comparison->new->measure.count_source != COUNTS_UNKNOWN;
+    comparison->knows_noise = comparison_has_several_runs(comparison) ||
+                              (comparison->base->measure.count_source != COUNTS_UNKNOWN &&
+                               comparison->new->measure.count_source != COUNTS_UNKNOWN);
+    TRY(check_view(comparison, comparison->base));
+    TRY(check_view(comparison, comparison->new));
+    if (comparison_has_cost(comparison))
+        TRY(cost_estimate(comparison->runs, comparison->new->code, comparison->question,
+                          &comparison->cost));
     list_changes(comparison);
     if (comparison->knows_noise) {
         judge(comparison, false);
@@ -128,12 +189,22 @@ void comparison_deinit(struct comparison *comparison)
     vec_free(&comparison->changes);
 }
 
+double comparison_mean_total(const struct comparison *comparison, enum diff_side side)
+{
+    const struct profile_view *view = side == SIDE_BASE ? comparison->base : comparison->new;
+    return (double)view->all.weight / (double)comparison_run_count(comparison, side);
+}
+
 char *comparison_describe_totals(const struct comparison *comparison)
 {
     const struct measure *measure = &comparison->base->measure;
-    const int64_t base = comparison->base->all.weight, new = comparison->new->all.weight;
+    const int64_t base =
+        comparison->base->all.weight / (int64_t)comparison_run_count(comparison, SIDE_BASE);
+    const int64_t new =
+        comparison->new->all.weight / (int64_t)comparison_run_count(comparison, SIDE_NEW);
     byte_buffer text = {0};
-    buffer_printf(&text, "Total %s went from %s to %s", measure->type,
+    buffer_printf(&text, "Total %s%s went from %s to %s", measure->type,
+                  comparison_has_several_runs(comparison) ? " per run" : "",
                   measure_amount(measure, base).text, measure_amount(measure, new).text);
     if (base)
         buffer_printf(&text, " (%+.1f%%)", percent_of((double)new - (double)base, (double)base));
@@ -145,17 +216,22 @@ char *comparison_describe_noise(const struct comparison *comparison)
 {
     if (!comparison->knows_noise)
         return xstrdup("There are no sample counts, so changes cannot be told from noise.");
+    const bool has_runs = comparison_has_several_runs(comparison);
+    const char *noise = has_runs ? "the noise between runs" : "sampling noise";
     byte_buffer text = {0};
     if (comparison->significant_count)
-        buffer_printf(&text, "%zu of %zu functions changed by more than sampling noise. ",
-                      comparison->significant_count, comparison->changes.count);
+        buffer_printf(&text, "%zu of %zu functions changed by more than %s. ",
+                      comparison->significant_count, comparison->changes.count, noise);
     else if (!comparison->has_too_few_samples)
-        buffer_print(&text, "No function changed by more than sampling noise. ");
+        buffer_printf(&text, "No function changed by more than %s. ", noise);
     if (comparison->has_too_few_samples)
         buffer_printf(&text, "There are too few samples to tell%s. ",
                       comparison->significant_count ? " about the rest" : "");
-    buffer_printf(&text, "With %.0f and %.0f samples, ", comparison->base->seen.count,
-                  comparison->new->seen.count);
+    if (has_runs)
+        buffer_print(&text, "However steady its runs, ");
+    else
+        buffer_printf(&text, "With %.0f and %.0f samples, ", comparison->base->seen.count,
+                      comparison->new->seen.count);
     if (comparison->resolution < 0)
         buffer_printf(&text, "no growth of a function at %g%% would count.", REFERENCE_PERCENT);
     else

@@ -1,6 +1,7 @@
 /* The comparison for people: in a terminal, in a pull request and as a flame graph. */
 #include "converter/diff/writers.h"
 
+#include "converter/diff/cost_text.h"
 #include "converter/report/page.h"
 
 #define MARKDOWN_ROWS 20
@@ -16,14 +17,34 @@ static char *describe_view(const char *role, const struct profile_view *view)
     return xasprintf("%s: %s; %s", role, total, quality);
 }
 
+static void add_line(text_list *lines, char *line)
+{
+    if (line)
+        vec_push(lines, line);
+}
+
+/* The sentence that every format opens with, if the cost was asked for. */
+static void add_lead(const struct comparison *comparison, text_list *lines)
+{
+    if (comparison_has_cost(comparison))
+        add_line(lines, cost_describe_change(comparison, NULL));
+}
+
+static void add_cost_findings(const struct comparison *comparison, text_list *lines)
+{
+    if (!comparison_has_cost(comparison))
+        return;
+    add_line(lines, cost_describe_gate(comparison));
+    add_line(lines, cost_describe_basis(comparison));
+    add_line(lines, cost_describe_raw_total(comparison));
+}
+
 static void add_findings(const struct comparison *comparison, text_list *lines)
 {
-    char *findings[] = {
-        comparison_describe_totals(comparison), comparison_describe_noise(comparison),
-        comparison_describe_doubt(comparison), comparison_describe_gate(comparison)};
-    for (size_t i = 0; i < COUNT_OF(findings); i++)
-        if (findings[i])
-            vec_push(lines, findings[i]);
+    add_line(lines, comparison_describe_totals(comparison));
+    add_line(lines, comparison_describe_noise(comparison));
+    add_line(lines, comparison_describe_doubt(comparison));
+    add_line(lines, comparison_describe_gate(comparison));
 }
 
 static const char *verdict_of(const struct comparison *comparison,
@@ -88,6 +109,8 @@ struct error *diff_write_table(const struct comparison *comparison,
     const struct screen *screen = &options->screen;
     size_t limit = options->limit;
     SCOPED(text_list_deinit) text_list lines = {0};
+    add_lead(comparison, &lines);
+    add_cost_findings(comparison, &lines);
     vec_push(&lines, describe_view(comparison->base->name, comparison->base));
     vec_push(&lines, describe_view(comparison->new->name, comparison->new));
     add_findings(comparison, &lines);
@@ -123,7 +146,7 @@ struct error *diff_write_table(const struct comparison *comparison,
  * any run of backticks inside. A pipe would still end the cell, and parsers disagree about one
  * whose escape follows a backslash, so that one is spelled out.
  */
-static void write_code_span(struct output *output, const char *text)
+static void add_code_span(byte_buffer *line, const char *text, bool is_in_table)
 {
     AUTO_FREE char *shown = screen_fit(text, MARKDOWN_NAME_WIDTH);
     AUTO_VEC byte_buffer fence = {0};
@@ -131,14 +154,26 @@ static void write_code_span(struct output *output, const char *text)
         buffer_print(&fence, "`");
     while (strstr(shown, buffer_text(&fence)));
     const char *padding = fence.count > 1 ? " " : "";
-    output_printf(output, "%s%s", buffer_text(&fence), padding);
+    buffer_printf(line, "%s%s", buffer_text(&fence), padding);
     for (const char *next = shown; *next; next++) {
-        if (*next == '|')
-            output_print(output, next > shown && next[-1] == '\\' ? "\\x7c" : "\\|");
+        if (*next == '|' && is_in_table)
+            buffer_print(line, next > shown && next[-1] == '\\' ? "\\x7c" : "\\|");
         else
-            output_write(output, next, 1);
+            buffer_append(line, next, 1);
     }
-    output_printf(output, "%s%s", padding, buffer_text(&fence));
+    buffer_printf(line, "%s%s", padding, buffer_text(&fence));
+}
+
+static void write_code_span(struct output *output, const char *text)
+{
+    AUTO_VEC byte_buffer span = {0};
+    add_code_span(&span, text, true);
+    output_print(output, buffer_text(&span));
+}
+
+static void add_name_in_prose(byte_buffer *sentence, const char *name)
+{
+    add_code_span(sentence, name, false);
 }
 
 /* Our own sentences, which may quote the name of a sample type. */
@@ -167,6 +202,7 @@ static void write_markdown_row(const struct comparison *comparison,
 
 static void add_notes(const struct comparison *comparison, text_list *notes)
 {
+    add_cost_findings(comparison, notes);
     add_findings(comparison, notes);
     vec_push(notes, describe_view("Base", comparison->base));
     vec_push(notes, describe_view("New", comparison->new));
@@ -175,6 +211,10 @@ static void add_notes(const struct comparison *comparison, text_list *notes)
 struct error *diff_write_markdown(const struct comparison *comparison,
                                   const struct table_options *options, struct output *output)
 {
+    if (comparison_has_cost(comparison)) {
+        AUTO_FREE char *lead = cost_describe_change(comparison, add_name_in_prose);
+        output_printf(output, "**%s**\n\n", lead);
+    }
     output_print(output, "### Profile: ");
     write_code_span(output, comparison->base->name);
     output_print(output, " → ");
@@ -212,6 +252,7 @@ struct error *diff_write_page(const struct comparison *comparison,
             change->self.is_significant, change->total.is_significant, change->fails_gate};
     AUTO_FREE char *title = xasprintf("%s → %s", comparison->base->name, comparison->new->name);
     SCOPED(text_list_deinit) text_list notes = {0};
+    add_lead(comparison, &notes);
     add_notes(comparison, &notes);
     const struct html_page page = {
         .view = comparison->new,

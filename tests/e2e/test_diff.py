@@ -1,7 +1,6 @@
-"""perfport diff, and the CI recipe that is built on it."""
+"""perfport diff's shares and --fail-above. test_diff_cost.py has --fail-slower."""
 
 import html
-import os
 import random
 import re
 from collections import Counter
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PERFPORT, PROGRAMS, ROOT, need, need_root, perfport, pprof, run
+from harness import need, perfport, pprof, run
 from harness.converting import WORKLOAD
 from harness.profiles import (AWKWARD_NAMES, PERIOD, as_json, frame, is_harmless_to_terminals,
                               sample, write_cpu)
@@ -192,25 +191,38 @@ def test_awkward_names_stay_text_in_a_diff():
     assert {name for name in AWKWARD_NAMES if name.isprintable()} - names == {"back\\|slash"}
 
 
-def test_ci_recipe_from_the_manual():
-    need("gcc", "shellcheck")
-    need_root("perfport record")
-    manual = (ROOT / "man/perfport-ci.7.md").read_text()
-    Path("profile-gate").write_text(re.search(r"```sh\n(#!.*?)```", manual, re.S)[1])
-    run("shellcheck", "profile-gate")
+def node_profile(folder, shift, tier, first=3000, second=1000, more=()):
+    def js(name, line, column):
+        return f"JS:{tier}{name} /{folder}/app.js:{line + shift}:{column}"
 
-    def run_recipe(*flags, status):
-        run("gcc", "-O2", *flags, "-o", "app", PROGRAMS / "pipeline.c")
-        return run("sh", "profile-gate", "baseline.pb.gz", "./app", status=status,
-                   env={"PATH": f"{PERFPORT.parent}:{os.environ['PATH']}"})
+    return {f"{js('main', 1, 14)};{js('parse', 5, 15)}": 2000,
+            f"{js('main', 1, 14)};{js('', 10, 20)}": first,
+            f"{js('main', 1, 14)};{js('', 12, 20)}": second,
+            **{f"{js('main', 1, 14)};{js('', line, 20)}": 3 for line in more}}
 
-    assert "no baseline" in run_recipe("-g", status=0).stderr
-    Path("profile/profile.pb.gz").rename("baseline.pb.gz")
-    run_recipe("-g", "-falign-functions=64", status=0)
-    assert "Gate passed" in Path("profile/diff.md").read_text()
-    run_recipe("-g", "-DPARSE_WORK=9", status=3)
-    assert re.search(r"`parse`.*FAIL", Path("profile/diff.md").read_text())
-    for page in ("flame.html", "diff.html"):
-        assert '"render"' in Path("profile", page).read_text()
-    assert "--require" in run_recipe("-s", status=3).stderr
-    assert not Path("profile/diff.md").exists()
+
+def test_comment_in_a_script_changes_no_name():
+    """The first closure lands on the second's line, and one that is rarely seen comes before."""
+    paths = write_pair(node_profile("old", 0, "*"), node_profile("new", 2, "^", more=[8]))
+    diff = as_json("diff", *paths, "--fail-above", 0)
+    assert {name: round(row["self"]["base_percent"])
+            for name, row in diff["functions"].items()} == {
+        "main app.js": 0, "parse app.js": 33, "(anonymous) app.js:10:20": 0,
+        "(anonymous) app.js:12:20": 50, "(anonymous) app.js:14:20": 17}
+
+
+def test_anonymous_functions_stay_apart():
+    paths = write_pair(node_profile("old", 0, "*"), node_profile("new", 5, "*", 2300, 1700))
+    assert "(anonymous) app.js:17:20 grew" in gate(*paths, status=3).stderr
+
+
+@pytest.mark.parametrize("form", ["main.run.func{}", "App.lambda$run${}",
+                                  "run()::{{lambda()#{}}}::operator()",
+                                  "App$$Lambda/0x00007f00000{}00.get"])
+def test_closures_are_followed_when_their_counters_shift(form):
+    def build(first):
+        return {f"sort;{form.format(first)}": 3000, f"walk;{form.format(first + 1)}": 1000}
+
+    diff = as_json("diff", *write_pair(build(1), build(2)), "--fail-above", 0)
+    assert sorted(row["self"]["base_percent"] for row in diff["functions"].values()) == \
+        [0, 0, 25, 75]
