@@ -1,5 +1,4 @@
 #include <ctype.h>
-#include <math.h>
 
 #include "cmd/cli/flags.h"
 #include "cmd/commands.h"
@@ -7,14 +6,11 @@
 #include "cmd/steps/results.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
+#include "cmd/steps/sides.h"
 #include "converter/diff/cost_text.h"
-#include "lib/base/directory.h"
-#include "lib/base/file.h"
-#include "lib/profile/merge.h"
 
 #define GATE_NAMED_PERCENT 50
 #define MOST_FAILURES_TOLD 5
-#define MOST_RUNS 256
 #define MOST_SLOWER_PERCENT 1e6
 
 static const struct flag flag_fail_slower = {
@@ -27,186 +23,6 @@ static const struct flag flag_fail_above = {
 static const struct flag flag_require = {
     "require", 0, "PERCENT",
     "refuse a profile with less of its self weight named (default: 50 under a gate)"};
-
-/* One profile, and what is shown of it. A zeroed one is empty. */
-struct diff_input {
-    struct input input;
-    struct profile_view view;
-};
-
-/* BASE or NEW. A zeroed one is empty. */
-struct side {
-    const char *name;
-    text_list paths;
-    struct diff_input first; /* It is kept, since the base's says what all runs must measure. */
-    struct merger merger;    /* This and `sum` are for several runs. */
-    struct profile_view sum;
-};
-
-/* Zeroed but for the first fields, it is empty. */
-struct loader {
-    struct invocation *invocation;
-    struct code_index code;
-    struct finder *finder;
-    double required_percent;
-    bool is_absolute;
-    bool keeps_runs; /* A plain comparison of two files has no use for the table. */
-    struct side sides[SIDE_COUNT];
-    struct run_table runs;
-};
-
-static void diff_input_deinit(struct diff_input *run)
-{
-    view_deinit(&run->view);
-    input_deinit(&run->input);
-}
-
-static void loader_deinit(struct loader *loader)
-{
-    for (struct side *side = loader->sides; side < loader->sides + SIDE_COUNT; side++) {
-        view_deinit(&side->sum);
-        merger_deinit(&side->merger);
-        diff_input_deinit(&side->first);
-        text_list_deinit(&side->paths);
-    }
-    run_table_deinit(&loader->runs);
-    code_index_deinit(&loader->code);
-    finder_destroy(loader->finder);
-}
-
-/* Recording twice to one name leaves the earlier run, maybe of another build, as NAME.old. */
-static bool is_run(const char *path)
-{
-    struct stat status;
-    return path_base_name(path)[0] != '.' && !text_ends_with(path, ".old") &&
-           (stat(path, &status) != 0 || S_ISREG(status.st_mode));
-}
-
-static struct error *list_runs(const char *operand, const struct result_output *results,
-                               struct side *side)
-{
-    struct stat status;
-    side->name = operand;
-    if (text_equals(operand, "-") || stat(operand, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        vec_push(&side->paths, xstrdup(operand));
-        return NULL;
-    }
-    SCOPED(text_list_deinit) text_list names = directory_names(operand);
-    vec_each (name, &names) {
-        AUTO_FREE char *path = path_join(operand, *name);
-        if (results->is_in_file && file_is_same(path, results->name))
-            return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
-                              "give -o a name outside the folders of runs");
-        if (is_run(path))
-            vec_push(&side->paths, TAKE(path));
-    }
-    if (side->paths.count > MOST_RUNS)
-        return error_new(ERROR_LIMIT, "%s has over %d runs", operand, MOST_RUNS);
-    if (side->paths.count)
-        return NULL;
-    return error_hint(error_new(ERROR_INPUT, "found no runs in the folder %s", operand),
-                      "put a profile or recording of each run directly in it");
-}
-
-static struct error *choose_measure(const struct loader *loader, struct profile_view *view)
-{
-    const struct profile_view *model = &loader->sides[SIDE_BASE].first.view;
-    if (view == model) {
-        TRY(error_prefix(
-            measure_choose(view->profile, selection_type(loader->invocation), &view->measure), "%s",
-            view->name));
-        selection_mention_events(loader->invocation, view->profile, view->name);
-        return NULL;
-    }
-    return error_prefix(
-        measure_match(view->profile, model->profile, &model->measure, &view->measure),
-        "cannot compare %s with %s", model->name, view->name);
-}
-
-/* Numbers of samples say nothing about time unless they were taken at one rate. */
-static struct error *check_rate(const struct loader *loader, const struct profile_view *view)
-{
-    const struct profile_view *model = &loader->sides[SIDE_BASE].first.view;
-    const struct measure *measure = &view->measure;
-    if (!loader->is_absolute || measure->count_source != COUNTS_IN_COLUMN ||
-        measure->count_column != measure->column || measure->period == model->measure.period)
-        return NULL;
-    return error_hint(error_new(ERROR_INPUT,
-                                "%s and %s were sampled at different rates, so --absolute cannot "
-                                "compare their numbers of samples",
-                                model->name, view->name),
-                      "give --sample-type a weight, such as cpu");
-}
-
-static struct error *check_names(const struct profile_view *view, double required_percent)
-{
-    const double named_percent = view_named_percent(view);
-    if (!view->seen.weight || named_percent >= required_percent)
-        return NULL;
-    return error_hint(error_new(ERROR_INPUT,
-                                "only %.1f%% of the self weight in %s is named, and the comparison "
-                                "needs %g%% to see a regression",
-                                floor(named_percent * 10) / 10, view->name, required_percent),
-                      "give --binary-path the binaries of that build, or set the share with "
-                      "--require");
-}
-
-static struct error *load_run(struct loader *loader, const char *path, struct diff_input *run)
-{
-    TRY(selection_read(loader->invocation, path, loader->finder, &run->input));
-    run->view = (struct profile_view){.profile = run->input.profile,
-                                      .name = source_name(run->input.source),
-                                      .code = &loader->code};
-    TRY(choose_measure(loader, &run->view));
-    TRY(check_rate(loader, &run->view));
-    naming_fill_in(loader->invocation, loader->finder, run->input.profile, run->view.name);
-    TRY(view_build(&run->view));
-    TRY(view_require_positive(&run->view, "a comparison"));
-    return check_names(&run->view, loader->required_percent);
-}
-
-/* Only the sum and the stacks of later runs are kept, so memory does not grow with their number. */
-static struct error *load_side(struct loader *loader, enum diff_side which)
-{
-    struct side *side = &loader->sides[which];
-    vec_each (path, &side->paths) {
-        SCOPED(diff_input_deinit) struct diff_input later = {0};
-        struct diff_input *run = path == side->paths.items ? &side->first : &later;
-        TRY(load_run(loader, *path, run));
-        if (loader->keeps_runs)
-            run_table_add(&loader->runs, which, &run->view);
-        if (side->paths.count > 1)
-            TRY(error_prefix(
-                merger_add(&side->merger, run->view.profile, side->first.view.measure.type), "%s",
-                *path));
-    }
-    if (side->paths.count == 1)
-        return NULL;
-    side->sum = (struct profile_view){
-        .profile = side->merger.profile, .name = side->name, .code = &loader->code};
-    TRY(choose_measure(loader, &side->sum));
-    return view_build(&side->sum);
-}
-
-static const struct profile_view *view_of(const struct side *side)
-{
-    return side->paths.count > 1 ? &side->sum : &side->first.view;
-}
-
-static struct error *load(struct loader *loader, const struct result_output *results)
-{
-    for (size_t i = 0; i < SIDE_COUNT; i++) {
-        TRY(list_runs(loader->invocation->operands.items[i], results, &loader->sides[i]));
-        loader->keeps_runs |= loader->sides[i].paths.count > 1;
-    }
-    TRY(search_open(loader->invocation, SEARCH_NETWORK, &loader->finder));
-    TRY(load_side(loader, SIDE_BASE));
-    TRY(load_side(loader, SIDE_NEW));
-    code_update_closure_names(&loader->code);
-    if (loader->keeps_runs)
-        run_table_finish(&loader->runs);
-    return NULL;
-}
 
 /* It takes over a sentence, or NULL. A message has no capital and no full stop. */
 static void warn_of(struct console *console, char *sentence)
@@ -273,7 +89,7 @@ static void apply_gates(struct invocation *invocation, const struct comparison *
 }
 
 static struct error *read_flags(const struct invocation *invocation, struct comparison *comparison,
-                                struct loader *loader)
+                                struct diff_loader *loader)
 {
     struct cost_question *question = &comparison->question;
     comparison->gate.is_set = flag_given(invocation, &flag_fail_above);
@@ -291,14 +107,15 @@ static struct error *read_flags(const struct invocation *invocation, struct comp
 
 static struct error *run(struct invocation *invocation)
 {
-    SCOPED(loader_deinit) struct loader loader = {invocation, {.matching = MATCH_ACROSS_BUILDS}};
+    SCOPED(sides_unload)
+    struct diff_loader loader = {invocation, {.matching = MATCH_ACROSS_BUILDS}};
     SCOPED(comparison_deinit) struct comparison comparison = {0};
     SCOPED(results_deinit) struct result_output results = {0};
     TRY(read_flags(invocation, &comparison, &loader));
     TRY(results_open(invocation, USE_FOR_DIFF, &results));
-    TRY(load(&loader, &results));
-    comparison.base = view_of(&loader.sides[SIDE_BASE]);
-    comparison.new = view_of(&loader.sides[SIDE_NEW]);
+    TRY(sides_load(&loader, &results));
+    comparison.base = sides_view(&loader.sides[SIDE_BASE]);
+    comparison.new = sides_view(&loader.sides[SIDE_NEW]);
     comparison.runs = loader.keeps_runs ? &loader.runs : NULL;
     TRY(comparison_build(&comparison));
 

@@ -34,8 +34,9 @@ static double change_in(const struct inquiry *inquiry, const struct run_cost *co
 }
 
 /* Self cost that only came from an inlined callee leaves the total alone, and is no change. */
-static double change_of(const struct inquiry *inquiry, const struct stack_set *set, part_id part)
+static double change_of(const struct inquiry *inquiry, part_id part)
 {
+    const struct stack_set *set = &inquiry->stacks;
     return fmin(change_in(inquiry, stack_set_part(set, part)),
                 change_in(inquiry, stack_set_part(set, part_of(part_function(part), false))));
 }
@@ -82,7 +83,7 @@ static part_id find_densest(const struct inquiry *inquiry)
     part_id best = NO_PART;
     double best_density = 0;
     for (part_id part = 0; part < part_count(inquiry->stacks.table); part++) {
-        const double change = change_of(inquiry, &inquiry->stacks, part);
+        const double change = change_of(inquiry, part);
         if (change < LEAST_NAMED * inquiry->net ||
             inquiry->code->functions.items[part_function(part)].kind == FUNCTION_TRUNCATED)
             continue;
@@ -96,26 +97,37 @@ static part_id find_densest(const struct inquiry *inquiry)
     return best;
 }
 
-/* By function: its change under `caller`, and in `depths`, its size times its distance from it. */
-static double *changes_below(const struct inquiry *inquiry, code_function_id caller, double *depths)
+/* A function, as seen on the stacks that it shares with another. */
+struct relative {
+    double change;
+    double size, depth; /* The depth is the mean number of calls between the two. */
+};
+
+/* By function: the callees of `function`, or its callers, at any distance. The caller frees it. */
+static struct relative *relatives_of(const struct inquiry *inquiry, code_function_id function,
+                                     bool wants_callers)
 {
     const struct run_table *table = inquiry->stacks.table;
-    double *changes = xcalloc(table->function_count, sizeof *changes);
-    for (size_t i = table->first_holder[caller]; i < table->first_holder[caller + 1]; i++) {
+    struct relative *relatives = xcalloc(table->function_count, sizeof *relatives);
+    for (size_t i = table->first_holder[function]; i < table->first_holder[function + 1]; i++) {
         const struct run_stack *stack = &table->stacks.items[table->holders[i]];
         if (!inquiry->stacks.has[table->holders[i]])
             continue;
         const double base = stack->weights[SIDE_BASE] * inquiry->factors[SIDE_BASE];
         const double new = stack->weights[SIDE_NEW] * inquiry->factors[SIDE_NEW];
-        uint32_t count = 0;
-        while (stack->functions[count] != caller)
-            count++;
-        for (uint32_t j = 0; j < count; j++) {
-            changes[stack->functions[j]] += inquiry->direction * (new - base);
-            depths[stack->functions[j]] += (count - j) * (base + new);
+        uint32_t own = 0;
+        while (stack->functions[own] != function)
+            own++;
+        const uint32_t end = wants_callers ? stack->depth : own;
+        for (uint32_t j = wants_callers ? own + 1 : 0; j < end; j++) {
+            struct relative *relative = &relatives[stack->functions[j]];
+            relative->change += inquiry->direction * (new - base);
+            relative->size += base + new;
+            relative->depth +=
+                (fabs((double)j - own) - relative->depth) * (base + new) / relative->size;
         }
     }
-    return changes;
+    return relatives;
 }
 
 /* The deepest callee that has most of a part's change. A helper that others use too is not it. */
@@ -124,19 +136,48 @@ static part_id descend(const struct inquiry *inquiry, part_id part)
     if (part_is_self(part))
         return part;
     const size_t count = inquiry->stacks.table->function_count;
-    AUTO_FREE double *depths = xcalloc(count, sizeof *depths);
-    AUTO_FREE double *changes = changes_below(inquiry, part_function(part), depths);
-    const double needed = MOST_OF_IT * change_of(inquiry, &inquiry->stacks, part);
+    AUTO_FREE struct relative *callees = relatives_of(inquiry, part_function(part), false);
+    const double needed = MOST_OF_IT * change_of(inquiry, part);
     part_id best = part;
     double best_depth = 0;
     for (code_function_id function = 0; function < count; function++) {
         const part_id callee = part_of(function, false);
-        const double size = size_of(inquiry, callee);
-        if (changes[function] >= needed && change_of(inquiry, &inquiry->stacks, callee) >= needed &&
-            size <= size_of(inquiry, part) && depths[function] / size > best_depth &&
+        if (callees[function].change >= needed && callees[function].depth > best_depth &&
+            change_of(inquiry, callee) >= needed &&
+            size_of(inquiry, callee) <= size_of(inquiry, part) &&
             inquiry->code->functions.items[function].kind == FUNCTION_NAMED) {
             best = callee;
-            best_depth = depths[function] / size;
+            best_depth = callees[function].depth;
+        }
+    }
+    return best;
+}
+
+/*
+ * Takes a part out. If the rest of some caller grew in step with it, then the part was only called
+ * more, and does not account for the change. Returns that caller, or NO_PART.
+ */
+static part_id remove_and_ascend(struct inquiry *inquiry, part_id part)
+{
+    AUTO_FREE struct relative *callers = relatives_of(inquiry, part_function(part), true);
+    const double change = change_of(inquiry, part);
+    const double least_growth = MOST_OF_IT * change / size_of(inquiry, part);
+    stack_set_remove_part(&inquiry->stacks, part);
+    part_id best = NO_PART;
+    double best_score = 0;
+    for (code_function_id function = 0; function < inquiry->stacks.table->function_count;
+         function++) {
+        const part_id caller = part_of(function, false);
+        const double rest = change_of(inquiry, caller);
+        if (callers[function].change < MOST_OF_IT * change || rest <= 0 ||
+            rest < least_growth * size_of(inquiry, caller))
+            continue;
+        /* A farther caller must add something, or every wrapper would be taken. */
+        const double score = rest * pow(0.9, callers[function].depth);
+        if (score > best_score && stands_out(inquiry, caller) &&
+            !only_took_over(inquiry, caller, rest)) {
+            best = caller;
+            best_score = score;
         }
     }
     return best;
@@ -145,7 +186,7 @@ static part_id descend(const struct inquiry *inquiry, part_id part)
 /* The part that lost what this one gained, if the work only moved or was renamed. */
 static part_id find_other_end(const struct inquiry *inquiry, part_id part)
 {
-    const double change = change_of(inquiry, &inquiry->stacks, part);
+    const double change = change_of(inquiry, part);
     double best_gap = fmin(MOVE_TOLERANCE * inquiry->net, change / 4);
     part_id best = NO_PART;
     for (part_id other = part_is_self(part); other < part_count(inquiry->stacks.table);
@@ -160,12 +201,20 @@ static part_id find_other_end(const struct inquiry *inquiry, part_id part)
     return best;
 }
 
-static struct culprit culprit_of(const struct inquiry *inquiry, part_id part)
+/* Names the function behind a part's change, and takes out the stacks that it accounts for. */
+static struct culprit take_culprit(struct inquiry *inquiry, part_id densest)
 {
-    const double change = change_of(inquiry, &inquiry->stacks, part);
-    const double own = change_of(inquiry, &inquiry->stacks, part_of(part_function(part), true));
-    return (struct culprit){part_function(part), own < MOST_OF_IT * change,
-                            100 * inquiry->direction * change};
+    const part_id part = descend(inquiry, densest);
+    const double own = change_of(inquiry, part_of(part_function(part), true));
+    const double change = change_of(inquiry, part);
+    const double to_percent = 100 * inquiry->direction;
+    const part_id caller = remove_and_ascend(inquiry, part);
+    if (caller == NO_PART)
+        return (struct culprit){part_function(part), own < MOST_OF_IT * change,
+                                to_percent * change};
+    const double rest = change_of(inquiry, caller);
+    stack_set_remove_part(&inquiry->stacks, caller);
+    return (struct culprit){part_function(caller), true, to_percent * (change + rest)};
 }
 
 static int compare_culprits(const void *first, const void *second)
@@ -185,15 +234,14 @@ static struct blame name_culprits(struct inquiry *inquiry, bool skips_moves)
         if (part == NO_PART)
             break;
         const part_id other_end = skips_moves ? find_other_end(inquiry, part) : NO_PART;
-        if (other_end == NO_PART) {
-            blame.culprits[blame.count] = culprit_of(inquiry, descend(inquiry, part));
-            explained += change_of(inquiry, &inquiry->stacks, part);
-            blame.is_partial = explained < MOST_OF_IT * inquiry->net;
-            blame.count++;
-        } else {
+        if (other_end != NO_PART) {
             stack_set_remove_part(&inquiry->stacks, other_end);
+            stack_set_remove_part(&inquiry->stacks, part);
+            continue;
         }
-        stack_set_remove_part(&inquiry->stacks, part);
+        blame.culprits[blame.count] = take_culprit(inquiry, part);
+        explained += fabs(blame.culprits[blame.count++].percent) / 100;
+        blame.is_partial = explained < MOST_OF_IT * inquiry->net;
     }
     qsort(blame.culprits, blame.count, sizeof *blame.culprits, compare_culprits);
     return blame;

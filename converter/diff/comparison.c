@@ -228,15 +228,16 @@ char *comparison_describe_noise(const struct comparison *comparison)
         buffer_printf(&text, "There are too few samples to tell%s. ",
                       comparison->significant_count ? " about the rest" : "");
     if (has_runs)
-        buffer_print(&text, "However steady its runs, ");
+        buffer_printf(&text, "With %zu and %zu runs, ", comparison_run_count(comparison, SIDE_BASE),
+                      comparison_run_count(comparison, SIDE_NEW));
     else
         buffer_printf(&text, "With %.0f and %.0f samples, ", comparison->base->seen.count,
                       comparison->new->seen.count);
     if (comparison->resolution < 0)
         buffer_printf(&text, "no growth of a function at %g%% would count.", REFERENCE_PERCENT);
     else
-        buffer_printf(&text, "a function at %g%% must grow by %.1f points to count.",
-                      REFERENCE_PERCENT, comparison->resolution);
+        buffer_printf(&text, "a function at %g%% must grow by %s%.1f points to count.",
+                      REFERENCE_PERCENT, has_runs ? "at least " : "", comparison->resolution);
     return buffer_take_text(&text);
 }
 

@@ -7,16 +7,20 @@
 /* How far the raw total may be from the estimate, in percent, before that is worth saying. */
 #define RAW_GAP 10
 
-/* Small changes get a decimal, so that an interval does not seem to touch a limit that it misses.
- */
-static int decimals_for(const struct cost_change *cost)
+/* An interval must not seem to touch zero, or a limit, when it does not. */
+static int decimals_for(const struct comparison *comparison)
 {
-    return fabs(cost->percent) < 9.95 ? 1 : 0;
+    const struct cost_change *cost = &comparison->cost;
+    const bool seems_at_limit =
+        comparison->question.has_limit && fabs(cost->low - comparison->question.limit) <= 0.5;
+    return seems_at_limit || fabs(cost->percent) < 4.5 ||
+           fmin(fabs(cost->low), fabs(cost->high)) < 1;
 }
 
-static void add_amount(const struct cost_change *cost, byte_buffer *text)
+static void add_amount(const struct comparison *comparison, byte_buffer *text)
 {
-    const int decimals = decimals_for(cost);
+    const struct cost_change *cost = &comparison->cost;
+    const int decimals = decimals_for(comparison);
     if (cost->low > 0)
         buffer_printf(text, "%.*f%% slower (%.*f to %.*f%%)", decimals, cost->percent, decimals,
                       cost->low, decimals, cost->high);
@@ -33,7 +37,7 @@ char *cost_describe_change(const struct comparison *comparison, name_writer *wri
     const struct blame *blame = &cost->blame;
     const struct code_index *code = comparison->new->code;
     byte_buffer text = {0};
-    add_amount(cost, &text);
+    add_amount(comparison, &text);
     for (size_t i = 0; i < blame->count; i++) {
         const char *lead = blame->is_partial ? ", partly in " : ", in ";
         buffer_print(&text, !i ? lead : i + 1 < blame->count ? ", in " : ", and in ");

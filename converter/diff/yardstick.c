@@ -7,6 +7,8 @@
 /* The first pass starts from a median, which changed code can pull aside. The second mends that. */
 #define PASSES 2
 #define MOST_SWEEPS 16
+#define TOLERANCE_STEP 0.05
+#define TOLERANCE_STEPS 2
 /* A yardstick below this share must have most of the votes, and this many samples. */
 #define SMALL_SHARE 0.25
 #define FEWEST_SAMPLES 100
@@ -25,6 +27,7 @@ struct search {
     const bool *pool; /* The stacks to choose from, or NULL for all. */
     /* Whether stacks stay in spite of a caller that only one side has. */
     bool overlooks_renames;
+    double tolerance; /* A part that differs by less stays, however many samples show it. */
 };
 
 struct suspect {
@@ -50,12 +53,15 @@ static double least_share(const struct stack_set *set)
 }
 
 /* Against `scale` or, if that is NULL, against the rest of the set. `rest` is scratch space. */
-static double score_of(const struct stack_set *set, part_id part, const struct run_cost *scale,
-                       struct run_cost *rest)
+static double score_of(const struct search *search, const struct stack_set *set, part_id part,
+                       const struct run_cost *scale, struct run_cost *rest)
 {
     if (!scale)
         stack_set_rest(set, part, rest);
-    return fabs(contrast_of(set->table, stack_set_part(set, part), scale ? scale : rest).score);
+    const struct contrast contrast =
+        contrast_of(set->table, stack_set_part(set, part), scale ? scale : rest);
+    const double base = contrast.ratios[SIDE_BASE], new = contrast.ratios[SIDE_NEW];
+    return fabs(new - base) > search->tolerance * base ? fabs(contrast.score) : 0;
 }
 
 static int compare_suspects(const void *first, const void *second)
@@ -76,7 +82,7 @@ static bool sweep(const struct search *search, struct stack_set *set, const stru
         if (search->overlooks_renames && !part_is_self(part) &&
             search->sites->is_one_sided[part_function(part)])
             continue;
-        const double score = score_of(set, part, scale, rest);
+        const double score = score_of(search, set, part, scale, rest);
         if (score > CONTRAST_BEYOND_NOISE)
             vec_push(&suspects, (struct suspect){part, score});
     }
@@ -84,7 +90,7 @@ static bool sweep(const struct search *search, struct stack_set *set, const stru
     bool has_dropped = false;
     vec_each (suspect, &suspects) {
         if (yardstick_is_minority(set, suspect->part) &&
-            score_of(set, suspect->part, scale, rest) > CONTRAST_BEYOND_NOISE) {
+            score_of(search, set, suspect->part, scale, rest) > CONTRAST_BEYOND_NOISE) {
             stack_set_remove_part(set, suspect->part);
             has_dropped = true;
         }
@@ -244,15 +250,29 @@ static bool is_enough(const struct yardstick *yardstick)
     return size_of(&yardstick->sites, stacks->has) > size_of(&yardstick->sites, NULL) / 2;
 }
 
+/* With enough samples, no two functions run quite alike on two machines. So it asks less by steps.
+ */
+static bool find_enough(struct yardstick *yardstick)
+{
+    for (int step = 0; step <= TOLERANCE_STEPS; step++) {
+        struct search search = {.sites = &yardstick->sites, .tolerance = step * TOLERANCE_STEP};
+        stack_set_deinit(&yardstick->stacks);
+        stack_set_deinit(&yardstick->rival);
+        find_first(&search, &yardstick->stacks);
+        weigh_rival(yardstick, search);
+        for (enum diff_side side = SIDE_BASE; side <= SIDE_NEW; side++)
+            yardstick->shares[side] =
+                share_of(yardstick->sites.table, yardstick->stacks.whole, side);
+        if (is_enough(yardstick))
+            return true;
+    }
+    return false;
+}
+
 struct error *yardstick_find(struct yardstick *yardstick, const struct run_table *table)
 {
     sites_build(&yardstick->sites, table);
-    struct search search = {.sites = &yardstick->sites};
-    find_first(&search, &yardstick->stacks);
-    weigh_rival(yardstick, search);
-    for (enum diff_side side = SIDE_BASE; side <= SIDE_NEW; side++)
-        yardstick->shares[side] = share_of(table, yardstick->stacks.whole, side);
-    if (!is_enough(yardstick))
+    if (!find_enough(yardstick))
         return error_new(ERROR_INPUT,
                          "too little code is unchanged to serve as a yardstick: %.0f%% of the base "
                          "and %.0f%% of the new profile",

@@ -81,6 +81,13 @@ def test_caller_is_blamed_when_all_work_is_in_one_helper():
     assert cost(*write_pair(build(0), build(1500)), status=3)["blame"][0]["name"] == "step2"
 
 
+@pytest.mark.parametrize("own, culprit", [(300, "format"), (600, "write")])
+def test_callee_is_blamed_unless_it_was_only_called_more(own, culprit):
+    base = program(**{"wrap;write": 300, "wrap;write;format": 2000})
+    new = program(**{"wrap;write": own, "wrap;write;format": 4000})
+    assert [row["name"] for row in cost(*write_pair(base, new), status=3)["blame"]] == [culprit]
+
+
 def test_one_caller_slowing_is_simpler_than_four_functions_speeding_up():
     def build(factor):
         return {**{f"main;step{i}": 1500 for i in range(4)},
@@ -113,6 +120,14 @@ def test_refuses_without_a_yardstick(base, new):
     message = gate(*write_pair(base, new), "-o", "out", status=1).stderr
     assert "yardstick" in message and "--absolute" in message and not Path("out").exists()
     gate("base", "new", "--absolute", status=3)
+
+
+def test_small_differences_between_machines_leave_a_yardstick():
+    base = {f"main;f{i}": 1_000_000 for i in range(41)}
+    new = {f"main;f{i}": 960_000 + 2000 * i for i in range(41)}
+    assert cost(*write_pair(base, new), status=0)["verdict"] == "within"
+    assert cost(*write_pair(base, {**new, "main;extra": 4_100_000}), status=3)["blame"][0][
+        "name"] == "extra"
 
 
 def test_advice_settles_a_doubt():
