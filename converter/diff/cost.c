@@ -67,17 +67,19 @@ struct sensitivity {
 };
 
 /* A function is in the yardstick for lack of evidence, and may still have changed a little. */
-static struct sensitivity doubt_each_part(const struct stack_set *kept)
+static struct sensitivity doubt_each_part(const struct yardstick *yardstick)
 {
+    const struct stack_set *kept = &yardstick->stacks;
     const struct run_table *table = kept->table;
     AUTO_FREE struct run_cost *rest = xcalloc(run_count(table), sizeof *rest);
     struct sensitivity most = {0};
     for (part_id part = 0; part < part_count(table); part++) {
-        if (!yardstick_is_minority(kept, part))
+        if (!yardstick_is_minority(kept, part) ||
+            (!part_is_self(part) && yardstick->sites.is_fleeting[part_function(part)]))
             continue;
         stack_set_rest(kept, part, rest);
         const struct contrast contrast = contrast_of(table, stack_set_part(kept, part), rest);
-        /* Only a renamed caller stays with such a score, and its other name makes up for it. */
+        /* One with such a score was kept on purpose, as a renamed caller is. */
         if (!contrast.is_known || fabs(contrast.score) > CONTRAST_BEYOND_NOISE)
             continue;
         const struct log_interval shift = interval_of(&contrast, 1);
@@ -104,7 +106,7 @@ static struct log_interval measure_by_yardstick(const struct stack_set *all,
 {
     struct log_interval interval = measure_by(all, yardstick->stacks.whole);
     const double margin = hypot(interval.above, scatter_margin(yardstick));
-    const struct sensitivity doubt = doubt_each_part(&yardstick->stacks);
+    const struct sensitivity doubt = doubt_each_part(yardstick);
     const double least = sampling_floor(all->table);
     /* A change that may be hidden keeps a pass in doubt, but excuses a slowdown only if it shows.
      */

@@ -2,9 +2,14 @@
 
 #include <math.h>
 
+#include "lib/base/map.h"
+
 #define ONE_SIDED_RATIO 10
 /* With fewer samples on a side, a site's log ratio is far from normal. */
 #define FEWEST_FOR_SCATTER 5
+/* A few stacks may match by chance, where two callers share a helper. */
+#define FEWEST_TWINS 8
+#define TWINS_SHARE (1.0 / 3)
 #define NO_CALLER UINT32_MAX
 
 static void find_one_sided(struct site_map *sites)
@@ -22,10 +27,43 @@ static void find_one_sided(struct site_map *sites)
     }
 }
 
+static uint64_t print_of(code_function_id function)
+{
+    return (uint64_t)hash_pair(function, 1) << 32 | hash_pair(function, 2);
+}
+
+/* A stack's print is the sum of its functions', so that one of them can be taken off it. */
+static void find_fleeting(struct site_map *sites)
+{
+    const struct run_table *table = sites->table;
+    AUTO_FREE uint64_t *prints = xcalloc(table->stacks.count, sizeof *prints);
+    SCOPED(map_deinit) struct map known = {0};
+    for (size_t id = 0; id < table->stacks.count; id++) {
+        for (uint32_t i = 0; i < table->stacks.items[id].depth; i++)
+            prints[id] += print_of(table->stacks.items[id].functions[i]);
+        map_put(&known, prints[id], &prints[id]);
+    }
+    sites->is_fleeting = xcalloc(table->function_count, sizeof(bool));
+    for (code_function_id function = 0; function < table->function_count; function++) {
+        double weight = 0, twin_weight = 0;
+        size_t twins = 0;
+        for (size_t i = table->first_holder[function]; i < table->first_holder[function + 1]; i++) {
+            const struct run_stack *stack = &table->stacks.items[table->holders[i]];
+            const double both = stack->weights[SIDE_BASE] + stack->weights[SIDE_NEW];
+            const bool has_twin = stack->functions[0] != function &&
+                                  map_get(&known, prints[table->holders[i]] - print_of(function));
+            weight += both;
+            twin_weight += has_twin ? both : 0;
+            twins += has_twin;
+        }
+        sites->is_fleeting[function] = twins >= FEWEST_TWINS && twin_weight > TWINS_SHARE * weight;
+    }
+}
+
 static uint64_t key_of(const struct site_map *sites, const struct run_stack *stack)
 {
     uint32_t i = 1;
-    while (i < stack->depth && sites->is_one_sided[stack->functions[i]])
+    while (i < stack->depth && !sites_trust_caller(sites, stack->functions[i]))
         i++;
     return (uint64_t)stack->functions[0] << 32 |
            (i < stack->depth ? stack->functions[i] : NO_CALLER);
@@ -61,6 +99,7 @@ void sites_build(struct site_map *sites, const struct run_table *table)
                                .site_of = xcalloc(table->stacks.count, sizeof(uint32_t)),
                                .votes = xcalloc(table->stacks.count, sizeof(double))};
     find_one_sided(sites);
+    find_fleeting(sites);
     group_stacks(sites);
     AUTO_VEC site_list sums = sites_sum(sites, NULL);
     for (size_t id = 0; id < table->stacks.count; id++) {
@@ -74,6 +113,7 @@ void sites_build(struct site_map *sites, const struct run_table *table)
 void sites_deinit(struct site_map *sites)
 {
     free(sites->is_one_sided);
+    free(sites->is_fleeting);
     free(sites->site_of);
     free(sites->votes);
 }

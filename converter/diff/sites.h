@@ -21,6 +21,11 @@ struct site_map {
     /* By function: whether one side all but lacks it, as after a rename. Such a caller is skipped.
      */
     bool *is_one_sided;
+    /*
+     * By function: whether its stacks also occur without it, as when a JIT inlines or interprets it
+     * for part of a run. Its total then says nothing about cost, and it is skipped too.
+     */
+    bool *is_fleeting;
     size_t count;
     uint32_t *site_of; /* By stack. */
     double *votes;     /* By stack: its part of its site's. */
@@ -28,6 +33,11 @@ struct site_map {
 
 void sites_build(struct site_map *sites, const struct run_table *table);
 void sites_deinit(struct site_map *sites);
+
+static inline bool sites_trust_caller(const struct site_map *sites, code_function_id function)
+{
+    return !sites->is_one_sided[function] && !sites->is_fleeting[function];
+}
 
 /* Every site, counting only the marked stacks, or all for NULL. The caller frees the list. */
 site_list sites_sum(const struct site_map *sites, const bool *chosen);

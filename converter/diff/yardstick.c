@@ -64,6 +64,14 @@ static double score_of(const struct search *search, const struct stack_set *set,
     return fabs(new - base) > search->tolerance * base ? fabs(contrast.score) : 0;
 }
 
+static bool is_overlooked(const struct search *search, part_id part)
+{
+    const code_function_id function = part_function(part);
+    return !part_is_self(part) &&
+           (search->sites->is_fleeting[function] ||
+            (search->overlooks_renames && search->sites->is_one_sided[function]));
+}
+
 static int compare_suspects(const void *first, const void *second)
 {
     const struct suspect *a = first, *b = second;
@@ -79,8 +87,7 @@ static bool sweep(const struct search *search, struct stack_set *set, const stru
     AUTO_FREE struct run_cost *rest = xcalloc(run_count(set->table), sizeof *rest);
     AUTO_VEC VEC(struct suspect) suspects = {0};
     for (part_id part = 0; part < part_count(set->table); part++) {
-        if (search->overlooks_renames && !part_is_self(part) &&
-            search->sites->is_one_sided[part_function(part)])
+        if (is_overlooked(search, part))
             continue;
         const double score = score_of(search, set, part, scale, rest);
         if (score > CONTRAST_BEYOND_NOISE)
@@ -163,7 +170,7 @@ static code_function_id group_of(const struct run_stack *stack, const struct sit
                                  const struct stack_set *other)
 {
     for (uint32_t i = stack->depth - 1; i > 0; i--)
-        if (!sites->is_one_sided[stack->functions[i]] &&
+        if (sites_trust_caller(sites, stack->functions[i]) &&
             other->part_votes[part_of(stack->functions[i], false)] <=
                 STRAY_SHARE * other->whole_votes)
             return stack->functions[i];

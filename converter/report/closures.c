@@ -212,7 +212,7 @@ static void pair_family(const struct pairing *pairing)
         pairing->partners[j] = UNPAIRED;
     if (pairing->old_count == 1 && pairing->new_count == 1) {
         pairing->partners[0] = 0;
-    } else if (pairing->old_count > MOST_PAIRS / pairing->new_count) {
+    } else if (pairing->old_count > MOST_PAIRS / (pairing->new_count + 1)) {
         pair_by_place(pairing);
     } else {
         pair_in_order(pairing);

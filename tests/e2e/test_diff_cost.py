@@ -130,6 +130,14 @@ def test_small_differences_between_machines_leave_a_yardstick():
         "name"] == "extra"
 
 
+def test_caller_that_a_jit_hides_for_part_of_a_run_is_no_change():
+    def build(shown):
+        return {**{f"main;loop;batch;f{i}": shown for i in range(20)},
+                **{f"main;batch;f{i}": 500 - shown for i in range(20)}}
+
+    assert cost(*write_pair(build(100), build(200)), status=0)["change_percent"] == 0
+
+
 def test_advice_settles_a_doubt():
     def paths(speed):
         return write_pair(program(speed=speed), program(parse=1.25, speed=speed))

@@ -56,8 +56,11 @@ static int64_t poisson(double mean, uint64_t *seed)
     if (mean > 100)
         return llround(mean + sqrt(mean) * normal(seed));
     int64_t count = 0;
-    for (double left = uniform(seed), floor = exp(-mean); left > floor; left *= uniform(seed))
+    double left = mean + log(uniform(seed));
+    while (left > 0) {
         count++;
+        left += log(uniform(seed));
+    }
     return count;
 }
 
