@@ -93,7 +93,7 @@ files_named = $(shell find $(wildcard cmd record bpf converter symbolize lib tes
 C_FILES = $(call files_named,*.[ch])
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci .packaging tests testdata)
 # The BPF programs and the programs that tests profile are compiled in ways of their own.
-TIDY_SOURCES = $(filter-out bpf/% tests/e2e/programs/%,$(filter %.c,$(C_FILES)))
+TIDY_SOURCES = $(filter-out bpf/% tests/e2e/programs/% tests/bench/programs/%,$(filter %.c,$(C_FILES)))
 # The analyzer spends most of its default budget going round the loops of the container macros.
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=15000
 TIDY_STAMPS := $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
