@@ -3,6 +3,7 @@
 #include "cmd/cli/flags.h"
 #include "cmd/commands.h"
 #include "cmd/steps/naming.h"
+#include "cmd/steps/narrowing.h"
 #include "cmd/steps/results.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
@@ -143,6 +144,7 @@ const struct command command_diff = {
     .flag_lists =
         FLAG_LISTS(FLAG_LIST(&flag_diff_format), results_flags,
                    FLAG_LIST(&flag_fail_slower, &flag_absolute, &flag_fail_above, &flag_require),
-                   selection_flags, search_flags, naming_flags, input_flags, FLAG_LIST(&flag_jobs)),
+                   selection_flags, narrowing_flags, search_flags, naming_flags, input_flags,
+                   FLAG_LIST(&flag_jobs)),
     .run = run,
 };

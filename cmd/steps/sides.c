@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/steps/naming.h"
+#include "cmd/steps/narrowing.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
 #include "lib/base/directory.h"
@@ -115,6 +116,7 @@ static struct error *load_run(struct diff_loader *loader, const char *path, stru
     TRY(choose_measure(loader, &run->view));
     TRY(check_rate(loader, &run->view));
     naming_fill_in(loader->invocation, loader->finder, run->input.profile, run->view.name);
+    TRY(narrowing_apply(loader->invocation, run->input.profile, &run->view));
     TRY(view_build(&run->view));
     TRY(view_require_positive(&run->view, "a comparison"));
     return check_names(&run->view, loader->required_percent);

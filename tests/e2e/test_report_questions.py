@@ -52,6 +52,13 @@ def test_filters_give_the_stacks_that_pprof_gives(flags):
     assert f"{kept:.1f}% of the whole" in report(path, *(f"--{flag}" for flag in flags))
 
 
+def test_diff_filters_both_sides():
+    base, new = write_cpu("base", CALLS), write_cpu("new", {**CALLS, "main;render;paint": 900})
+    perfport("diff", base, new, "--fail-above", 5, status=3)
+    result = as_json("diff", base, new, "--fail-above", 5, "--ignore", "paint")
+    assert "paint" not in result["functions"] and result["base"]["kept_percent"] == 61
+
+
 def test_a_filter_that_matches_nothing_says_so():
     path = write_cpu("p", CALLS)
     assert "--ignore 'zip' matches nothing" in perfport("report", path, "--ignore", "zip").stderr
