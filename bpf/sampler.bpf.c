@@ -135,13 +135,14 @@ static __always_inline void copy_stack(struct draft *draft, __u64 sp, __u64 end)
 static __always_inline void copy_stacks(struct draft *draft, __u64 sp, __u64 g_register,
                                         bool is_32_bit)
 {
-    __u64 end = find_go_stacks(draft, sp, g_register, is_32_bit);
+    __u64 end = settings.joins_go_stacks ? find_go_stacks(draft, sp, g_register, is_32_bit) : 0;
     if (!(draft->record.flags & SAMPLER_KNOWS_END)) {
         const __u64 learned = learned_end(&draft->record, sp);
         end = learned > end ? learned : end;
     }
     copy_stack(draft, sp, end);
-    copy_waiting_goroutine(draft, is_32_bit);
+    if (settings.joins_go_stacks)
+        copy_waiting_goroutine(draft, is_32_bit);
 }
 
 static __always_inline __u64 go_register(const __u64 *registers, __u32 position)

@@ -36,7 +36,7 @@ struct sampler_settings {
     __u32 stack_bytes;  /* The most to copy; 0 walks frame pointers instead. */
     __u32 wakeup_bytes; /* The recorder sleeps until the ring holds this much. */
     __u32 reads_task_registers;
-    __u32 walks_scripts;
+    __u32 walks_scripts, joins_go_stacks, unused;
 };
 
 enum sampler_flag {

@@ -33,7 +33,7 @@ static const struct flag flag_unwind = {"unwind", 0, "auto|fp|later",
 static const struct flag flag_backend = {"backend", 0, "auto|bpf|perf",
                                          "how to sample (default BPF, else perf events)"};
 static const struct flag flag_runtimes = {
-    "runtimes", 0, "NAME,...", "whose script frames to show: auto (the default), none, or python"};
+    "runtimes", 0, "NAME,...", "auto (the default), none, or some of those that doctor lists"};
 static const struct flag flag_buffer_size = {"buffer-size", 0, "MIB",
                                              "room for samples that wait (default 4 to 16)"};
 static const struct flag flag_stack_size = {
@@ -99,6 +99,7 @@ static struct error *record(struct invocation *invocation, struct record_options
     SCOPED(text_list_deinit) text_list runtimes = {0};
     text_list_split(&runtimes, flag_value(invocation, &flag_runtimes, "auto"), ',');
     TRY(record_choose_runtimes(&runtimes, &options->runtimes));
+    options->has_named_runtimes = !text_list_contains(&runtimes, "auto");
     SCOPED(record_result_deinit) struct record_result result = {0};
     TRY(record_run(options, &result));
     record_summary_print(invocation->console, options, &result);

@@ -32,7 +32,8 @@ static _Noreturn void run_when_released(int channel, char *const *command,
 }
 
 struct error *child_fork(struct child_process *child, char *const *command,
-                         const struct stop_signals *signals, bool yields_output)
+                         const text_list *settings, const struct stop_signals *signals,
+                         bool yields_output)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -43,6 +44,8 @@ struct error *child_fork(struct child_process *child, char *const *command,
         return error_system(errno, "cannot start %s", command[0]);
     if (pid == 0) {
         file_close(&ours);
+        vec_each (setting, settings)
+            putenv(*setting);
         run_when_released(theirs, command, signals, yields_output);
     }
     *child = (struct child_process){.pid = pid, .channel = file_take(&ours), .name = command[0]};

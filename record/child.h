@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "lib/base/error.h"
+#include "lib/base/text.h"
 #include "record/signals.h"
 
 struct child_process {
@@ -15,9 +16,11 @@ struct child_process {
     uint64_t user_nanos; /* Its CPU time in user space, with that of the children it reaped. */
 };
 
-/* With `yields_output`, the child's standard output goes to standard error. */
+/* `settings` join its environment. With `yields_output`, the child's standard output goes to
+ * standard error. */
 MUST_CHECK struct error *child_fork(struct child_process *child, char *const *command,
-                                    const struct stop_signals *signals, bool yields_output);
+                                    const text_list *settings, const struct stop_signals *signals,
+                                    bool yields_output);
 
 /* Lets it call exec, and waits for that to succeed. */
 MUST_CHECK struct error *child_release(struct child_process *child);

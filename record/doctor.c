@@ -1,10 +1,12 @@
 #include "record/doctor.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #include "lib/kernel/kallsyms.h"
 #include "record/events/capture.h"
 #include "record/host/refusal.h"
+#include "record/runtimes/runtime.h"
 #include "record/target.h"
 
 struct examination {
@@ -82,6 +84,26 @@ static void check_bpf(struct examination *examination)
              needs_perf_event ? "; samples in the kernel come from the perf event" : "");
 }
 
+static void check_runtimes(struct examination *examination)
+{
+    const bool has_bpf = examination->diagnosis->backend == BACKEND_BPF;
+    AUTO_VEC byte_buffer working = {0};
+    AUTO_VEC byte_buffer lacking = {0};
+    for (size_t i = 0; runtime_at(i); i++) {
+        const struct runtime *runtime = runtime_at(i);
+        byte_buffer *list = has_bpf || !runtime->read_code ? &working : &lacking;
+        buffer_printf(list, "%s%s", list->count ? ", " : "", runtime->name);
+    }
+    conclude(examination, "runtimes",
+             lacking.count
+                 ? error_hint(error_new(ERROR_SYSTEM,
+                                        "interpreter frames need BPF, so %s show only native ones",
+                                        buffer_text(&lacking)),
+                              "see to bpf; %s work without it", buffer_text(&working))
+                 : NULL,
+             CHECK_LIMITED, "functions are shown for %s", buffer_text(&working));
+}
+
 static void check_policies(struct examination *examination)
 {
     const struct host_access *access = &examination->access;
@@ -135,7 +157,7 @@ struct diagnosis doctor_examine(uint32_t frequency, const struct observer *obser
     struct examination examination = {
         .diagnosis = &diagnosis,
         .access = access_inspect(),
-        .options = {.frequency = 1, .observer = observer},
+        .options = {.frequency = 1, .runtimes = UINT_MAX, .observer = observer},
     };
     platform_init(&examination.platform);
     diagnosis.kernel = xstrdup(examination.platform.names.release);
@@ -151,6 +173,7 @@ struct diagnosis doctor_examine(uint32_t frequency, const struct observer *obser
     check_names(&examination);
     check_policies(&examination);
     check_surroundings(&examination);
+    check_runtimes(&examination);
     platform_deinit(&examination.platform);
     return diagnosis;
 }

@@ -57,7 +57,8 @@ struct record_options {
     uint64_t duration; /* In nanoseconds; 0 for no limit. */
     enum unwind_mode unwind;
     enum backend backend;
-    unsigned runtimes;                /* From record_choose_runtimes. */
+    unsigned runtimes;       /* From record_choose_runtimes. */
+    bool has_named_runtimes; /* The user has, and so allows what would not be done unasked. */
     size_t buffer_bytes, stack_bytes; /* 0 for the default. */
 
     struct finder *finder; /* For unwind tables that a binary lacks, or NULL. */

@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "record/child.h"
 #include "record/host/refusal.h"
+#include "record/runtimes/code_lists.h"
 #include "record/session.h"
 #include "record/target.h"
 
@@ -27,6 +28,7 @@ struct run {
     struct stop_signals signals;
     struct recording_writer writer;
     struct child_process child;
+    struct code_lists code_lists;
     struct capture capture;
     struct record_session *session;
     struct attached_processes processes;
@@ -49,6 +51,7 @@ static void run_deinit(struct run *run)
 {
     attached_processes_deinit(&run->processes);
     session_destroy(run->session);
+    code_lists_deinit(&run->code_lists);
     capture_deinit(&run->capture);
     child_deinit(&run->child);
     writer_deinit(&run->writer);
@@ -91,16 +94,17 @@ static struct error *prepare(struct run *run)
     TRY(writer_init(&run->writer, options->path));
     TRY(signals_init(&run->signals));
     run->access = access_inspect();
+    code_lists_init(&run->code_lists, options);
     /* The command keeps the limits that we were given. */
     if (target->kind == TARGET_COMMAND)
-        TRY(child_fork(&run->child, target->command, &run->signals,
+        TRY(child_fork(&run->child, target->command, &run->code_lists.settings, &run->signals,
                        destination_is_standard_output(&run->writer.destination)));
     access_raise_limits();
     mapped_files_survive_truncation();
     TRY(require_descriptors());
     TRY(capture_init(&run->capture, &run->platform, &run->access, options));
     TRY(require_descriptors());
-    run->session = session_create(options, &run->capture, &run->writer);
+    run->session = session_create(options, &run->capture, &run->writer, &run->code_lists);
     if (target->kind == TARGET_COMMAND)
         return perf_events_attach(&run->capture.events,
                                   (struct event_subject){SUBJECT_COMMAND, run->child.pid});

@@ -48,6 +48,8 @@ static void note_facts(struct record_session *session)
         {NOTE_FACT_HOSTNAME, names->nodename},
         {NOTE_FACT_COMMAND, buffer_text(&command)},
         {NOTE_FACT_WALL_CLOCK, wall_time},
+        {NOTE_FACT_SCRIPT_NAMES,
+         runtimes_include(session->tracker.code_lists->launched, &runtime_node) ? "v8" : ""},
     };
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (*facts[i][1])
@@ -69,7 +71,8 @@ static void read_kernel_names(struct record_session *session)
 }
 
 struct record_session *session_create(const struct record_options *options, struct capture *capture,
-                                      struct recording_writer *writer)
+                                      struct recording_writer *writer,
+                                      struct code_lists *code_lists)
 {
     const struct host_platform *platform = capture->events.platform;
     struct record_session *session = NEW(struct record_session);
@@ -90,6 +93,7 @@ struct record_session *session_create(const struct record_options *options, stru
                  capture->events.access->has_own_proc, options->unwind == UNWIND_MODE_LATER);
     session->scripts =
         (struct script_reader){options->runtimes, capture->sampler, {&writer->records}};
+    session->tracker.code_lists = code_lists;
     session->tracker.scripts = &session->scripts;
     tracker_advance(&session->tracker, writer->description.start_time);
     stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names,

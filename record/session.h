@@ -4,6 +4,7 @@
 #include "record/events/capture.h"
 #include "record/file/writer.h"
 #include "record/record.h"
+#include "record/runtimes/code_lists.h"
 #include "record/runtimes/scripts.h"
 #include "record/stacks/stacks.h"
 
@@ -26,7 +27,8 @@ struct record_session {
 
 /* Describes the recording to the writer, and notes its facts and the kernel's mappings. */
 struct record_session *session_create(const struct record_options *options, struct capture *capture,
-                                      struct recording_writer *writer);
+                                      struct recording_writer *writer,
+                                      struct code_lists *code_lists);
 
 /* Waits for the binary hook. */
 void session_destroy(struct record_session *session);

@@ -28,6 +28,7 @@ struct assembler {
     struct map uses_of_start; /* By start_key(): how many mappings asked for it. */
     struct table location_index;
     struct map script_mappings;       /* From the address of its name. */
+    struct map script_locations;      /* From that of its script_line. */
     VEC(const char *) location_names; /* The stream's, in which equal names have one address. */
 };
 
@@ -40,6 +41,7 @@ static void assembler_deinit(struct assembler *assembler)
     table_deinit(&assembler->mapping_index);
     map_deinit(&assembler->uses_of_start);
     map_deinit(&assembler->script_mappings);
+    map_deinit(&assembler->script_locations);
     table_deinit(&assembler->location_index);
     vec_free(&assembler->location_names);
 }
@@ -178,10 +180,12 @@ static mapping_id script_mapping(struct assembler *assembler, const char *name)
 }
 
 /* It has no system name, which pprof would take for C++ and cut "<module>" from. */
-static location_id add_script_location(struct assembler *assembler,
-                                       const struct script_line *script)
+static location_id script_location(struct assembler *assembler, const struct script_line *script)
 {
     struct profile *profile = assembler->profile;
+    const void *known = map_get(&assembler->script_locations, (uintptr_t)script);
+    if (known)
+        return (location_id)(uintptr_t)known;
     struct pprof_function function = {profile_string(profile, script->name),
                                       .start_line = script->first_line};
     function.file = profile_string(profile, script->file);
@@ -190,6 +194,7 @@ static location_id add_script_location(struct assembler *assembler,
         profile_add_location(profile, script_mapping(assembler, script->mapping), 0);
     profile_set_lines(profile, profile_location(profile, id), &line, 1);
     vec_push(&assembler->location_names, NULL);
+    map_put(&assembler->script_locations, (uintptr_t)script, (void *)(uintptr_t)id);
     return id;
 }
 
@@ -198,7 +203,7 @@ static location_id locate(struct assembler *assembler, frame_id id)
     static const struct segment_placement nowhere = {0};
     const struct frame_place frame = sample_stream_frame(assembler->stream, id);
     if (frame.script)
-        return add_script_location(assembler, frame.script);
+        return script_location(assembler, frame.script);
     const struct segment_placement *placement =
         frame.segment ? place(assembler, frame.segment) : &nowhere;
     return intern_location(assembler, placement->mapping, frame.offset + placement->bias,

@@ -13,7 +13,7 @@ struct script_line {
 
 /* A zeroed one is empty. */
 struct script_frames {
-    struct map by_address;
+    struct map by_address, by_listed_name;
     struct string_pool texts;
     struct arena arena;
 };
@@ -25,4 +25,7 @@ static inline const struct script_line *script_frames_find(const struct script_f
 {
     return address_is_script_frame(address) ? map_get(&frames->by_address, address) : NULL;
 }
+/* For a name such as "JS:*parse /srv/a.js:12:5", which is a function's and not a line's. Else NULL.
+ */
+const struct script_line *script_frames_from_v8(struct script_frames *frames, const char *listed);
 void script_frames_deinit(struct script_frames *frames);

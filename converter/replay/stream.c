@@ -348,9 +348,12 @@ struct frame_place sample_stream_frame(struct sample_stream *stream, frame_id id
     const struct stack_frame *frame = frames_get(&code->store.frames, id);
     const uint32_t number = frame->key.segment;
     const struct code_segment *segment = number ? code->binaries.segments.items[number - 1] : NULL;
-    return (struct frame_place){segment, frame->key.offset, code_name_frame(code, frame, segment),
-                                segment ? NULL
-                                        : script_frames_find(&code->scripts, frame->key.offset)};
+    struct frame_place place = {segment, frame->key.offset, code_name_frame(code, frame, segment)};
+    if (!segment)
+        place.script = script_frames_find(&code->scripts, frame->key.offset);
+    else if (place.name.length && code->facts->script_names)
+        place.script = script_frames_from_v8(&code->scripts, place.name.text);
+    return place;
 }
 
 struct elf_file *sample_stream_code(struct sample_stream *stream,

@@ -4,6 +4,7 @@
 
 enum mapping_role {
     ROLE_OTHER,
+    ROLE_FILE,
     ROLE_SCRIPT,
     ROLE_INTERPRETER,
 };
@@ -19,8 +20,7 @@ static void find_interpreters(const struct profile *profile, uint8_t *roles)
     vec_each (sample, &profile->samples)
         for (uint32_t i = 1; i < sample->depth; i++)
             if (*role_of(profile, roles, sample->stack[i - 1]) == ROLE_SCRIPT &&
-                *role_of(profile, roles, sample->stack[i]) == ROLE_OTHER &&
-                profile_location(profile, sample->stack[i])->mapping)
+                *role_of(profile, roles, sample->stack[i]) == ROLE_FILE)
                 *role_of(profile, roles, sample->stack[i]) = ROLE_INTERPRETER;
 }
 
@@ -44,8 +44,9 @@ void frame_choice_apply(enum frame_choice choice, struct profile *profile)
     AUTO_FREE uint8_t *roles = xcalloc(profile->mappings.count + 1, 1);
     bool has_scripts = false;
     for (mapping_id id = 1; id <= profile->mappings.count; id++) {
-        if (code_kind_of(profile_text(profile, profile_mapping(profile, id)->file)) == CODE_SCRIPT)
-            roles[id] = ROLE_SCRIPT;
+        const enum code_kind kind =
+            code_kind_of(profile_text(profile, profile_mapping(profile, id)->file));
+        roles[id] = kind == CODE_SCRIPT ? ROLE_SCRIPT : kind == CODE_FILE ? ROLE_FILE : ROLE_OTHER;
         has_scripts |= roles[id] == ROLE_SCRIPT;
     }
     if (!has_scripts || choice == FRAMES_ALL)

@@ -161,7 +161,7 @@ static void read_fact_note(struct recording_facts *facts, const struct recorder_
         {NOTE_FACT_RECORDER, &facts->recorder},     {NOTE_FACT_UNWIND, &facts->unwind_mode},
         {NOTE_FACT_BACKEND, &facts->backend},       {NOTE_FACT_ARCHITECTURE, &facts->architecture},
         {NOTE_FACT_KERNEL, &facts->kernel_release}, {NOTE_FACT_HOSTNAME, &facts->hostname},
-        {NOTE_FACT_COMMAND, &facts->command},
+        {NOTE_FACT_COMMAND, &facts->command},       {NOTE_FACT_SCRIPT_NAMES, &facts->script_names},
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (text_equals(note->text, texts[i].key))
@@ -217,6 +217,7 @@ void facts_deinit(struct recording_facts *facts)
     free(facts->recorder);
     free(facts->unwind_mode);
     free(facts->backend);
+    free(facts->script_names);
     simpleperf_facts_deinit(&facts->simpleperf);
     vec_free(&facts->build_ids);
     pool_deinit(&facts->paths);

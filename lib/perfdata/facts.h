@@ -17,7 +17,7 @@ struct recording_facts {
     struct recorded_events events;
     char *hostname, *kernel_release, *architecture, *perf_version, *command;
     /* Only `perfport record` sets these. */
-    char *recorder, *unwind_mode, *backend;
+    char *recorder, *unwind_mode, *backend, *script_names;
     uint64_t stack_size;
 
     struct simpleperf_facts simpleperf;

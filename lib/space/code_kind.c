@@ -36,7 +36,7 @@ enum code_kind code_kind_of(const char *path)
         return CODE_KERNEL;
     if (text_equals(path, MISSED_MAPPING))
         return CODE_MISSED;
-    if (text_equals(path, "[python]"))
+    if (text_equals(path, "[python]") || text_equals(path, "[node]"))
         return CODE_SCRIPT;
     if (starts_with_any(path, guest))
         return CODE_GUEST;

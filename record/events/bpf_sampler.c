@@ -116,6 +116,7 @@ struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
         .layout = platform->registers->layout,
         .stack_bytes = (uint32_t)options->stack_bytes,
         .walks_scripts = options->walks_scripts && options->stack_bytes,
+        .joins_go_stacks = options->joins_go_stacks,
         .wakeup_bytes = (uint32_t)(options->ring_bytes / 4),
     };
     TRY(count_cpus(&made->cpu_count));

@@ -14,7 +14,7 @@ struct bpf_sampler_options {
     size_t stack_bytes; /* 0 walks frame pointers. */
     size_t ring_bytes;  /* A power of two. */
     const struct observer *observer;
-    bool walks_scripts;
+    bool walks_scripts, joins_go_stacks;
 };
 
 struct bpf_sampler;

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "lib/base/clock.h"
+#include "record/runtimes/runtime.h"
 
 /* By default, buffers grow with the number of CPUs from the first size to the second. */
 #define SMALLEST_DEFAULT_BUFFER (4 * MIB)
@@ -65,13 +66,14 @@ struct error *capture_init(struct capture *capture, const struct host_platform *
     if (options->unwind == UNWIND_MODE_LATER)
         capture->stack_bytes = MIN_OF(capture->stack_bytes, LARGEST_STACK_COPY);
     if (options->backend != BACKEND_PERF) {
-        const struct bpf_sampler_options wanted = {platform,
-                                                   access,
-                                                   capture->stack_bytes,
-                                                   bpf_ring_bytes(platform, options),
-                                                   options->observer,
-                                                   options->runtimes &&
-                                                       options->unwind == UNWIND_MODE_AUTO};
+        const struct bpf_sampler_options wanted = {
+            platform,
+            access,
+            capture->stack_bytes,
+            bpf_ring_bytes(platform, options),
+            options->observer,
+            options->runtimes && options->unwind == UNWIND_MODE_AUTO,
+            runtimes_include(options->runtimes, &runtime_go)};
         capture->why_not_bpf = bpf_sampler_create(&wanted, &capture->sampler);
         if (capture->why_not_bpf && options->backend == BACKEND_BPF)
             return TAKE(capture->why_not_bpf);

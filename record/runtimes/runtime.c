@@ -4,10 +4,22 @@
 
 #include "record/record.h"
 
+/* Its frames are native ones. The BPF program joins its stacks: see bpf/go_stacks.h. */
+const struct runtime runtime_go = {"go"};
+
 const struct runtime *runtime_at(size_t position)
 {
-    static const struct runtime *const runtimes[] = {&runtime_python};
+    static const struct runtime *const runtimes[] = {&runtime_go, &runtime_node, &runtime_dotnet,
+                                                     &runtime_python};
     return position < COUNT_OF(runtimes) ? runtimes[position] : NULL;
+}
+
+bool runtimes_include(unsigned runtimes, const struct runtime *runtime)
+{
+    for (size_t i = 0; runtime_at(i); i++)
+        if (runtime_at(i) == runtime)
+            return runtimes >> i & 1;
+    return false;
 }
 
 struct error *record_choose_runtimes(const text_list *names, unsigned *runtimes)

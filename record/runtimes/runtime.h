@@ -4,6 +4,7 @@
  *
  * scripts.h follows each process that runs an interpreter, and has the BPF program walk its frames.
  * script_places.h places those among the native ones, and script_names.h writes their names.
+ * A JIT that can list its own code only has to be asked to, which code_lists.h does.
  */
 #pragma once
 
@@ -44,12 +45,17 @@ struct runtime {
     /* 0 if it is not known. */
     uint32_t (*line_at)(const struct interpreter *interpreter, uint32_t pid,
                         const struct script_code *code, const struct script_frame *frame);
+
+    const struct code_lister *lister; /* For a JIT, in place of the functions above. */
 };
 
 extern const struct runtime runtime_python;
+extern const struct runtime runtime_node, runtime_dotnet, runtime_go;
 
 /* A set of runtimes has the bit for each one's position. NULL past the last. */
 const struct runtime *runtime_at(size_t position);
+
+bool runtimes_include(unsigned runtimes, const struct runtime *runtime);
 
 /* False unless all of it could be read. */
 bool target_read(uint32_t pid, uint64_t address, void *bytes, size_t size);

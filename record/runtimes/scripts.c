@@ -32,7 +32,7 @@ struct interpreter *scripts_recognize(const struct script_reader *scripts, struc
     const struct runtime *runtime;
     for (size_t i = 0; (runtime = runtime_at(i)); i++) {
         struct interpreter found = {runtime};
-        if (scripts->runtimes >> i & 1 && runtime->recognize(file, &found))
+        if (scripts->runtimes >> i & 1 && runtime->recognize && runtime->recognize(file, &found))
             return xmemdup(&found, sizeof found);
     }
     return NULL;

@@ -3,6 +3,7 @@
 #include "lib/jit/formats.h"
 #include "lib/jit/runtimes.h"
 #include "lib/perfdata/emit.h"
+#include "record/runtimes/code_lists.h"
 #include "record/runtimes/scripts.h"
 #include "record/tasks/data_segments.h"
 
@@ -101,8 +102,11 @@ void mappings_add(struct tracker *tracker, struct process *process,
     const struct memory_mapping *mapping = &change->mapping;
     if (binary->kind == BINARY_FILE && !binary->file.elf && tracked->parent_pid)
         binary = binary_set_open(tracker->binaries, change, tracked->parent_pid);
-    if (!tracked->runtime && jit_runtime_of(binary->path))
+    if (!tracked->runtime && jit_runtime_of(binary->path)) {
         tracked->runtime = binary->path;
+        if (tracker->code_lists)
+            code_lists_add(tracker->code_lists, process->pid, binary->path);
+    }
     if (binary->known_since > tracker->time) {
         mappings_miss(tracker, process, mapping->start, mapping->end);
         space_map(&tracked->awaited, region_of(mapping, binary));

@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/perfdata/emit.h"
+#include "record/runtimes/code_lists.h"
 #include "record/runtimes/scripts.h"
 #include "record/tasks/mappings.h"
 #include "record/tasks/resync.h"
@@ -33,6 +34,8 @@ static void release_process(void *context, struct process *process)
     if (tracker->scripts)
         scripts_remove(tracker->scripts, process->pid);
     jit_names_destroy(tracked->jit);
+    if (tracker->code_lists)
+        code_lists_remove(tracker->code_lists, process->pid);
     map_deinit(&tracked->noted_vdso_functions);
     space_deinit(&tracked->awaited);
     free(tracked);

@@ -48,6 +48,7 @@ struct tracker {
     struct binary_set *binaries;
     struct capture *capture;       /* NULL if nothing but the listener is fed. */
     struct script_reader *scripts; /* Or NULL. The caller sets it. */
+    struct code_lists *code_lists; /* Likewise. */
     struct tasks tasks;
     bool has_proc, stores_stacks;
     char *own_container;

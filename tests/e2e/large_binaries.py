@@ -11,9 +11,9 @@ import pytest
 from harness import TESTDATA, cached, need, perfport, pprof, run
 from harness.binaries import (assert_agrees_with_llvm, build_id, frames, functions, hosts, name,
                               objcopy, profile_of, sample_addresses)
-from harness.converting import convert_and_tidy, perf_record, symbolize
+from harness.converting import convert, convert_and_tidy, perf_record, symbolize
 from harness.go_scenes import GO_SCENES, GOROUTINES, assert_go_stacks_cross
-from harness.recording import record
+from harness.recording import record, started, wait_until
 from harness.sframe import assert_unwinds_by_sframe
 
 DAEMON = TESTDATA / "workload/src/daemon.go"
@@ -98,6 +98,22 @@ def test_a_go_profile_guides_the_compiler(events):
     assert re.search(r"hot-node enabled increased budget=\d+ for func=main\.checksum", log), log
 
 
+def assert_dotnet_is_asked_for_names(dotnet, environment):
+    def check():
+        profile = convert("perfport.data")
+        assert profile.count(lambda s: "HotMethod" in (s.names[0] or "")) > 0.5 * profile.total()
+        assert not list(Path("/tmp").glob(f"perf*-{profile.samples[0].labels['pid']}.map"))
+
+    record("--", dotnet, "Hot.exe", env=environment)
+    check()
+    env = {name: str(value) for name, value in environment.items()}
+    with started(dotnet, "Hot.exe", "for ever", env=env) as process:
+        wait_until(lambda: list(Path("/tmp").glob(f"dotnet-diagnostic-{process.pid}-*")))
+        assert "asked" not in record("-p", process.pid, "-d", 1).stderr
+        assert "asked .NET" in record("-p", process.pid, "-d", 1, "--runtimes", "dotnet").stderr
+        check()
+
+
 def test_dotnet_shows_its_hot_method():
     need("micromamba")
     root = cached("dotnet", lambda path: run(
@@ -109,13 +125,16 @@ def test_dotnet_shows_its_hot_method():
         [System.Runtime.CompilerServices.MethodImpl(8)]
         static long HotMethod(long x) { for (int i = 0; i < 1000; i++) x = (x * 31 + i) % 1000003;
                                         return x; }
-        static int Main() { long x = 1; for (int i = 0; i < 200000; i++) x = HotMethod(x);
-                            return x < 0 ? 1 : 0; } }""")
+        static int Main(string[] words) {
+            long x = 1;
+            for (int i = 0; i < 200000 || words.Length > 0; i++) x = HotMethod(x);
+            return x < 0 ? 1 : 0; } }""")
     run(root / "dotnet", next(root.glob("sdk/*/Roslyn/bincore/csc.dll")), "-optimize", "Hot.cs",
         f"-r:{runtime}/System.Private.CoreLib.dll", env=environment)
     Path("Hot.runtimeconfig.json").write_text(
         '{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "%s"}}}'
         % runtime.name)
+    assert_dotnet_is_asked_for_names(root / "dotnet", environment)
     environment |= {"DOTNET_PerfMapEnabled": 1}
     perf_record("-e", "cpu-clock", "-g", root / "dotnet", "Hot.exe", env=environment)
     perfport("record", "--", root / "dotnet", "Hot.exe", env=environment)
