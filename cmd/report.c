@@ -101,6 +101,8 @@ static struct error *run(struct invocation *invocation)
                            results.format->keeps_all_frames ? FRAMES_ALL : FRAMES_SCRIPT),
                        input.profile);
     naming_fill_in(invocation, finder, input.profile, view.name);
+    pattern_settle(&question.peek, input.profile);
+    pattern_settle(&question.list, input.profile);
     TRY(narrowing_apply(invocation, input.profile, &view));
     TRY(view_build(&view));
 

@@ -212,6 +212,25 @@ static bool is_lone_site(const struct stack_set *set, const struct site_map *sit
     return false;
 }
 
+/* Calling one function more or less often then explains all of the set, however much is in it. */
+static bool is_under_one_caller(const struct stack_set *set, const struct site_map *sites,
+                                const struct stack_set *other)
+{
+    const struct run_table *table = set->table;
+    AUTO_FREE double *weights = xcalloc(table->function_count, sizeof *weights);
+    double whole = 0, largest = 0;
+    for (size_t id = 0; id < table->stacks.count; id++) {
+        const struct run_stack *stack = &table->stacks.items[id];
+        if (!set->has[id])
+            continue;
+        double *group = &weights[group_of(stack, sites, other)];
+        *group += stack->weights[SIDE_BASE];
+        whole += stack->weights[SIDE_BASE];
+        largest = fmax(largest, *group);
+    }
+    return largest > LONE_SITE_SHARE * whole;
+}
+
 /* That A grew beside B also reads as B shrinking beside A. The simpler story wins, if one is. */
 static void weigh_rival(struct yardstick *yardstick, struct search search)
 {
@@ -229,7 +248,10 @@ static void weigh_rival(struct yardstick *yardstick, struct search search)
     const double own = support_for(stacks, sites, rival), other = support_for(rival, sites, stacks);
     if (other > own)
         swap_sets(stacks, rival);
-    if (fmax(own, other) > CLEAR_LEAD * fmin(own, other) && !is_lone_site(stacks, sites))
+    const bool takes_one_edit = is_lone_site(stacks, sites) ||
+                                (share_of(sites->table, rival->whole, SIDE_BASE) >= SMALL_SHARE &&
+                                 is_under_one_caller(stacks, sites, rival));
+    if (fmax(own, other) > CLEAR_LEAD * fmin(own, other) && !takes_one_edit)
         stack_set_deinit(rival);
 }
 

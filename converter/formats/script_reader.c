@@ -149,7 +149,7 @@ static bool is_cut_off(const struct script_reader *reader, const char *line)
     struct script_source source;
     AUTO_FREE char *copy = reader->lines.is_unended ? xstrdup(line) : NULL;
     return copy && (source_was_cut(reader->input->source) ||
-                    (reader->has_binaries && *line && !text_ends_with(line, ")") &&
+                    (reader->has_binaries && !text_ends_with(line, ")") &&
                      !script_parse_source(copy, &source)));
 }
 

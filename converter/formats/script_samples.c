@@ -98,7 +98,8 @@ static struct error *check_filter_fits(const struct script_samples *samples,
         return NULL;
     return error_hint(error_new(ERROR_INPUT, "%s has no %s field for --%s to go by",
                                 source_name(samples->input->source), missing, missing),
-                      "print it with perf script -F +%s", missing);
+                      "print it with perf script -F +%s%s", missing,
+                      *missing == 'p' ? ",+tid" : "");
 }
 
 static bool passes_filter(const struct script_samples *samples, const struct script_header *header,

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "lib/base/error.h"
+#include "lib/profile/profile.h"
 
 /* A zeroed one is absent, and matches nothing. */
 struct pattern {
@@ -16,6 +17,10 @@ struct pattern {
 /* `text` may be NULL. It also takes \d, (?: and a leading (?i), as pprof's users type them. */
 struct pattern pattern_of(const char *flag, const char *text);
 void pattern_deinit(struct pattern *pattern);
+
+/* If it is the name of one of the profile's functions, such as "operator||", it is then only that.
+ */
+void pattern_settle(struct pattern *pattern, const struct profile *profile);
 
 bool pattern_matches(const struct pattern *pattern, const char *text);
 

@@ -33,7 +33,7 @@ static unsigned rules_of_string(struct frame_matcher *matcher, string_id id)
     return matcher->of_string[id] & ~IS_KNOWN;
 }
 
-/* So that "[kernel]" and a row such as "libz.so+0x1a40" can be pasted back. */
+/* So that a row such as "libz.so+0x1a40" can be pasted back. */
 static unsigned rules_of_place(struct frame_matcher *matcher, const struct pprof_location *location)
 {
     unsigned rules = 0;
@@ -42,10 +42,10 @@ static unsigned rules_of_place(struct frame_matcher *matcher, const struct pprof
     AUTO_FREE char *function = code_describe_place(&matcher->source, location, false);
     AUTO_FREE char *exact = code_describe_place(&matcher->source, location, true);
     for (unsigned rule = 0; rule < STACK_RULE_COUNT; rule++) {
-        const char *text = matcher->filter->patterns[rule].text;
-        if (text &&
-            (text_equals(text, function) || text_equals(text, exact) ||
-             (text[0] == '[' && text_starts_with(exact, text) && exact[strlen(text)] == '+')))
+        const struct pattern *pattern = &matcher->filter->patterns[rule];
+        if (pattern->text && (strstr(pattern->text, "[unknown]") || strstr(pattern->text, "+0x")) &&
+            (location->mapping || location->address) &&
+            (pattern_matches(pattern, function) || pattern_matches(pattern, exact)))
             rules |= BIT(rule);
     }
     return rules;
@@ -86,8 +86,9 @@ static bool keeps(const struct stack_filter *filter, const uint8_t *rules_of_loc
         if (!(rules_of_location[sample->stack[i]] & BIT(FILTER_HIDE)))
             sample->stack[depth++] = sample->stack[i];
     }
+    const bool is_emptied = sample->depth && !depth;
     sample->depth = depth;
-    return depth && !(rules & BIT(FILTER_IGNORE)) &&
+    return !is_emptied && !(rules & BIT(FILTER_IGNORE)) &&
            (rules & BIT(FILTER_FOCUS) || !filter->patterns[FILTER_FOCUS].text);
 }
 
@@ -98,7 +99,8 @@ void stack_filter_apply(struct stack_filter *filter, struct profile *profile)
         filter, profile, {profile}, xcalloc(pool_count(&profile->strings), 1)};
     for (unsigned rule = 0; rule < STACK_RULE_COUNT; rule++) {
         const char *text = filter->patterns[rule].text;
-        matcher.may_name_place |= text && (text[0] == '[' || strstr(text, "+0x"));
+        matcher.may_name_place |= text && (strstr(text, "[unknown]") || strstr(text, "+0x"));
+        pattern_settle(&filter->patterns[rule], profile);
     }
     AUTO_FREE uint8_t *rules = xcalloc(profile->locations.count + 1, 1);
     unsigned matched = 0;

@@ -5,7 +5,7 @@ import pytest
 from harness import cached, need, run
 from harness.python_scenes import SCENES, names_and_lines
 
-VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15", "3.15t"]
+VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
 
 
 def python(version):

@@ -67,13 +67,22 @@ def test_a_filter_that_matches_nothing_says_so():
         assert "valid regular" in perfport("report", path, flag, "(", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["main.(*T).Run", "operator[]", "[truncated]", "libx.so+0x123"])
+@pytest.mark.parametrize("name", ["main.(*T).Run", "operator[]", "[truncated]", "libx.so+0x123",
+                                  "[libre.so]", "operator||"])
 def test_a_name_can_be_pasted_back(name):
     library = pprof.Mapping(0x1000, 0x2000, file="/lib/libx.so")
     special = pprof.Location(library, 0x1123) if "+" in name else name
     path = write_cpu("p", [sample([special, "leaf"], 1), sample("run;created", 2)])
     assert folded(path, "--focus", name) == {f"{name};leaf": 1}
     assert list(as_json("report", path, "--peek", name)["functions"]) == [name]
+
+
+def test_markers_and_classes_keep_their_meaning_inside_a_pattern():
+    path = write_cpu("p", [*(sample(stack, 1) for stack in ("[truncated];a", "cmp", "run7", "-")),
+                           sample([], 1)])
+    assert set(folded(path, "--ignore", "[truncated]|cmp")) == {"run7", "-", "[no stack]"}
+    assert set(folded(path, "--focus", r"^[[:alpha:]\d]{4}$|^[\w]{3}$")) == {"run7", "cmp"}
+    assert set(folded(path, "--focus", "cmp (inlined)")) == {"cmp"}
 
 
 def test_peek_lists_callers_and_callees_heaviest_first():

@@ -101,6 +101,19 @@ def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
         shutil.copy(BUILD / "static-armhf/perfport", programs / "perfport-armhf")
 
 
+def _add_python(guest: Guest, root: Path) -> None:
+    run(ROOT / ".ci/fetch-packages", guest.architecture, guest.folder / "python",
+        "python3.11-minimal", "libpython3.11-minimal", "zlib1g", "libexpat1", timeout=600)
+    packages = guest.folder / "python/root"
+    shutil.copy(packages / "usr/bin/python3.11", root / "usr/local/bin/python")
+    shutil.copytree(packages / "usr/lib/python3.11", root / "usr/local/lib/python3.11",
+                    symlinks=True)
+    for library in (*packages.rglob("libz.so.1"), *packages.rglob("libexpat.so.1"),
+                    guest.libraries / "libm.so.6"):
+        shutil.copy(library, root / "lib")
+    shutil.copy(PROGRAMS / "python_scenes.py", root)
+
+
 def _add_modules(packages: Path, folder: Path) -> None:
     for position, module in enumerate(MODULES):
         for found in packages.rglob(f"{module}.ko*"):
@@ -123,6 +136,7 @@ def _make_root(guest: Guest, packages: Path, with_armhf: bool) -> Path:
                     guest.libraries / "libgcc_s.so.1"):
         shutil.copy(library, root / "lib")
     _add_programs(guest, root, with_armhf)
+    _add_python(guest, root)
     run("chmod", "-R", "a+rX", root)
     return root
 

@@ -10,6 +10,7 @@ from guest import BUILD, GUESTS, boot
 from harness import perfport, pprof
 from harness.converting import convert
 from harness.go_scenes import assert_go_stacks_cross
+from harness.python_scenes import script_names
 from harness.recording import is_in_kernel, passes_through
 from results import READING, SCENE, Scenario, assert_sampled, assert_whole, labels
 
@@ -58,6 +59,12 @@ def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
         assert_whole(stripped.profile(), ("parse_frame", "[truncated]"), CHECKSUM_SECONDS)
     else:
         assert_whole(stripped.profile(), WORKLOAD, CHECKSUM_SECONDS)
+
+
+def test_python_threads_show_their_functions(scenario):
+    profile = scenario("python").profile()
+    for name in ("first", "second"):
+        assert profile.count(lambda s: script_names(s)[:3] == ["hot", name, "run"]) > 60
 
 
 def test_stripped_go(scenario):

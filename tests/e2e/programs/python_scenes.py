@@ -1,6 +1,5 @@
 """Scenes for the recorder's tests. Each runs for argv[2] seconds of CPU time."""
 
-import ctypes
 import os
 import sys
 import threading
@@ -44,6 +43,8 @@ def forks():
 
 
 def callback():
+    import ctypes  # A minimal Python lacks it.
+
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
     def compare(a, b):
         Café().hot()
@@ -58,6 +59,7 @@ def deep(depth=300):
 
 def churn():
     """Code is freed as soon as it has run, and the thread's name says which is running."""
+    import ctypes
     name_thread = ctypes.CDLL(None).prctl
     while time.process_time() < SECONDS:
         name = f"f{time.monotonic_ns() % 10**8:08}"
