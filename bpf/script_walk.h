@@ -1,7 +1,7 @@
 /* Copies the frames of a process's interpreter. See scripts.h. */
 #pragma once
 
-#include "bpf/draft.h"
+#include "bpf/script_stacks.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -17,27 +17,6 @@ struct {
     __type(value, struct script_thread);
 } script_threads SEC(".maps");
 
-struct seen_marks {
-    __u32 marks[SCRIPT_SEEN_MARKS];
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct seen_marks);
-} script_marks SEC(".maps");
-
-/* Code or a thread that the recorder has yet to read may be gone soon, so it is woken. */
-static __always_inline void note_seen(struct script_draft *walk, struct seen_marks *seen,
-                                      __u64 mark)
-{
-    mark = script_mix(mark, walk->record.pid);
-    __u32 *slot = &seen->marks[mark >> 32 & (SCRIPT_SEEN_MARKS - 1)];
-    walk->news |= *slot ^ (__u32)mark;
-    *slot = (__u32)mark;
-}
-
 /* A program's only thread needs no looking up, so even its first sample has frames. */
 static __always_inline __u64 find_thread(const struct script_process *process,
                                          const struct script_record *record)
@@ -51,15 +30,6 @@ static __always_inline __u64 find_thread(const struct script_process *process,
     const __u64 others = script_word(0, layout, interpreter + layout->next_interpreter) |
                          script_word(0, layout, state + layout->next_thread);
     return record->tid == record->pid && !others ? state : 0;
-}
-
-/* All ones if `value` is at least `least`, which are both small. The verifier has no branch to
- * follow. */
-static __always_inline __u64 mask_if_at_least(__u64 value, __u64 least)
-{
-    __u64 difference = least - 1 - value;
-    barrier_var(difference);
-    return (__u64)((__s64)difference >> 63);
 }
 
 /* A field that is NO_FIELD reads as 0, since no read is made that far off. */
@@ -103,9 +73,13 @@ static __always_inline bool walk_script(struct script_draft *walk)
     struct seen_marks *seen = bpf_map_lookup_elem(&script_marks, &only_key);
     if (!process || !seen)
         return false;
+    record->stack_size = walk->news = record->count = 0;
+    if (process->kind != SCRIPT_PYTHON) {
+        walk_stack(walk, process, seen);
+        return true;
+    }
     const struct script_layout *layout = &process->layout;
     const __u64 state = find_thread(process, record);
-    walk->news = record->count = 0;
     record->outcome = SCRIPT_UNKNOWN_THREAD;
     if (!state) {
         note_seen(walk, seen, record->tid);

@@ -34,9 +34,60 @@ struct script_layout {
     __u32 unused;
 };
 
+struct ruby_walk {
+    __u32 main_ractor, running, native_top, native_size, stack, stack_words, frame;
+    __u32 frame_size, frame_locals, frame_code, frame_position;
+};
+
+struct php_walk {
+    __u32 frame, frame_previous, frame_code, frame_position, frame_flags;
+};
+
+/* A Perl frame's position is its statement. This is its code, outside any sub. */
+#define PERL_NO_SUB 1
+
+struct perl_walk {
+    __u32 jump_buffer, statement, stack, stack_contexts, stack_last, stack_previous;
+    __u32 context_size, context_caller, context_sub, context_return;
+    __u32 block_flags; /* Those of an eval that has no text of its own. */
+};
+
+enum script_kind {
+    SCRIPT_PYTHON,
+    SCRIPT_RUBY,
+    SCRIPT_PHP,
+    SCRIPT_PERL,
+};
+
+/* A step of a mark reads `size` bytes at `offset` from one of these values, into another. */
+enum mark_value {
+    MARK_CODE,
+    MARK_POSITION,
+    MARK_OBJECT,
+    MARK_SPARE,
+    MARK_VALUES,
+};
+
+#define SCRIPT_MARK_STEPS 10
+#define SCRIPT_NULL_BYTES 4096
+
+struct mark_step {
+    __u32 from, offset, size, to;
+};
+
 struct script_process {
-    __u64 root;
-    struct script_layout layout;
+    __u64 root, kind;
+    union {
+        struct script_layout layout; /* CPython's. */
+        struct {
+            struct mark_step steps[SCRIPT_MARK_STEPS];
+            union {
+                struct ruby_walk ruby;
+                struct php_walk php;
+                struct perl_walk perl;
+            };
+        };
+    };
 };
 
 /* What the recorder has found for a thread. It holds while the state still has that ID. */
@@ -62,6 +113,7 @@ struct script_record {
     __u64 time, unused;
     __u32 pid, tid, cpu, flags;
     __u32 outcome, count;
+    __u64 stack_top, stack_size; /* With a size, the frames are those of this native stack. */
     struct script_frame frames[SCRIPT_FRAMES]; /* Innermost first. */
 };
 
@@ -111,4 +163,28 @@ SCRIPT_INLINE __u64 script_mark(__u32 pid, const struct script_layout *layout, _
     const __u64 lines = script_word(pid, layout, code + layout->code_lines);
     return script_mix(script_mix(mark, lines),
                       script_word(pid, layout, lines + layout->text_length));
+}
+
+/* The mark of any runtime but CPython. `values` is room for MARK_VALUES words. */
+SCRIPT_INLINE __u64 script_mark_by_steps(__u32 pid, const struct mark_step *steps,
+                                         const struct script_frame *frame, __u64 *values)
+{
+    __u64 mark = values[MARK_CODE] = frame->code;
+    values[MARK_POSITION] = frame->position;
+#ifdef __bpf__
+#pragma unroll
+#endif
+    for (const struct mark_step *step = steps; step < steps + SCRIPT_MARK_STEPS; step++) {
+        __u64 words[2] = {0};
+        const __u64 object = values[step->from % MARK_VALUES];
+        /* A read that fails is slow, so nothing is read through a null pointer. */
+        __u64 shortfall = SCRIPT_NULL_BYTES - object;
+        __asm__ volatile("" : "+r"(shortfall));
+        /* A size is at most a word, but the verifier sees only the mask. */
+        const __u32 size = step->size & (__u32)(-(shortfall >> 63)) & 15;
+        script_read(pid, words, size, object + step->offset);
+        values[step->to % MARK_VALUES] = words[0];
+        mark = script_mix(mark, words[0]);
+    }
+    return mark;
 }

@@ -18,6 +18,7 @@ enum script_loss {
     SCRIPT_NOT_WALKED,    /* That needs the BPF backend and UNWIND_MODE_AUTO. */
     SCRIPT_NOT_YET_KNOWN, /* Its process or thread had only just started. */
     SCRIPT_CHANGING,
+    SCRIPT_OTHER_THREAD, /* The runtime shows the frames of only one thread at a time. */
     SCRIPT_CODE_GONE,
     SCRIPT_FORBIDDEN,
     SCRIPT_LOSS_COUNT,

@@ -61,6 +61,7 @@ static void print_script_losses(struct console *console, const struct record_res
         [SCRIPT_NOT_WALKED] = "interpreter frames need BPF, and --unwind auto",
         [SCRIPT_NOT_YET_KNOWN] = "their process or thread had only just started",
         [SCRIPT_CHANGING] = "the interpreter was changing its frames",
+        [SCRIPT_OTHER_THREAD] = "their thread was not the one that the interpreter says is running",
         [SCRIPT_CODE_GONE] =
             "their code was freed, or their process ended, before its names could be read",
         [SCRIPT_FORBIDDEN] = "reading their names needs CAP_SYS_PTRACE",

@@ -25,6 +25,7 @@ static bool is_shared_segment(const char *path)
 
 enum code_kind code_kind_of(const char *path)
 {
+    static const char *const scripts[] = {"[python]", "[ruby]", "[php]", "[perl]", "[node]", NULL};
     static const char *const guest[] = {"[guest.", "[guest]", "[hypervisor]", NULL};
     static const char *const generated_by_kernel[] = {"[bpf]", "[kernel]", NULL};
     static const char *const lent[] = {"[vdso",     "[vsyscall]", "[vectors]",
@@ -36,7 +37,7 @@ enum code_kind code_kind_of(const char *path)
         return CODE_KERNEL;
     if (text_equals(path, MISSED_MAPPING))
         return CODE_MISSED;
-    if (text_equals(path, "[python]") || text_equals(path, "[node]"))
+    if (starts_with_any(path, scripts))
         return CODE_SCRIPT;
     if (starts_with_any(path, guest))
         return CODE_GUEST;

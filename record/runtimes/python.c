@@ -231,9 +231,10 @@ static char *read_text(const struct interpreter *python, uint32_t pid, uint64_t 
     return buffer_take_text(&utf8);
 }
 
-static bool read_code(const struct interpreter *python, uint32_t pid, uint64_t address,
-                      struct script_code *code)
+static bool read_code(const struct interpreter *python, uint32_t pid,
+                      const struct script_frame *frame, struct script_code *code)
 {
+    const uint64_t address = frame->code;
     const uint64_t code_type =
         python->walk.root + (uint64_t)(int32_t)python->fields[CODE_TYPE_DISTANCE];
     const uint64_t lines = field_of(python, pid, address, CODE_LINES);

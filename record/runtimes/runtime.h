@@ -37,11 +37,11 @@ struct runtime {
 
     /* False if the file does not hold this runtime. `found` starts zeroed. */
     bool (*recognize)(struct elf_file *file, struct interpreter *found);
-    /* The state of the thread whose stack holds `sp`. */
+    /* The state of the thread whose stack holds `sp`. NULL if the walk needs none. */
     bool (*find_thread)(const struct interpreter *interpreter, uint32_t pid, uint32_t tid,
                         uint64_t sp, struct script_thread *thread);
-    bool (*read_code)(const struct interpreter *interpreter, uint32_t pid, uint64_t address,
-                      struct script_code *code);
+    bool (*read_code)(const struct interpreter *interpreter, uint32_t pid,
+                      const struct script_frame *frame, struct script_code *code);
     /* 0 if it is not known. */
     uint32_t (*line_at)(const struct interpreter *interpreter, uint32_t pid,
                         const struct script_code *code, const struct script_frame *frame);
@@ -49,7 +49,7 @@ struct runtime {
     const struct code_lister *lister; /* For a JIT, in place of the functions above. */
 };
 
-extern const struct runtime runtime_python;
+extern const struct runtime runtime_python, runtime_ruby, runtime_php, runtime_perl;
 extern const struct runtime runtime_node, runtime_dotnet, runtime_go;
 
 /* A set of runtimes has the bit for each one's position. NULL past the last. */

@@ -46,6 +46,15 @@ static uint32_t note(struct script_names *names, const struct runtime *runtime, 
     return number;
 }
 
+static bool has_mark(struct script_owner owner, const struct script_frame *frame)
+{
+    const struct script_process *walk = &owner.interpreter->walk;
+    __u64 values[MARK_VALUES] = {0};
+    return frame->mark == (walk->kind == SCRIPT_PYTHON
+                               ? script_mark(owner.pid, &walk->layout, frame->code)
+                               : script_mark_by_steps(owner.pid, walk->steps, frame, values));
+}
+
 /* The mark is taken last, so that it vouches for all that was read. */
 static const struct script_code *code_of(struct script_names *names, struct script_owner owner,
                                          const struct script_frame *frame, uint64_t key)
@@ -54,9 +63,9 @@ static const struct script_code *code_of(struct script_names *names, struct scri
     if (map_get(&names->codes, key))
         return map_get(&names->codes, key);
     AUTO(script_code_destroy) struct script_code *code = NEW(struct script_code);
-    if (script_mark(owner.pid, &interpreter->walk.layout, frame->code) != frame->mark ||
-        !interpreter->runtime->read_code(interpreter, owner.pid, frame->code, code) ||
-        script_mark(owner.pid, &interpreter->walk.layout, frame->code) != frame->mark)
+    if (!has_mark(owner, frame) ||
+        !interpreter->runtime->read_code(interpreter, owner.pid, frame, code) ||
+        !has_mark(owner, frame))
         return NULL;
     names->bytes += code->lines.count + strlen(code->name) + strlen(code->file) + 2 * ENTRY_BYTES;
     map_put(&names->codes, key, code);

@@ -82,11 +82,43 @@ static bool place_by_counting(const struct interpreter *interpreter,
     return loops > 0;
 }
 
+/* The same, where a run of the loop has many frames, of which the outermost has an anchor. */
+static void place_by_calls(const struct interpreter *interpreter,
+                           const struct script_record *record, const struct unwind_result *stack,
+                           placed_script_list *placed)
+{
+    const size_t loops = count_loops(interpreter, stack);
+    const bool are_whole = stack->end == STOP_AT_ROOT && record->outcome == SCRIPT_WHOLE;
+    if (!loops && stack->end == STOP_AT_ROOT)
+        return;
+    size_t calls = 0;
+    for (size_t i = 0; i < record->count; i++)
+        calls += record->frames[i].anchor != 0;
+    size_t spare_loops = are_whole && loops > calls ? loops - calls : 0;
+    size_t spare_calls = are_whole && loops < calls ? calls - loops : 0;
+    for (size_t i = 0, native = 0; i < record->count; i++) {
+        const struct script_frame *frame = &record->frames[i];
+        while (native < stack->count &&
+               (!is_loop(interpreter, stack->frames[native]) || (spare_loops && spare_loops--)))
+            native++;
+        if (frame->code)
+            vec_push(placed, (struct placed_script){frame, native});
+        if (frame->anchor && spare_calls)
+            spare_calls--;
+        else if (frame->anchor)
+            native += native < stack->count;
+    }
+}
+
 bool script_place(const struct interpreter *interpreter, const struct script_record *record,
                   const struct unwind_result *stack, placed_script_list *placed)
 {
     if (!stack->count || !record->count)
         return true;
+    if (interpreter->walk.kind != SCRIPT_PYTHON) {
+        place_by_calls(interpreter, record, stack, placed);
+        return true;
+    }
     if (record->frames[0].anchor == NO_ANCHOR)
         return place_by_counting(interpreter, record, stack, placed);
     if (!place_by_anchors(record, stack, placed))

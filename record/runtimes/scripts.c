@@ -100,7 +100,7 @@ static void seek_thread(struct script_reader *scripts, struct scripted_process *
 {
     const struct interpreter *interpreter = &process->interpreter;
     struct script_thread thread;
-    if (origin.time < process->next_search_time)
+    if (!interpreter->runtime->find_thread || origin.time < process->next_search_time)
         return;
     if (interpreter->runtime->find_thread(interpreter, origin.pid, origin.tid, sp, &thread))
         bpf_sampler_set_script_thread(scripts->sampler, origin.tid, thread);
@@ -133,6 +133,16 @@ static enum script_loss loss_by_failed_read(const struct scripted_process *proce
                : SCRIPT_CODE_GONE;
 }
 
+static bool is_of_another_thread(const struct scripted_process *process,
+                                 const struct script_record *record,
+                                 const struct unwind_result *stack)
+{
+    if (record->outcome == SCRIPT_UNKNOWN_THREAD)
+        return !process->interpreter.runtime->find_thread;
+    return record->stack_size && stack->count &&
+           record->stack_top - stack->frames[0].sp > record->stack_size;
+}
+
 static enum script_loss find_frames(struct script_reader *scripts, struct scripted_process *process,
                                     struct sample_id origin, uint64_t time,
                                     const struct unwind_result *stack)
@@ -141,6 +151,8 @@ static enum script_loss find_frames(struct script_reader *scripts, struct script
     const bool is_running = script_is_running(&process->interpreter, stack);
     if (!record)
         return is_running ? SCRIPT_NOT_YET_KNOWN : SCRIPT_NO_LOSS;
+    if (is_of_another_thread(process, record, stack))
+        return is_running ? SCRIPT_OTHER_THREAD : SCRIPT_NO_LOSS;
     const bool fits = script_place(&process->interpreter, record, stack, &scripts->placed);
     if (fits && scripts->placed.count)
         return name_frames(scripts, process, record, time)

@@ -1,0 +1,49 @@
+# Usage: scenes.rb SCENE SECONDS
+require "zlib"
+
+def hot(count)
+  total = i = 0
+  (total += i * i; i += 1) while i < count # HOT
+  total
+end
+
+def repeat
+  stop = Time.now + ARGV[1].to_f
+  yield while Time.now < stop
+end
+
+def outer
+  repeat { hot(50_000) } # CALL
+end
+
+def first = repeat { hot(50_000) }
+def second = repeat { hot(50_000) }
+def threads = %i[first second].map { |name| Thread.new { Thread.current.name = name.to_s; send(name) } }.each(&:join)
+def forks = (2.times { fork { outer; exit! } }; Process.waitall)
+def deep(depth = 300) = depth.zero? ? outer : deep(depth - 1)
+def compare = (hot(50_000); 0)
+def callback = repeat { [1, 2].sort { compare } }
+
+# The other thread compresses without the lock, while this one holds it.
+def unlocked
+  text = Random.bytes(1 << 22)
+  Thread.new { Thread.current.name = "unlocked"; loop { Zlib.deflate(text) } }
+  outer
+end
+
+# Long enough for the last line to be in the second block of the line table.
+eval "def long\n#{"a = rand\n" * 300}outer\nend", binding, "long.rb"
+
+def churn
+  number = 0
+  repeat do
+    name = "f#{number += 1}"
+    eval "def #{name} = hot(50_000)", binding, name
+    File.write("/proc/self/comm", name)
+    send(name)
+    Object.remove_method(name)
+    GC.start if (number % 4).zero?
+  end
+end
+
+send(ARGV[0])
