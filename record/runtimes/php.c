@@ -66,7 +66,7 @@ static void describe_walk(const uint32_t *at, struct script_process *walk)
 static bool recognize(struct elf_file *file, struct interpreter *found)
 {
     struct elf_symbol root = {0};
-    if (!elf_exported_symbol(file, "zend_execute", &found->loop) ||
+    if (!elf_exported_symbol(file, "zend_execute", &found->loop_caller) ||
         !elf_exported_symbol(file, "execute_ex", &found->loop))
         return false;
     for (const struct field_row *row = rows; row < rows + COUNT_OF(rows) && !found->fields[API];

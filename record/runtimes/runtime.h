@@ -19,7 +19,8 @@ struct interpreter {
     const struct runtime *runtime;
     char refusal[96]; /* Unless empty, a clause on why its frames cannot be read. */
     struct script_process walk;
-    struct elf_symbol loop;              /* The native function that runs script frames. */
+    struct elf_symbol loop;        /* The native function that runs script frames. */
+    struct elf_symbol loop_caller; /* Where compiled code may take the loop's place, or empty. */
     uint32_t fields[INTERPRETER_FIELDS]; /* They mean something only to the runtime's own file. */
 };
 

@@ -4,17 +4,25 @@
 #define LARGEST_STACK (8 * MIB)
 #define NO_ANCHOR 1
 
-static bool is_loop(const struct interpreter *interpreter, struct unwind_frame frame)
+static bool is_in(struct elf_symbol function, struct unwind_frame frame)
 {
     const uint64_t address = frame.address - !frame.is_interrupted;
-    return address >= (interpreter->loop.start & ~UINT64_C(1)) && address < interpreter->loop.end;
+    return address >= (function.start & ~UINT64_C(1)) && address < function.end;
+}
+
+static bool is_loop(const struct interpreter *interpreter, const struct unwind_result *stack,
+                    size_t native)
+{
+    return is_in(interpreter->loop, stack->frames[native]) ||
+           (native + 1 < stack->count &&
+            is_in(interpreter->loop_caller, stack->frames[native + 1]));
 }
 
 static size_t count_loops(const struct interpreter *interpreter, const struct unwind_result *stack)
 {
     size_t count = 0;
     for (size_t i = 0; i < stack->count; i++)
-        count += is_loop(interpreter, stack->frames[i]);
+        count += is_loop(interpreter, stack, i);
     return count;
 }
 
@@ -71,7 +79,7 @@ static bool place_by_counting(const struct interpreter *interpreter,
     size_t spare_frames = are_whole && loops < record->count ? record->count - loops : 0;
     for (size_t i = 0, native = 0; i < record->count; i++) {
         while (native < stack->count &&
-               (!is_loop(interpreter, stack->frames[native]) || (spare_loops && spare_loops--)))
+               (!is_loop(interpreter, stack, native) || (spare_loops && spare_loops--)))
             native++;
         vec_push(placed, (struct placed_script){&record->frames[i], native});
         if (spare_frames)
@@ -99,7 +107,7 @@ static void place_by_calls(const struct interpreter *interpreter,
     for (size_t i = 0, native = 0; i < record->count; i++) {
         const struct script_frame *frame = &record->frames[i];
         while (native < stack->count &&
-               (!is_loop(interpreter, stack->frames[native]) || (spare_loops && spare_loops--)))
+               (!is_loop(interpreter, stack, native) || (spare_loops && spare_loops--)))
             native++;
         if (frame->code)
             vec_push(placed, (struct placed_script){frame, native});
@@ -126,7 +134,7 @@ bool script_place(const struct interpreter *interpreter, const struct script_rec
     size_t native = 0;
     vec_each (script, placed) {
         while (script->native == SIZE_MAX && native < stack->count &&
-               !is_loop(interpreter, stack->frames[native]))
+               !is_loop(interpreter, stack, native))
             native++;
         if (script->native == SIZE_MAX)
             script->native = native;

@@ -53,6 +53,8 @@ void scripts_add(struct script_reader *scripts, uint32_t pid, const struct inter
     process.interpreter.walk.root += bias;
     process.interpreter.loop.start += bias;
     process.interpreter.loop.end += bias;
+    process.interpreter.loop_caller.start += bias;
+    process.interpreter.loop_caller.end += bias;
     start(scripts, pid, process);
     if (*interpreter->refusal && !scripts->account.refusal)
         scripts->account.refusal =

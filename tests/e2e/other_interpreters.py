@@ -3,6 +3,7 @@
 import pytest
 
 from harness import cached, need, run
+from harness.recording import share
 from harness.script_scenes import SCENES, play, script_names
 
 BUILDS = [("ruby", "3.2"), ("ruby", "3.3"), ("php", "8.5"), ("perl", "5.44")]
@@ -20,6 +21,15 @@ def interpreter(runtime, version):
     for runtime, version in BUILDS for scene in SCENES[runtime]])
 def test_scene(runtime, version, scene):
     scene(interpreter(runtime, version))
+
+
+@pytest.mark.parametrize("runtime, version, options", [
+    ("ruby", "3.3", ["--yjit", "--yjit-call-threshold=1"]),
+    ("php", "8.5", ["-dopcache.enable_cli=1", "-dopcache.jit=tracing",
+                    "-dopcache.file_update_protection=0"])], ids=["ruby-jit", "php-jit"])
+def test_compiled_code(runtime, version, options):
+    profile = play(interpreter(runtime, version), "outer", options=options)
+    assert share(profile, lambda s: script_names(s)[:2] == ["hot", "outer"]) > 0.6
 
 
 def test_a_ruby_without_a_row_gives_native_frames_and_a_reason():

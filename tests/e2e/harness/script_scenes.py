@@ -35,9 +35,9 @@ def script_names(sample):
             if not re.match("block |repeat", line.name)]
 
 
-def play(program, scene, seconds=0.4):
-    messages = record("-F", 999, "--", program, *OPTIONS[Path(program).name], script_of(program),
-                      scene, seconds).stderr
+def play(program, scene, seconds=0.4, options=()):
+    messages = record("-F", 999, "--", program, *OPTIONS[Path(program).name], *options,
+                      script_of(program), scene, seconds).stderr
     profile = convert("perfport.data")
     profile.messages = messages
     return profile
