@@ -50,6 +50,14 @@ struct {
     __type(value, __u64);
 } stack_ends SEC(".maps");
 
+/* By enum sampler_stage. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+    __uint(max_entries, STAGE_COUNT);
+    __type(key, __u32);
+    __type(value, __u32);
+} stages SEC(".maps");
+
 /* The helper knows only tasks that are directly in the namespace, and not those nested below. */
 static __always_inline bool identify_task(struct sampler_record *record)
 {
@@ -203,26 +211,6 @@ static __always_inline void submit(struct draft *draft)
         ++*lost;
 }
 
-/* If it finds no room, its sample has native frames only. */
-static __always_inline void submit_script(struct script_draft *walk,
-                                          const struct sampler_record *sample)
-{
-    struct script_record *record = &walk->record;
-    record->time = sample->time;
-    record->pid = sample->pid;
-    record->tid = sample->tid;
-    record->cpu = sample->cpu;
-    record->flags = SAMPLER_IS_SCRIPT;
-    if (!walk_script(walk))
-        return;
-    __u64 size = *(volatile __u32 *)&record->count * sizeof *record->frames +
-                 (sizeof *record - sizeof record->frames);
-    barrier_var(size);
-    if (size <= sizeof *record)
-        bpf_ringbuf_output(&samples, record, size,
-                           walk->news ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-}
-
 SEC("perf_event")
 int perfport_sample(void *context)
 {
@@ -231,12 +219,10 @@ int perfport_sample(void *context)
     if (!draft || !identify_task(&draft->record))
         return LEFT_TO_PERF;
     struct sampler_record *record = &draft->record;
-    record->time = bpf_ktime_get_ns();
+    record->time = settings.walks_scripts ? draft->script.record.time : bpf_ktime_get_ns();
     record->cpu = cpu;
     record->flags = record->kernel_bytes = record->user_bytes = 0;
     record->goroutine_bytes = 0;
-    if (settings.walks_scripts)
-        submit_script(&draft->script, record);
     read_interrupted_registers(context, record->registers);
     record->address = record->registers[settings.layout.pc];
 
@@ -255,4 +241,50 @@ int perfport_sample(void *context)
     }
     submit(draft);
     return SAMPLE_TAKEN;
+}
+
+/* If it finds no room, its sample has native frames only. */
+static __always_inline void submit_script(struct script_draft *walk)
+{
+    struct script_record *record = &walk->record;
+    __u64 size = *(volatile __u32 *)&record->count * sizeof *record->frames +
+                 (sizeof *record - sizeof record->frames);
+    barrier_var(size);
+    if (size <= sizeof *record)
+        bpf_ringbuf_output(&samples, record, size,
+                           walk->news ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* It calls itself, since Linux 5.10 takes minutes on a small device to verify one long loop. */
+SEC("perf_event")
+int perfport_walk(void *context)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &cpu);
+    if (!draft)
+        return LEFT_TO_PERF;
+    if (continue_walk(&draft->script))
+        bpf_tail_call(context, &stages, STAGE_WALK);
+    else
+        submit_script(&draft->script);
+    bpf_tail_call(context, &stages, STAGE_SAMPLE);
+    return LEFT_TO_PERF;
+}
+
+/* Attached in place of perfport_sample when interpreters' frames are wanted. */
+SEC("perf_event")
+int perfport_begin(void *context)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &cpu);
+    if (!draft || !identify_task(&draft->record))
+        return LEFT_TO_PERF;
+    struct script_record *record = &draft->script.record;
+    record->time = bpf_ktime_get_ns();
+    record->pid = draft->record.pid;
+    record->tid = draft->record.tid;
+    record->cpu = cpu;
+    record->flags = SAMPLER_IS_SCRIPT;
+    bpf_tail_call(context, &stages, begin_walk(&draft->script) ? STAGE_WALK : STAGE_SAMPLE);
+    return LEFT_TO_PERF;
 }

@@ -39,6 +39,13 @@ struct sampler_settings {
     __u32 walks_scripts, joins_go_stacks, unused;
 };
 
+/* The programs that another may go on to. */
+enum sampler_stage {
+    STAGE_WALK,
+    STAGE_SAMPLE,
+    STAGE_COUNT,
+};
+
 enum sampler_flag {
     SAMPLER_IN_KERNEL = 1,
     SAMPLER_HAS_REGISTERS = 2,

@@ -121,29 +121,19 @@ static __always_inline void start_stack(struct script_draft *walk,
         walk->frame = word_at(process->root + process->php.frame);
 }
 
-static __always_inline void
-walk_stack(struct script_draft *walk, const struct script_process *process, struct seen_marks *seen)
+static __always_inline void copy_stack_frame(struct script_draft *walk,
+                                             const struct script_process *process,
+                                             struct seen_marks *seen, struct script_frame *copy)
 {
-    struct script_record *record = &walk->record;
-    start_stack(walk, process);
-    record->outcome = SCRIPT_UNKNOWN_THREAD;
-    if (!walk->frame)
+    const __u64 kind = *(const volatile __u64 *)&process->kind;
+    if (kind == SCRIPT_RUBY)
+        step_ruby(walk, &process->ruby, copy);
+    else if (kind == SCRIPT_PHP)
+        step_php(walk, &process->php, copy);
+    else
+        step_perl(walk, &process->perl, copy);
+    if (!*(volatile __u64 *)&copy->code)
         return;
-#pragma nounroll
-    for (__u32 i = 0; i < SCRIPT_FRAMES && walk->frame; i++) {
-        struct script_frame *copy = &record->frames[i];
-        const __u64 kind = *(const volatile __u64 *)&process->kind;
-        if (kind == SCRIPT_RUBY)
-            step_ruby(walk, &process->ruby, copy);
-        else if (kind == SCRIPT_PHP)
-            step_php(walk, &process->php, copy);
-        else
-            step_perl(walk, &process->perl, copy);
-        record->count++;
-        if (!*(volatile __u64 *)&copy->code)
-            continue;
-        copy->mark = script_mark_by_steps(0, process->steps, copy, walk->values);
-        note_seen(walk, seen, copy->mark);
-    }
-    record->outcome = walk->frame ? SCRIPT_TOO_DEEP : SCRIPT_WHOLE;
+    copy->mark = script_mark_by_steps(0, process->steps, copy, walk->values);
+    note_seen(walk, seen, copy->mark);
 }

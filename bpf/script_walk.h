@@ -64,8 +64,12 @@ static __always_inline void copy_frame(struct script_draft *walk,
     note_seen(walk, seen, copy->mark);
 }
 
-/* False if the process has no interpreter that we know. */
-static __always_inline bool walk_script(struct script_draft *walk)
+/* The kernel allows 32 tail calls, and the verifier goes through every turn of a loop. */
+#define FRAMES_PER_CALL 7
+_Static_assert(SCRIPT_FRAMES <= 30 * FRAMES_PER_CALL, "the last call is for the sample");
+
+/* Finds the innermost frame. False if the process has no interpreter that we know. */
+static __always_inline bool begin_walk(struct script_draft *walk)
 {
     const __u32 only_key = 0;
     struct script_record *record = &walk->record;
@@ -73,14 +77,15 @@ static __always_inline bool walk_script(struct script_draft *walk)
     struct seen_marks *seen = bpf_map_lookup_elem(&script_marks, &only_key);
     if (!process || !seen)
         return false;
-    record->stack_size = walk->news = record->count = 0;
+    record->stack_size = walk->frame = walk->news = record->count = 0;
     if (process->kind != SCRIPT_PYTHON) {
-        walk_stack(walk, process, seen);
+        start_stack(walk, process);
+        record->outcome = walk->frame ? SCRIPT_WHOLE : SCRIPT_UNKNOWN_THREAD;
         return true;
     }
     const struct script_layout *layout = &process->layout;
     const __u64 state = find_thread(process, record);
-    record->outcome = SCRIPT_UNKNOWN_THREAD;
+    record->outcome = state ? SCRIPT_WHOLE : SCRIPT_UNKNOWN_THREAD;
     if (!state) {
         note_seen(walk, seen, record->tid);
         return true;
@@ -88,11 +93,29 @@ static __always_inline bool walk_script(struct script_draft *walk)
     walk->call = optional_word(layout, state, layout->thread_call);
     walk->frame = optional_word(layout, state, layout->thread_frame) |
                   optional_word(layout, walk->call, layout->call_frame);
+    return true;
+}
+
+/* Copies a few more frames. False once there are no more to copy. */
+static __always_inline bool continue_walk(struct script_draft *walk)
+{
+    const __u32 only_key = 0;
+    struct script_record *record = &walk->record;
+    const struct script_process *process = bpf_map_lookup_elem(&script_processes, &record->pid);
+    struct seen_marks *seen = bpf_map_lookup_elem(&script_marks, &only_key);
 #pragma nounroll
-    for (__u32 i = 0; i < SCRIPT_FRAMES && walk->frame; i++) {
-        copy_frame(walk, layout, seen, &record->frames[i]);
+    for (__u32 i = 0; i < FRAMES_PER_CALL; i++) {
+        __u64 count = *(volatile __u32 *)&record->count;
+        barrier_var(count);
+        if (!process || !seen || !walk->frame || count >= SCRIPT_FRAMES) {
+            record->outcome = walk->frame ? SCRIPT_TOO_DEEP : record->outcome;
+            return false;
+        }
+        if (*(const volatile __u64 *)&process->kind == SCRIPT_PYTHON)
+            copy_frame(walk, &process->layout, seen, &record->frames[count]);
+        else
+            copy_stack_frame(walk, process, seen, &record->frames[count]);
         record->count++;
     }
-    record->outcome = walk->frame ? SCRIPT_TOO_DEEP : SCRIPT_WHOLE;
     return true;
 }

@@ -121,7 +121,7 @@ static const char *cut_binary(char *text)
     return "";
 }
 
-bool script_parse_frame(char *line, struct script_frame *frame)
+bool script_parse_frame(char *line, struct printed_frame *frame)
 {
     if (!script_line_starts_with_address(line))
         return false;

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 /* Its texts point into the line, and are "" where it has none. */
-struct script_frame {
+struct printed_frame {
     uint64_t address;
     const char *symbol, *binary;
     bool is_inlined;
@@ -37,7 +37,7 @@ bool script_line_has_time(const char *line);
 bool script_line_starts_with_address(const char *line);
 
 /* These alter the line, unless they return false. */
-bool script_parse_frame(char *line, struct script_frame *frame);
+bool script_parse_frame(char *line, struct printed_frame *frame);
 bool script_parse_source(char *line, struct script_source *source);
 /* Any line gives a header, if only of a `comm`. */
 void script_parse_header(char *line, struct script_header *header);

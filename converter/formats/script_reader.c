@@ -13,7 +13,7 @@ enum sample_state {
     IN_OTHER_RECORD, /* From --show-mmap-events and its like. */
 };
 
-struct script_reader {
+struct text_reader {
     struct foreign_input *input;
     struct line_stream lines;
     struct script_samples samples;
@@ -23,7 +23,7 @@ struct script_reader {
     bool has_headers;
 };
 
-static void script_reader_deinit(struct script_reader *reader)
+static void text_reader_deinit(struct text_reader *reader)
 {
     line_stream_deinit(&reader->lines);
     script_samples_deinit(&reader->samples);
@@ -50,7 +50,7 @@ bool perf_script_recognize(const struct input_start *start)
     return telling && 4 * telling >= start->lines.count;
 }
 
-static void read_comment(struct script_reader *reader, const char *line)
+static void read_comment(struct text_reader *reader, const char *line)
 {
     static const char *const keys[][2] = {{"# perf version : ", COMMENT_PERF_VERSION},
                                           {"# cmdline : ", COMMENT_PERF_COMMAND},
@@ -64,16 +64,16 @@ static void read_comment(struct script_reader *reader, const char *line)
                 profile_text(profile, foreign_string(reader->input, line + strlen(keys[i][0]))));
 }
 
-static void read_frame(struct script_reader *reader, char *text)
+static void read_frame(struct text_reader *reader, char *text)
 {
-    struct script_frame frame;
+    struct printed_frame frame;
     if (!script_parse_frame(text, &frame))
         return;
     reader->has_binaries |= *frame.binary != '\0';
     script_samples_add_frame(&reader->samples, &frame);
 }
 
-static bool is_chain_frame(const struct script_reader *reader, const char *line)
+static bool is_chain_frame(const struct text_reader *reader, const char *line)
 {
     if (!script_line_starts_with_address(line))
         return false;
@@ -82,7 +82,7 @@ static bool is_chain_frame(const struct script_reader *reader, const char *line)
     return strchr(BLANKS, line[0]) && (reader->state == AFTER_HEADER || reader->state == IN_CHAIN);
 }
 
-static struct error *read_chain_frame(struct script_reader *reader, char *line)
+static struct error *read_chain_frame(struct text_reader *reader, char *line)
 {
     if (reader->state == IN_OTHER_RECORD)
         return NULL;
@@ -101,7 +101,7 @@ static struct error *read_chain_frame(struct script_reader *reader, char *line)
     return NULL;
 }
 
-static struct error *read_header(struct script_reader *reader, char *line)
+static struct error *read_header(struct text_reader *reader, char *line)
 {
     struct script_header header;
     script_parse_header(line, &header);
@@ -119,7 +119,7 @@ static struct error *read_header(struct script_reader *reader, char *line)
     return NULL;
 }
 
-static struct error *read_line(struct script_reader *reader, char *line)
+static struct error *read_line(struct text_reader *reader, char *line)
 {
     const char *text = line + strspn(line, BLANKS);
     const bool follows_frame = reader->state == IN_CHAIN || reader->state == AFTER_OWN_FRAME;
@@ -144,7 +144,7 @@ static struct error *read_line(struct script_reader *reader, char *line)
     return NULL;
 }
 
-static bool is_cut_off(const struct script_reader *reader, const char *line)
+static bool is_cut_off(const struct text_reader *reader, const char *line)
 {
     struct script_source source;
     AUTO_FREE char *copy = reader->lines.is_unended ? xstrdup(line) : NULL;
@@ -153,7 +153,7 @@ static bool is_cut_off(const struct script_reader *reader, const char *line)
                      !script_parse_source(copy, &source)));
 }
 
-static struct error *find_times(struct script_reader *reader)
+static struct error *find_times(struct text_reader *reader)
 {
     SCOPED(input_start_deinit) struct input_start start = {0};
     TRY(input_start_read(reader->input->source, &start));
@@ -164,7 +164,7 @@ static struct error *find_times(struct script_reader *reader)
 
 struct error *perf_script_read(struct foreign_input *input)
 {
-    SCOPED(script_reader_deinit) struct script_reader reader = {input, {input->source}, {input}};
+    SCOPED(text_reader_deinit) struct text_reader reader = {input, {input->source}, {input}};
     TRY(find_times(&reader));
     bool is_cut = false;
     for (char *line; !is_cut;) {

@@ -171,7 +171,7 @@ struct error *script_samples_start(struct script_samples *samples,
  * perf prints an address in the process or an offset in the file, by version and by whether there
  * is a chain. So a mapping starts at 0, to show the number as printed, and no file may name it.
  */
-static mapping_id mapping_for(struct script_samples *samples, const struct script_frame *frame)
+static mapping_id mapping_for(struct script_samples *samples, const struct printed_frame *frame)
 {
     struct profile *profile = samples->input->profile;
     const string_id path = profile_string(profile, frame->binary);
@@ -188,7 +188,7 @@ static mapping_id mapping_for(struct script_samples *samples, const struct scrip
     return id;
 }
 
-void script_samples_add_frame(struct script_samples *samples, const struct script_frame *frame)
+void script_samples_add_frame(struct script_samples *samples, const struct printed_frame *frame)
 {
     samples->has_frames = true;
     if (samples->is_kept && samples->entries.count < LIMIT_TEXT_FRAMES)

@@ -42,7 +42,7 @@ struct script_samples {
 /* Ends the sample in hand, if any, and starts another. */
 MUST_CHECK struct error *script_samples_start(struct script_samples *samples,
                                               const struct script_header *header);
-void script_samples_add_frame(struct script_samples *samples, const struct script_frame *frame);
+void script_samples_add_frame(struct script_samples *samples, const struct printed_frame *frame);
 /* For the last frame added. */
 void script_samples_add_source(struct script_samples *samples, const struct script_source *source);
 /* Ends the last sample, and settles the profile's types. */

@@ -22,7 +22,7 @@ struct instructions {
 };
 
 /* Runs the instructions on symbols: the virtual stack pointer is `base` plus `offset`. */
-struct interpreter {
+struct exidx_machine {
     struct cursor code;
     struct unwind_rule *rule;
     uint8_t base;
@@ -115,14 +115,14 @@ static bool gather(uint32_t first, struct cursor rest, struct instructions *inst
     return !rest.overrun;
 }
 
-static void advance(struct interpreter *interpreter, int64_t distance)
+static void advance(struct exidx_machine *interpreter, int64_t distance)
 {
     interpreter->offset += distance;
     interpreter->failed |= interpreter->offset > LARGEST_FRAME ||
                            interpreter->offset < -LARGEST_FRAME || interpreter->popped & 1U << SP;
 }
 
-static void pop_registers(struct interpreter *interpreter, uint32_t mask)
+static void pop_registers(struct exidx_machine *interpreter, uint32_t mask)
 {
     interpreter->failed |= !mask;
     for (unsigned number = 0; number <= PC && !interpreter->failed; number++) {
@@ -138,7 +138,7 @@ static void pop_registers(struct interpreter *interpreter, uint32_t mask)
     interpreter->popped |= mask;
 }
 
-static void rebase(struct interpreter *interpreter, uint8_t number)
+static void rebase(struct exidx_machine *interpreter, uint8_t number)
 {
     interpreter->failed |= number == SP || number == PC || interpreter->popped >> number & 1;
     interpreter->base = number;
@@ -146,7 +146,7 @@ static void rebase(struct interpreter *interpreter, uint8_t number)
 }
 
 /* Floating-point and WMMX registers matter only for the room that they take. */
-static void run_coprocessor_pop(struct interpreter *interpreter, uint8_t code)
+static void run_coprocessor_pop(struct exidx_machine *interpreter, uint8_t code)
 {
     if (code == 0xb3 || code == 0xc6 || code == 0xc8 || code == 0xc9)
         advance(interpreter, ((cursor_u8(&interpreter->code) & 0xf) + 1) * 8 + (code == 0xb3) * 4);
@@ -158,7 +158,7 @@ static void run_coprocessor_pop(struct interpreter *interpreter, uint8_t code)
         interpreter->failed = true;
 }
 
-static void run(struct interpreter *interpreter, uint8_t code)
+static void run(struct exidx_machine *interpreter, uint8_t code)
 {
     struct cursor *operands = &interpreter->code;
     if (code < 0x80) {
@@ -182,8 +182,8 @@ static void run(struct interpreter *interpreter, uint8_t code)
 static enum rule_kind interpret(const struct instructions *instructions, int32_t not_yet_reserved,
                                 struct unwind_rule *rule)
 {
-    struct interpreter interpreter = {cursor_over(instructions->bytes, instructions->count, false),
-                                      rule, SP, -not_yet_reserved};
+    struct exidx_machine interpreter = {
+        cursor_over(instructions->bytes, instructions->count, false), rule, SP, -not_yet_reserved};
     recipe_set(&rule->return_address, LR, 0, false);
     while (interpreter.code.left && !interpreter.failed) {
         const uint8_t code = cursor_u8(&interpreter.code);
@@ -197,7 +197,7 @@ static enum rule_kind interpret(const struct instructions *instructions, int32_t
 
 static void rule_for_pop(uint32_t mask, struct unwind_rule *rule)
 {
-    struct interpreter interpreter = {.rule = rule, .base = SP};
+    struct exidx_machine interpreter = {.rule = rule, .base = SP};
     pop_registers(&interpreter, mask);
     recipe_set(&rule->cfa, SP, (int32_t)interpreter.offset, false);
     rule->kind = interpreter.failed ? RULE_DEAD_END : RULE_STEP;

@@ -24,6 +24,14 @@ struct bpf_sampler {
     uint64_t registers[SAMPLER_REGISTERS]; /* Those of the sample last peeked at. */
 };
 
+static int link_stage(struct sampler_bpf *skeleton, uint32_t stage,
+                      const struct bpf_program *program)
+{
+    const int fd = bpf_program__fd(program);
+    return -bpf_map__update_elem(skeleton->maps.stages, &stage, sizeof stage, &fd, sizeof fd,
+                                 BPF_ANY);
+}
+
 /* Returns errno or 0. libbpf asks the verifier for a log only after a load has failed. */
 static int load_once(struct bpf_sampler *sampler, size_t ring_bytes, char *log, size_t log_size)
 {
@@ -35,7 +43,18 @@ static int load_once(struct bpf_sampler *sampler, size_t ring_bytes, char *log, 
     skeleton->rodata->settings = sampler->settings;
     bpf_map__set_max_entries(skeleton->maps.drafts, sampler->cpu_count);
     bpf_map__set_max_entries(skeleton->maps.samples, (uint32_t)ring_bytes);
-    return -sampler_bpf__load(skeleton);
+    const bool walks = sampler->settings.walks_scripts;
+    bpf_program__set_autoload(skeleton->progs.perfport_begin, walks);
+    bpf_program__set_autoload(skeleton->progs.perfport_walk, walks);
+    if (!walks) {
+        bpf_map__set_max_entries(skeleton->maps.script_processes, 1);
+        bpf_map__set_max_entries(skeleton->maps.script_threads, 1);
+    }
+    int code = -sampler_bpf__load(skeleton);
+    if (!code && walks)
+        code = link_stage(skeleton, STAGE_WALK, skeleton->progs.perfport_walk);
+    return !code && walks ? link_stage(skeleton, STAGE_SAMPLE, skeleton->progs.perfport_sample)
+                          : code;
 }
 
 /* ENOSPC means only that the log did not fit, and hides the real error. */
@@ -62,10 +81,27 @@ static struct error *rejection(const text_list *log, const struct observer *obse
                       "use --backend perf; -v shows more of the verifier's log");
 }
 
+/* False if neither way loads. Recording goes on without script frames rather than without BPF. */
+static bool load_with_scripts(struct bpf_sampler *sampler, size_t ring_bytes)
+{
+    struct sampler_settings *settings = &sampler->settings;
+    settings->reads_task_registers = settings->layout.word_size == sizeof(uint64_t);
+    if (settings->reads_task_registers && load_once(sampler, ring_bytes, NULL, 0) == 0)
+        return true;
+    settings->reads_task_registers = false;
+    return load_once(sampler, ring_bytes, NULL, 0) == 0;
+}
+
 static struct error *load_best(struct bpf_sampler *sampler,
                                const struct bpf_sampler_options *options)
 {
     struct sampler_settings *settings = &sampler->settings;
+    if (settings->walks_scripts && load_with_scripts(sampler, options->ring_bytes))
+        return NULL;
+    if (settings->walks_scripts)
+        observer_tell(options->observer, NOTICE_DETAIL,
+                      "the part of the BPF program that walks interpreters does not load");
+    settings->walks_scripts = false;
     settings->reads_task_registers =
         settings->stack_bytes && settings->layout.word_size == sizeof(uint64_t);
     if (settings->reads_task_registers && load_once(sampler, options->ring_bytes, NULL, 0) == 0)
@@ -141,7 +177,9 @@ void bpf_sampler_destroy(struct bpf_sampler *sampler)
 
 int bpf_sampler_program(const struct bpf_sampler *sampler)
 {
-    return bpf_program__fd(sampler->skeleton->progs.perfport_sample);
+    return bpf_program__fd(sampler->settings.walks_scripts
+                               ? sampler->skeleton->progs.perfport_begin
+                               : sampler->skeleton->progs.perfport_sample);
 }
 
 int bpf_sampler_ring(const struct bpf_sampler *sampler)
