@@ -9,6 +9,7 @@
 #include "lib/base/limits.h"
 #include "lib/base/parallel.h"
 #include "lib/profile/function_bounds.h"
+#include "symbolize/cached_kallsyms.h"
 #include "symbolize/carried.h"
 #include "symbolize/placement.h"
 
@@ -328,6 +329,8 @@ struct naming_account symbolize(struct profile *profile, const struct symbolize_
     run_batch(profile, &small, options->jobs);
     if (large.has_carried_names)
         carried_demangle(profile, options->demangle);
+    vec_each (row, &account.rows)
+        cached_kallsyms_name(profile, options->finder, row);
     if (options->force || large.has_carried_names)
         profile_drop_unused_functions(profile);
     account_settle(&account, profile);

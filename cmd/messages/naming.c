@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "lib/base/directory.h"
 #include "symbolize/advice.h"
 
 #define MOST_GAPS_LISTED 4
@@ -80,6 +81,45 @@ static void warn_of_strays(struct console *console, struct finder *finder,
                          "%s is none of the binaries that lack names: %s, and that of %s is %s",
                          file->path, file->remark, shown_path(needy),
                          needy->binary->id.gnu ? needy->binary->id.gnu : "not recorded");
+}
+
+static bool gave_a_file(const struct naming_account *account, const char *archive)
+{
+    vec_each (row, &account->rows)
+        vec_each (attempt, &row->log.attempts)
+            if (attempt->verdict == VERDICT_MATCH && path_is_within(attempt->path, archive))
+                return true;
+    return false;
+}
+
+static void tell_idle_archives(struct console *console, const struct naming_account *account,
+                               const struct search_log *archives, bool is_warning)
+{
+    const size_t most = console->verbosity == VERBOSITY_DETAILED ? SIZE_MAX : MOST_WARNINGS;
+    size_t count = 0;
+    vec_each (archive, &archives->attempts)
+        if (!gave_a_file(account, archive->path) && count++ < most)
+            (is_warning ? console_warn : console_say)(console, "%s gave nothing: %s", archive->path,
+                                                      archive->remark);
+    if (count > most)
+        console_say(console, "%zu more archive%s gave nothing; -v lists them", count - most,
+                    text_plural(count - most));
+}
+
+/* That is news only while names are missing, and a mistake only if the user named the archive. */
+static void warn_of_idle_archives(struct console *console, struct finder *finder,
+                                  const struct naming_account *account)
+{
+    bool lacks_names = false;
+    vec_each (row, &account->rows)
+        lacks_names |= row->was_sought && unnamed_weight(row) > 0;
+    if (!lacks_names)
+        return;
+    SCOPED(search_log_deinit) struct search_log named = {0};
+    SCOPED(search_log_deinit) struct search_log found = {0};
+    finder_list_archives(finder, &named, &found);
+    tell_idle_archives(console, account, &named, true);
+    tell_idle_archives(console, account, &found, false);
 }
 
 static void explain_search(struct console *console, const struct search_log *log)
@@ -216,4 +256,5 @@ void naming_warn(struct console *console, struct finder *finder,
         warn_about(console, row, &last_remedy);
     }
     warn_of_strays(console, finder, account);
+    warn_of_idle_archives(console, finder, account);
 }

@@ -1,97 +1,172 @@
+#include "lib/archive/reader.h"
+
 #include <archive.h>
 #include <archive_entry.h>
-#include <errno.h>
+#include <stdlib.h>
 
-#include "lib/archive/tar.h"
-#include "lib/base/limits.h"
-#include "lib/base/source.h"
+#define UNNAMED_MEMBER "(unnamed)"
 
-struct tar_reader {
-    struct source *source;
+struct archive_reader {
     struct archive *archive;
-    struct error *source_failure;
-    uint8_t block[128 * KIB];
+    struct archive_stream *input;
+    const struct archive_kind *kind;
+    uint64_t first_position;
+    size_t lent; /* The block that libarchive holds, which the input has yet to consume. */
+    bool is_open, has_hit_end, is_encrypted, is_broken;
 };
 
-static la_ssize_t supply_block(struct archive *archive, void *context, const void **block)
+static void settle_loan(struct archive_reader *reader)
 {
-    struct tar_reader *reader = context;
-    size_t got = 0;
-    if (!reader->source_failure)
-        reader->source_failure =
-            source_read(reader->source, reader->block, sizeof reader->block, &got);
-    if (reader->source_failure) {
-        archive_set_error(archive, EIO, "unreadable");
-        return ARCHIVE_FATAL;
-    }
-    *block = reader->block;
-    return (la_ssize_t)got;
+    archive_stream_consume(reader->input, reader->lent);
+    reader->lent = 0;
 }
 
-static struct error *failure(struct tar_reader *reader)
+static la_ssize_t lend_block(struct archive *archive, void *context, const void **block)
 {
-    if (reader->source_failure)
-        return TAKE(reader->source_failure);
+    (void)archive;
+    struct archive_reader *reader = context;
+    settle_loan(reader);
+    const struct cursor ahead = archive_stream_peek(reader->input, 1);
+    *block = ahead.next;
+    reader->lent = ahead.left;
+    reader->has_hit_end = !ahead.left;
+    return (la_ssize_t)ahead.left;
+}
+
+static la_int64_t skip_input(struct archive *archive, void *context, la_int64_t size)
+{
+    (void)archive;
+    struct archive_reader *reader = context;
+    settle_loan(reader);
+    const uint64_t before = reader->input->position;
+    archive_stream_seek(reader->input, before + (uint64_t)size);
+    return (la_int64_t)(reader->input->position - before);
+}
+
+static la_int64_t seek_input(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+    (void)archive;
+    struct archive_reader *reader = context;
+    struct archive_stream *input = reader->input;
+    settle_loan(reader);
+    const uint64_t base = whence == SEEK_SET   ? 0
+                          : whence == SEEK_CUR ? input->position
+                                               : input->window.size;
+    const uint64_t position = base + (uint64_t)offset;
+    reader->has_hit_end = position > input->window.size;
+    if (reader->has_hit_end)
+        return ARCHIVE_FATAL;
+    archive_stream_seek(input, position);
+    return (la_int64_t)position;
+}
+
+static struct error *failure(const struct archive_reader *reader, const char *name)
+{
     const char *cause = archive_error_string(reader->archive);
-    if (source_was_cut(reader->source))
-        return error_new(ERROR_INPUT, "%s is cut short", source_name(reader->source));
-    return error_new(ERROR_INPUT, "%s is a damaged archive: %s", source_name(reader->source),
+    if (reader->is_encrypted)
+        return error_new(ERROR_INPUT, "%s is encrypted", name);
+    if (reader->has_hit_end)
+        return error_new(ERROR_INPUT, "%s is cut short", name);
+    return error_new(ERROR_INPUT, "%s is damaged or cannot be unpacked: %s", name,
                      cause ? cause : "no cause given");
 }
 
-struct error *tar_reader_open(const char *path, struct tar_reader **reader)
+static struct error *start(struct archive_reader *reader)
 {
-    AUTO(tar_reader_destroy) struct tar_reader *opened = NEW(struct tar_reader);
-    TRY(source_open(path, &opened->source));
-    opened->archive = archive_read_new();
+    struct archive *archive = reader->archive;
+    const struct archive_kind *kind = reader->kind;
+    const char *name = reader->input->name;
+    if (kind->enable(archive) != ARCHIVE_OK)
+        return error_new(ERROR_SYSTEM, "%s is %s, which this build of libarchive cannot open", name,
+                         kind->description);
+    if (kind->handling == ARCHIVE_FILTERED) {
+        archive_read_support_format_raw(archive);
+        archive_read_support_format_empty(archive);
+    }
+    archive_read_set_callback_data(archive, reader);
+    archive_read_set_read_callback(archive, lend_block);
+    if (reader->input->can_seek && kind->handling != ARCHIVE_FILTERED)
+        archive_read_set_skip_callback(archive, skip_input);
+    if (kind->handling == ARCHIVE_WITH_INDEX)
+        archive_read_set_seek_callback(archive, seek_input);
+    reader->is_open = archive_read_open1(archive) == ARCHIVE_OK;
+    if (!reader->is_open && kind == &archive_kind_unmarked)
+        return error_new(ERROR_INPUT, "%s is neither an ELF file nor an archive of a known kind",
+                         name);
+    /* The input counts as a filter. Two more would hide their growth from the meter. */
+    if (reader->is_open && archive_filter_count(archive) > 2)
+        return error_new(ERROR_LIMIT, "%s is %s twice over", name, kind->description);
+    return reader->is_open ? NULL : failure(reader, name);
+}
+
+struct error *archive_reader_open(struct archive_stream *input, const struct archive_kind *kind,
+                                  struct archive_reader **reader)
+{
+    AUTO(archive_reader_destroy) struct archive_reader *opened = NEW(struct archive_reader);
+    *opened = (struct archive_reader){archive_read_new(), input, kind, input->position};
     if (!opened->archive)
         out_of_memory();
-    archive_read_support_format_tar(opened->archive);
-    if (archive_read_open(opened->archive, opened, NULL, supply_block, NULL) != ARCHIVE_OK)
-        return opened->source_failure
-                   ? failure(opened)
-                   : error_new(ERROR_INPUT, "%s is neither an ELF file nor a tar archive", path);
+    TRY(start(opened));
     *reader = TAKE(opened);
     return NULL;
 }
 
-struct error *tar_reader_next(struct tar_reader *reader, const char **name)
+struct error *archive_reader_next(struct archive_reader *reader, struct archive_member *member)
 {
-    for (*name = NULL; !*name;) {
-        struct archive_entry *entry;
-        const int status = archive_read_next_header(reader->archive, &entry);
-        if (status == ARCHIVE_EOF)
-            return NULL;
-        /* A warning is about a name that is not in the locale's character set. */
-        if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
-            return failure(reader);
-        if (archive_entry_filetype(entry) == AE_IFREG)
-            *name = archive_entry_pathname(entry);
+    *member = (struct archive_member){0};
+    if (reader->is_broken)
+        return failure(reader, reader->input->name);
+    struct archive_entry *entry;
+    const int status = archive_read_next_header(reader->archive, &entry);
+    reader->is_encrypted = false;
+    if (status == ARCHIVE_EOF)
+        return NULL;
+    /* A warning is about a name that is not in the locale's character set. */
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
+        reader->is_encrypted = archive_read_has_encrypted_entries(reader->archive) > 0;
+        return failure(reader, reader->input->name);
     }
+    reader->is_encrypted = archive_entry_is_data_encrypted(entry);
+    const char *name = archive_entry_pathname(entry);
+    const la_int64_t size = archive_entry_size(entry);
+    *member = (struct archive_member){name ? name : UNNAMED_MEMBER, size > 0 ? (uint64_t)size : 0,
+                                      archive_entry_filetype(entry) == AE_IFREG};
     return NULL;
 }
 
-struct error *tar_reader_read(struct tar_reader *reader, void *bytes, size_t size, size_t *got)
+static size_t produce_contents(struct archive_stream *stream, uint8_t *bytes, size_t size)
 {
-    for (*got = 0; *got < size;) {
-        const la_ssize_t count =
-            archive_read_data(reader->archive, (uint8_t *)bytes + *got, size - *got);
-        if (count < 0)
-            return failure(reader);
-        if (count == 0)
-            break;
-        *got += (size_t)count;
-    }
-    return NULL;
+    struct archive_reader *reader = stream->origin;
+    const la_ssize_t count = archive_read_data(reader->archive, bytes, size);
+    if (count >= 0)
+        return (size_t)count;
+    reader->is_broken = count == ARCHIVE_FATAL;
+    stream->failure = failure(reader, stream->name);
+    stream->is_corrupt = !reader->has_hit_end;
+    return 0;
 }
 
-void tar_reader_destroy(struct tar_reader *reader)
+struct archive_stream archive_reader_contents(struct archive_reader *reader, const char *name)
+{
+    return (struct archive_stream){name, reader->input->meter, produce_contents, reader};
+}
+
+bool archive_reader_is_broken(const struct archive_reader *reader)
+{
+    return reader->is_broken;
+}
+
+void archive_reader_destroy(struct archive_reader *reader)
 {
     if (!reader)
         return;
-    if (reader->archive)
-        archive_read_free(reader->archive);
-    source_destroy(reader->source);
-    error_destroy(reader->source_failure);
+    if (reader->is_open && reader->kind->handling != ARCHIVE_WITH_INDEX) {
+        const uint64_t used =
+            reader->first_position + (uint64_t)archive_filter_bytes(reader->archive, -1);
+        const uint64_t position = reader->input->position;
+        reader->lent = used > position ? (size_t)MIN_OF(used - position, reader->lent) : 0;
+    }
+    settle_loan(reader);
+    archive_read_free(reader->archive);
     free(reader);
 }

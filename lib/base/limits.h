@@ -41,12 +41,17 @@
 #define LIMIT_MANGLED_BYTES (4 * KIB)
 #define LIMIT_NAME_BYTES (64 * KIB)
 
-/* The search path. An archive's binaries may add up to the free size plus the ratio times its own.
+/*
+ * The search path. The binaries in archives may add up to the free size plus the ratio times the
+ * archives' own. For all that one archive unpacks to, at every level, the growth is that factor.
  */
 #define LIMIT_SCANNED_FILES (4 * MIB)
 #define LIMIT_ARCHIVE_BINARIES (256 * KIB)
 #define LIMIT_ARCHIVE_FREE_BYTES (256 * MIB)
 #define LIMIT_ARCHIVE_RATIO 100
+#define LIMIT_ARCHIVE_GROWTH 2000
+#define LIMIT_ARCHIVE_MEMBERS (4 * MIB)
+#define LIMIT_ARCHIVE_DEPTH 16
 
 /* Stacks. */
 #define LIMIT_UNWIND_FRAMES 1024

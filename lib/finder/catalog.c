@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/elf/compressed.h"
 #include "lib/elf/identity.h"
+#include "lib/finder/places.h"
 
 /* Enough to tell builds apart, and few enough to be the same whether an ID is padded or cut. */
 #define INDEXED_ID_DIGITS 16
@@ -14,6 +15,9 @@
 void catalog_deinit(struct catalog *catalog)
 {
     vec_free(&catalog->entries);
+    vec_free(&catalog->kallsyms);
+    vec_free(&catalog->unopened);
+    vec_free(&catalog->archives);
     table_deinit(&catalog->by_build_id);
     table_deinit(&catalog->by_name);
     table_deinit(&catalog->by_fallback_id);
@@ -23,10 +27,17 @@ void catalog_deinit(struct catalog *catalog)
         close(catalog->scratch);
 }
 
+/* These are many and slow to unpack, so each is found by its name, and unpacked only then. */
 static bool is_compressed_module(const char *path)
 {
     return text_ends_with(path, ".ko.xz") || text_ends_with(path, ".ko.zst") ||
            text_ends_with(path, ".ko.gz");
+}
+
+bool catalog_may_be_binary(const char *path, struct cursor start)
+{
+    const uint8_t *magic = cursor_bytes(&start, SELFMAG);
+    return magic && (memcmp(magic, ELFMAG, SELFMAG) == 0 || is_compressed_module(path));
 }
 
 /* A module is "nf-nat.ko.xz" on disk and "[nf_nat]" in a recording. Other names stay as they are.
@@ -57,15 +68,30 @@ static uint32_t hash_build_id(const char *id)
     return hash_bytes(digits, sizeof digits, 0);
 }
 
+struct error *catalog_read(const struct catalog *catalog, const struct catalog_entry *entry,
+                           size_t limit, byte_buffer *contents)
+{
+    if (!entry->size)
+        return file_read_all(entry->path, limit, contents);
+    if (entry->size > limit)
+        return error_new(ERROR_LIMIT, "%s is over %s", entry->path, text_size(limit).text);
+    vec_reserve(contents, (size_t)entry->size);
+    size_t got = 0;
+    const int code = file_read_at(catalog->scratch, entry->offset,
+                                  contents->items + contents->count, (size_t)entry->size, &got);
+    contents->count += got;
+    return code ? error_system(code, "cannot read %s", entry->path) : NULL;
+}
+
 struct error *catalog_open(const struct catalog *catalog, const struct catalog_entry *entry,
                            struct elf_file **file)
 {
-    if (entry->size)
-        return elf_file_open_part(catalog->scratch, entry->offset, entry->size, entry->path, file);
     if (!is_compressed_module(entry->path))
-        return elf_file_open(entry->path, file);
+        return entry->size ? elf_file_open_part(catalog->scratch, entry->offset, entry->size,
+                                                entry->path, file)
+                           : elf_file_open(entry->path, file);
     AUTO_VEC byte_buffer packed = {0};
-    TRY(file_read_all(entry->path, LIMIT_COMPRESSED_BINARY_BYTES / 2, &packed));
+    TRY(catalog_read(catalog, entry, LIMIT_COMPRESSED_BINARY_BYTES / 2, &packed));
     return elf_file_open_compressed(cursor_over(packed.items, packed.count, false), entry->path,
                                     file);
 }
@@ -82,7 +108,7 @@ static enum catalog_kind kind_of(const struct elf_file *file)
 bool catalog_add_file(struct catalog *catalog, struct catalog_entry entry)
 {
     entry.kind = CATALOG_UNREAD;
-    if (entry.size || !is_compressed_module(entry.path)) {
+    if (!is_compressed_module(entry.path)) {
         AUTO(elf_file_close) struct elf_file *file = NULL;
         AUTO(error_destroy) struct error *error = catalog_open(catalog, &entry, &file);
         if (error)
@@ -101,6 +127,17 @@ bool catalog_add_file(struct catalog *catalog, struct catalog_entry entry)
     AUTO_FREE char *name = indexed_name(entry.path);
     table_add(&catalog->by_name, hash_text(name), catalog->entries.count);
     vec_push(&catalog->entries, entry);
+    return true;
+}
+
+bool catalog_add_kallsyms(struct catalog *catalog, struct catalog_entry entry)
+{
+    AUTO_FREE char *id = places_kallsyms_build_id(entry.path);
+    if (!id)
+        return false;
+    entry.path = arena_text(&catalog->texts, entry.path, strlen(entry.path));
+    entry.build_id = arena_text(&catalog->texts, id, strlen(id));
+    vec_push(&catalog->kallsyms, entry);
     return true;
 }
 

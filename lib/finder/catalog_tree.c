@@ -1,7 +1,9 @@
 /* Walking a directory for a catalog, breadth first and in order of name. */
 #include <sys/stat.h>
 
+#include "lib/archive/kinds.h"
 #include "lib/base/directory.h"
+#include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/finder/catalog.h"
 
@@ -43,8 +45,32 @@ static bool is_new_directory(struct catalog *catalog, const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 &&
-           !map_put(&catalog->seen_directories,
-                    (uint64_t)status.st_ino ^ ((uint64_t)status.st_dev << 40), catalog);
+           !map_put(&catalog->seen_directories, catalog_file_key(&status), catalog);
+}
+
+/* 0 if the file cannot be read. */
+static size_t read_start(const char *path, uint8_t *bytes, size_t size)
+{
+    AUTO_CLOSE int fd = -1;
+    struct stat status;
+    AUTO(error_destroy) struct error *error = file_open_regular(path, &fd, &status);
+    size_t got;
+    return error || file_read_at(fd, 0, bytes, size, &got) != 0 ? 0 : got;
+}
+
+static void add_file(struct catalog *catalog, struct catalog_entry entry)
+{
+    uint8_t bytes[ARCHIVE_SIGNATURE_BYTES];
+    const struct cursor start =
+        cursor_over(bytes, read_start(entry.path, bytes, sizeof bytes), false);
+    if (catalog_may_be_binary(entry.path, start)) {
+        catalog_add_file(catalog, entry);
+    } else if (archive_kind_of(start) || archive_name_is_usual(entry.path)) {
+        entry.path = arena_text(&catalog->texts, entry.path, strlen(entry.path));
+        vec_push(&catalog->unopened, entry);
+    } else {
+        catalog_add_kallsyms(catalog, entry);
+    }
 }
 
 static void visit(struct tree_walk *walk, const char *directory, const char *name)
@@ -67,7 +93,7 @@ static void visit(struct tree_walk *walk, const char *directory, const char *nam
         AUTO_FREE char *target = is_link ? realpath(path, NULL) : NULL;
         const bool is_outside =
             walk->has_left_root || (target && !path_is_within(target, walk->real_root));
-        catalog_add_file(walk->catalog, (struct catalog_entry){path, .is_outside = is_outside});
+        add_file(walk->catalog, (struct catalog_entry){path, .is_outside = is_outside});
         walk->bytes_seen += (uint64_t)status.st_size;
         observer_progress(walk->observer, "scanning for binaries", walk->bytes_seen, 0);
     }

@@ -33,6 +33,8 @@ void finder_destroy(struct finder *finder)
     fetcher_destroy(finder->fetcher);
     catalog_deinit(&finder->listed);
     catalog_deinit(&finder->scanned);
+    catalog_deinit(&finder->unpacked);
+    map_deinit(&finder->seen_archives);
     text_list_deinit(&finder->directories);
     text_list_deinit(&finder->path);
     free(finder->home);
@@ -53,8 +55,12 @@ static struct error *read_path_entry(struct finder *finder, const char *path)
         return error_system(errno, "cannot open %s", path);
     if (S_ISDIR(status.st_mode))
         vec_push(&finder->directories, xstrdup(path));
-    else if (!catalog_add_file(&finder->listed, (struct catalog_entry){path}))
-        return catalog_add_archive(&finder->listed, path, finder->observer);
+    else if (!catalog_add_file(&finder->listed, (struct catalog_entry){path}) &&
+             !catalog_add_kallsyms(&finder->listed, (struct catalog_entry){path}))
+        return catalog_add_archive(&finder->listed,
+                                   &(struct archive_request){path, .was_named = true,
+                                                             .seen = &finder->seen_archives,
+                                                             .observer = finder->observer});
     return NULL;
 }
 
@@ -82,6 +88,43 @@ struct catalog *finder_scan(struct finder *finder)
     finder->has_scanned = true;
     pthread_mutex_unlock(&finder->lock);
     return &finder->scanned;
+}
+
+struct catalog *finder_unpack(struct finder *finder)
+{
+    const struct catalog *scanned = finder_scan(finder);
+    struct catalog *unpacked = &finder->unpacked;
+    pthread_mutex_lock(&finder->lock);
+    for (size_t i = 0; !finder->has_unpacked && i < scanned->unopened.count; i++) {
+        const struct catalog_entry *archive = &scanned->unopened.items[i];
+        const struct archive_request request = {archive->path, .is_outside = archive->is_outside,
+                                                .seen = &finder->seen_archives,
+                                                .observer = finder->observer};
+        catalog_warn(unpacked, finder->observer, catalog_add_archive(unpacked, &request));
+    }
+    finder->has_unpacked = true;
+    pthread_mutex_unlock(&finder->lock);
+    return unpacked;
+}
+
+static void list_archives(const struct catalog *catalog, struct search_log *log)
+{
+    vec_each (archive, &catalog->archives) {
+        if (archive->entry_count)
+            search_log_add(log, archive->path, VERDICT_UNFIT,
+                           "it holds %zu binar%s, but none of those that lack names",
+                           archive->entry_count, archive->entry_count == 1 ? "y" : "ies");
+        else
+            search_log_add(log, archive->path, VERDICT_UNFIT, "it holds no binaries");
+    }
+}
+
+void finder_list_archives(struct finder *finder, struct search_log *named, struct search_log *found)
+{
+    pthread_mutex_lock(&finder->lock);
+    list_archives(&finder->listed, named);
+    list_archives(&finder->unpacked, found);
+    pthread_mutex_unlock(&finder->lock);
 }
 
 void finder_list_single_files(struct finder *finder, struct search_log *log)

@@ -3,8 +3,8 @@
  *
  * finder_binary.c runs the search for one build: first the paths that places.h lists, then the
  * catalog (catalog.h) of every ELF file in the user's folders and archives, and last the network.
- * merit.h ranks the matches. finder_name.c is for a binary that has no ID, and finder_split.c for
- * .dwo and .dwp files.
+ * merit.h ranks the matches. finder_name.c is for a binary that has no ID, finder_split.c for
+ * .dwo and .dwp files, and finder_kallsyms.c for perf's copy of a kernel's symbols.
  */
 #pragma once
 
@@ -19,7 +19,7 @@
 struct finder;
 
 struct finder_options {
-    const text_list *path;       /* Directories, binaries and tar archives, in order. */
+    const text_list *path;       /* Directories, binaries and archives, in order. */
     const char *home;            /* Holds pprof's default directory and perf's cache. Or NULL. */
     bool uses_default_directory; /* After the path. */
     bool may_fetch;              /* From the servers in DEBUGINFOD_URLS, if it is set. */
@@ -100,6 +100,24 @@ bool finder_has_sole_file(struct finder *finder);
 
 /* Logs the binaries that the path names one by one, each with its ID. */
 void finder_list_single_files(struct finder *finder, struct search_log *log);
+
+/*
+ * Logs the archives that have been read, each with a remark for when no search used it: those that
+ * the path names, and those that were found in its directories.
+ */
+void finder_list_archives(struct finder *finder, struct search_log *named,
+                          struct search_log *found);
+
+struct kallsyms_query {
+    const char *build_id; /* Of the kernel. */
+    /* May take the text. An error, whose message is a clause, moves on to the next candidate. */
+    struct error *(*use)(void *context, const char *path, byte_buffer *text);
+    void *context;
+    struct search_log *log; /* Or NULL. */
+};
+
+/* Looks in perf's build-ID caches, and in archives of them. Says whether a candidate was used. */
+bool finder_find_kallsyms(struct finder *finder, const struct kallsyms_query *query);
 
 /* The file that a debug file's dwz link names, or NULL. The caller closes it. */
 struct elf_file *finder_find_supplement(struct finder *finder, struct elf_file *debug,

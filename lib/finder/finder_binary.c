@@ -169,7 +169,10 @@ static bool is_new(struct search *search, const char *path)
 static void try_entry(struct search *search, const struct catalog *catalog,
                       const struct catalog_entry *entry)
 {
-    if (is_satisfied(search) || !is_new(search, entry->path))
+    /* An archive that was added to may have two members of one name. */
+    AUTO_FREE char *member =
+        entry->size ? xasprintf("%" PRIu64 " %s", entry->offset, entry->path) : NULL;
+    if (is_satisfied(search) || !is_new(search, member ? member : entry->path))
         return;
     AUTO(elf_file_close) struct elf_file *file = candidate_open(catalog, entry, search->query.log);
     if (file)
@@ -302,16 +305,25 @@ static void fetch_what_is_missing(struct search *search)
         fetch(search, SERVED_EXECUTABLE);
 }
 
+static void try_directories(struct search *search, struct catalog *(*catalog_of)(struct finder *))
+{
+    if (is_satisfied(search) || !search->keys.count)
+        return;
+    struct catalog *catalog = catalog_of(search->finder);
+    try_catalog(search, catalog);
+    follow_debug_link(search, catalog);
+}
+
 static void run(struct search *search)
 {
     if (search->keys.count)
         try_usual_places(search);
     follow_debug_link(search, NULL);
-    if (!is_satisfied(search) && search->keys.count) {
-        struct catalog *scanned = finder_scan(search->finder);
-        try_catalog(search, scanned);
-        follow_debug_link(search, scanned);
-    }
+    try_directories(search, finder_scan);
+    try_directories(search, finder_unpack);
+    /* The binary may have come out of an archive, with its debug file lying beside that. */
+    if (search->keys.count && !is_satisfied(search))
+        follow_debug_link(search, finder_scan(search->finder));
     if (!is_satisfied(search) && search->keys.count && search->finder->fetcher &&
         search->query.purpose != PURPOSE_CODE)
         fetch_what_is_missing(search);

@@ -9,6 +9,9 @@
 #include "lib/finder/finder_private.h"
 #include "lib/finder/places.h"
 
+/* Android maps libraries straight from a package: "base.apk!/lib/arm64-v8a/libx.so". */
+#define MEMBER_MARK "!/"
+
 /* A fixed-address program runs where it was linked. */
 static bool fits_start(const struct elf_file *file, const struct binary_query *query)
 {
@@ -101,11 +104,6 @@ struct choice {
     bool is_ambiguous;
 };
 
-static void choice_deinit(struct choice *choice)
-{
-    elf_file_close(choice->first);
-}
-
 static void consider(struct choice *choice, struct elf_file *file, struct search_log *log)
 {
     if (!choice->first) {
@@ -117,22 +115,58 @@ static void consider(struct choice *choice, struct elf_file *file, struct search
     }
 }
 
-/* Files at the recorded path come before their namesakes. Between builds we never guess. */
-static struct elf_file *match_in_catalog(const struct catalog *catalog,
-                                         const struct binary_query *query)
+/* The end of the path that a copy of the file has: for a member, "/arm64-v8a/libx.so". */
+static const char *telling_part(const char *path)
+{
+    const char *mark = strstr(path, MEMBER_MARK);
+    if (!mark)
+        return path;
+    const char *part = path_base_name(path) - 1;
+    while (part > mark + 1 && *--part != '/')
+        continue;
+    return part;
+}
+
+/* Files at the recorded path come before their namesakes. */
+struct choices {
+    struct choice at_path, elsewhere;
+};
+
+static void choices_deinit(struct choices *choices)
+{
+    elf_file_close(choices->at_path.first);
+    elf_file_close(choices->elsewhere.first);
+}
+
+static void consider_catalog(struct choices *choices, const struct catalog *catalog,
+                             const struct binary_query *query)
 {
     AUTO_VEC catalog_matches matches = {0};
     catalog_find_name(catalog, query->path, &matches);
-    SCOPED(choice_deinit) struct choice at_path = {0};
-    SCOPED(choice_deinit) struct choice elsewhere = {0};
+    const char *ending = telling_part(query->path);
     vec_each (match, &matches) {
+        const bool is_at_path = ending[0] == '/' && text_ends_with((*match)->path, ending);
+        /* A package has the library once for each ABI, and one device may run two of those. */
+        if (ending != query->path && (*match)->size && !is_at_path) {
+            search_log_add(query->log, (*match)->path, VERDICT_UNFIT,
+                           "it is not the member that was mapped");
+            continue;
+        }
         AUTO(elf_file_close) struct elf_file *file = open_if_fit(catalog, *match, query);
-        const bool is_at_path =
-            query->path[0] == '/' && text_ends_with((*match)->path, query->path);
         if (file)
-            consider(is_at_path ? &at_path : &elsewhere, file, query->log);
+            consider(is_at_path ? &choices->at_path : &choices->elsewhere, file, query->log);
     }
-    struct choice *best = at_path.first ? &at_path : &elsewhere;
+}
+
+/* `second` may be NULL. Between builds we never guess. */
+static struct elf_file *match_in_catalogs(const struct catalog *first, const struct catalog *second,
+                                          const struct binary_query *query)
+{
+    SCOPED(choices_deinit) struct choices choices = {0};
+    consider_catalog(&choices, first, query);
+    if (second)
+        consider_catalog(&choices, second, query);
+    struct choice *best = choices.at_path.first ? &choices.at_path : &choices.elsewhere;
     return best->is_ambiguous ? NULL : TAKE(best->first);
 }
 
@@ -152,9 +186,9 @@ struct elf_file *finder_match_by_name(struct finder *finder, const struct binary
     }
     if (query->path[0] == '[')
         return NULL;
-    struct elf_file *file = match_in_catalog(&finder->listed, query);
+    struct elf_file *file = match_in_catalogs(&finder->listed, NULL, query);
     vec_each (directory, &finder->directories)
         if (!file)
             file = match_in_directory(*directory, query);
-    return file ? file : match_in_catalog(finder_scan(finder), query);
+    return file ? file : match_in_catalogs(finder_scan(finder), finder_unpack(finder), query);
 }

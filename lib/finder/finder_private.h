@@ -14,16 +14,19 @@ struct finder {
 
     /* The lock guards the rest. A catalog and `directories` do not change once they are made. */
     pthread_mutex_t lock;
-    bool has_read_path, has_scanned;
+    bool has_read_path, has_scanned, has_unpacked;
     text_list directories;
-    struct catalog listed;  /* The binaries and archives that the path names itself. */
-    struct catalog scanned; /* All that is under its directories. */
+    struct catalog listed;   /* The binaries and archives that the path names itself. */
+    struct catalog scanned;  /* The binaries under its directories. */
+    struct catalog unpacked; /* Those in the archives there, which are the slowest to read. */
+    struct map seen_archives;
     struct fetcher *fetcher;
 };
 
-/* Both do their work once. The first sorts the path into `directories` and `listed`. */
+/* Each does its work once. The first sorts the path into `directories` and `listed`. */
 void finder_read_path(struct finder *finder);
 struct catalog *finder_scan(struct finder *finder);
+struct catalog *finder_unpack(struct finder *finder);
 
 /* Does nothing if the log is NULL. */
 void search_log_add(struct search_log *log, const char *path, enum search_verdict verdict,

@@ -67,5 +67,7 @@ struct elf_file *finder_find_split(struct finder *finder, const struct split_que
         file = open_if_wanted(NULL, &(struct catalog_entry){places.items[i]}, query);
     if (!file)
         file = find_in_catalog(&finder->listed, query);
-    return file ? file : find_in_catalog(finder_scan(finder), query);
+    if (!file)
+        file = find_in_catalog(finder_scan(finder), query);
+    return file ? file : find_in_catalog(finder_unpack(finder), query);
 }

@@ -1,8 +1,10 @@
 #include "lib/finder/places.h"
 
 #include "lib/base/directory.h"
+#include "lib/elf/identity.h"
 
 #define SYSTEM_DEBUG "/usr/lib/debug"
+#define CACHED_KERNEL "[kernel.kallsyms]/"
 #define MOST_LISTED_FILES 64
 
 static void add(text_list *places, const char *directory, const char *format, ...) PRINTF_LIKE(3);
@@ -103,6 +105,39 @@ void places_in_system(const char *home, const struct sought_file *sought, text_l
         add(places, "/boot", "vmlinux-%s", release);
         add(places, "/lib/modules", "%s/build/vmlinux", release);
     }
+}
+
+void places_of_kallsyms(const char *directory, const char *key, text_list *places)
+{
+    add(places, directory, CACHED_KERNEL "%s/kallsyms", key);
+    add(places, directory, ".build-id/%.2s/%s/kallsyms", key, key + 2);
+}
+
+/* What follows the last mention of a folder, or NULL. */
+static const char *after_folder(const char *path, const char *folder)
+{
+    const char *rest = NULL;
+    for (const char *found; (found = strstr(rest ? rest : path, folder));)
+        rest = found + strlen(folder);
+    return rest;
+}
+
+char *places_kallsyms_build_id(const char *path)
+{
+    AUTO_FREE char *id = NULL;
+    const char *named = after_folder(path, CACHED_KERNEL);
+    /* A tool that follows links, as zip does, makes a copy in the tree of IDs. */
+    const char *linked =
+        text_ends_with(path, "/kallsyms") ? after_folder(path, ".build-id/") : NULL;
+    if (named) {
+        /* Older perf has the file itself where the ID's folder now is. */
+        const size_t length = strcspn(named, "/");
+        if (!named[length] || text_equals(named + length, "/kallsyms"))
+            id = xstrndup(named, length);
+    } else if (linked && strcspn(linked, "/") == 2) {
+        id = xasprintf("%.2s%.*s", linked, (int)strcspn(linked + 3, "/"), linked + 3);
+    }
+    return build_id_is_valid(id) ? TAKE(id) : NULL;
 }
 
 void places_of_debug_link(const char *owner, const char *link, const text_list *directories,

@@ -19,6 +19,7 @@ struct naming {
     bool is_host;
     bool has_same_build_id;
     bool is_same_boot;
+    const char *only_build_id; /* Or NULL. */
 };
 
 /* How a mapping's addresses are looked up. */
@@ -85,6 +86,10 @@ static struct plan plan_module(const struct naming *naming, const struct pprof_m
 
 static struct plan plan_mapping(const struct naming *naming, const struct pprof_mapping *mapping)
 {
+    const char *build_id = profile_text(naming->profile, mapping->build_id);
+    if (naming->only_build_id &&
+        !(mapping->file_offset && build_id_matches(naming->only_build_id, build_id)))
+        return (struct plan){0};
     switch (code_kind_of(profile_text(naming->profile, mapping->file))) {
     case CODE_KERNEL:
         return plan_kernel(naming, mapping);
@@ -137,6 +142,13 @@ void kernel_frames_name_from_same_boot(struct profile *profile, const struct kal
 {
     name_frames(&(struct naming){profile, kallsyms, list_name, observer, .has_same_build_id = true,
                                  .is_same_boot = true});
+}
+
+void kernel_frames_name_build(struct profile *profile, const struct kallsyms *kallsyms,
+                              const char *build_id)
+{
+    name_frames(&(struct naming){profile, kallsyms, "kallsyms", .has_same_build_id = true,
+                                 .only_build_id = build_id});
 }
 
 static const struct pprof_mapping *unnamed_kernel_mapping(const struct profile *profile)

@@ -23,6 +23,13 @@ void kernel_frames_name_from_same_boot(struct profile *profile, const struct kal
                                        const char *list_name, const struct observer *observer);
 
 /*
+ * The same for the kernel with this build ID alone, which the list is known to be of. Without a
+ * recorded load address it names nothing, since the list may be from any boot.
+ */
+void kernel_frames_name_build(struct profile *profile, const struct kallsyms *kallsyms,
+                              const char *build_id);
+
+/*
  * The same from the running kernel, if its build ID is the profile's. Where there is no ID, the
  * profile must be from this machine, and the kernel must still be where it was.
  */
