@@ -64,18 +64,6 @@ static struct error *read_token(struct packer *packer)
     return NULL;
 }
 
-/* A directory with such a name would surprise whoever copies it. */
-static struct error *refuse_other_archives(const char *path)
-{
-    static const char *const endings[] = {".tar", ".tar.xz", ".tar.zst", ".tar.bz2", ".zip"};
-    for (size_t i = 0; path && i < COUNT_OF(endings); i++)
-        if (text_ends_with(path, endings[i]))
-            return error_hint(
-                error_new(ERROR_USAGE, "cannot write a %s archive: %s", endings[i], path),
-                "end the name in .tar.gz, or in a slash for a directory");
-    return NULL;
-}
-
 static struct error *read_flags(struct packer *packer)
 {
     const struct invocation *invocation = packer->invocation;
@@ -91,14 +79,11 @@ static struct error *read_flags(struct packer *packer)
         return error_new(ERROR_USAGE, "--upload needs a URL that starts with http:// or https://");
     if (!packer->is_dry_run)
         packer->path = flag_value(invocation, &flag_output, url ? NULL : DEFAULT_STORE);
-    TRY(refuse_other_archives(packer->path));
+    if (packer->path && pack_output_kind_of(packer->path) == PACK_OUTPUT_OTHER_ARCHIVE)
+        return error_hint(
+            error_new(ERROR_USAGE, "cannot write this kind of archive: %s", packer->path),
+            "end the name in .tar.gz, or in a slash for a directory");
     return url ? read_token(packer) : NULL;
-}
-
-static bool names_an_archive(const char *path)
-{
-    return text_equals(path, "-") || text_ends_with(path, ".tar.gz") ||
-           text_ends_with(path, ".tgz");
 }
 
 static void gather(struct packer *packer, struct finder *finder, const struct profile *profile,
@@ -190,7 +175,7 @@ static struct error *run(struct invocation *invocation)
     TRY(read_flags(&packer));
     AUTO(finder_destroy) struct finder *finder = NULL;
     TRY(search_open(invocation, SEARCH_LOCAL, &finder));
-    if (packer.path && names_an_archive(packer.path))
+    if (packer.path && pack_output_kind_of(packer.path) == PACK_OUTPUT_ARCHIVE)
         TRY(input_open_output(invocation, packer.path, true, &packer.output));
 
     AUTO(profile_destroy) struct profile *profile = NULL;

@@ -64,7 +64,7 @@ struct error *record_packer_open(const struct invocation *invocation,
     const char *path = flag_value(invocation, &flag_pack, NULL);
     if (!path)
         return NULL;
-    if (text_ends_with(path, ".tar.gz") || text_equals(path, "-"))
+    if (pack_output_kind_of(path) != PACK_OUTPUT_STORE)
         return error_hint(error_new(ERROR_USAGE, "--pack needs a directory"),
                           "make an archive of it afterwards, with perfport pack");
     struct pack_destination *store = NULL;

@@ -55,3 +55,14 @@ struct pack_destination *pack_archive_create(struct output *output, unsigned job
     *archive = (struct pack_archive){{&calls}, output, tar_writer_create(output, jobs)};
     return &archive->destination;
 }
+
+enum pack_output_kind pack_output_kind_of(const char *path)
+{
+    if (text_equals(path, "-") || text_ends_with(path, ".tar.gz") || text_ends_with(path, ".tgz"))
+        return PACK_OUTPUT_ARCHIVE;
+    static const char *const others[] = {".tar", ".tar.xz", ".tar.zst", ".tar.bz2", ".zip"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (text_ends_with(path, others[i]))
+            return PACK_OUTPUT_OTHER_ARCHIVE;
+    return PACK_OUTPUT_STORE;
+}

@@ -50,6 +50,15 @@ DEFINE_AUTO(struct pack_destination *, pack_destination_destroy)
  */
 MUST_CHECK struct error *store_open(const char *path, struct pack_destination **destination);
 
+enum pack_output_kind {
+    PACK_OUTPUT_STORE,
+    PACK_OUTPUT_ARCHIVE,
+    PACK_OUTPUT_OTHER_ARCHIVE, /* A directory with such a name would surprise whoever copies it. */
+};
+
+/* What a path stands for, going by how it ends. "-" is an archive on standard output. */
+enum pack_output_kind pack_output_kind_of(const char *path);
+
 /* A .tar.gz with a store's layout. Finishing commits the output, which stays the caller's. */
 struct pack_destination *pack_archive_create(struct output *output, unsigned jobs);
 
