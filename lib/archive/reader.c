@@ -67,8 +67,9 @@ static struct error *failure(const struct archive_reader *reader, const char *na
         return error_new(ERROR_INPUT, "%s is encrypted", name);
     if (reader->has_hit_end)
         return error_new(ERROR_INPUT, "%s is cut short", name);
-    return error_new(ERROR_INPUT, "%s is damaged or cannot be unpacked: %s", name,
-                     cause ? cause : "no cause given");
+    if (!cause)
+        return error_new(ERROR_INPUT, "%s is cut short or damaged", name);
+    return error_new(ERROR_INPUT, "%s is damaged or cannot be unpacked: %s", name, cause);
 }
 
 static struct error *start(struct archive_reader *reader)
@@ -79,10 +80,8 @@ static struct error *start(struct archive_reader *reader)
     if (kind->enable(archive) != ARCHIVE_OK)
         return error_new(ERROR_SYSTEM, "%s is %s, which this build of libarchive cannot open", name,
                          kind->description);
-    if (kind->handling == ARCHIVE_FILTERED) {
+    if (kind->handling == ARCHIVE_FILTERED)
         archive_read_support_format_raw(archive);
-        archive_read_support_format_empty(archive);
-    }
     archive_read_set_callback_data(archive, reader);
     archive_read_set_read_callback(archive, lend_block);
     if (reader->input->can_seek && kind->handling != ARCHIVE_FILTERED)
@@ -129,8 +128,10 @@ struct error *archive_reader_next(struct archive_reader *reader, struct archive_
     reader->is_encrypted = archive_entry_is_data_encrypted(entry);
     const char *name = archive_entry_pathname(entry);
     const la_int64_t size = archive_entry_size(entry);
+    /* GNU ar gives its members no type. */
+    const unsigned type = archive_entry_filetype(entry);
     *member = (struct archive_member){name ? name : UNNAMED_MEMBER, size > 0 ? (uint64_t)size : 0,
-                                      archive_entry_filetype(entry) == AE_IFREG};
+                                      type == AE_IFREG || !type};
     return NULL;
 }
 

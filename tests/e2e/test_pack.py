@@ -12,6 +12,7 @@ from harness import PERFPORT, TESTDATA, need, need_root, perfport, pprof, run, s
 from harness.binaries import (SHAPES_SOURCES, build, build_id, frames, hosts, name, objcopy,
                               place_copy, profile_of, sample_addresses)
 from harness.converting import symbolize
+from harness.recording import need_recorder
 
 RECORDING = TESTDATA / "workload/arm64/fp.perf.data"
 APP = RECORDING.parent / "bin/workload-fp"
@@ -50,6 +51,13 @@ def test_an_archive_is_read_without_unpacking():
 def test_another_kind_of_archive_does_not_become_a_directory():
     assert ".tar.gz" in pack(RECORDING, APP.parent, output="files.tar.zst", status=2)
     assert not Path("files.tar.zst").exists()
+
+
+@pytest.mark.parametrize("store", ["files.tar.gz", "files.tgz", "files.zip"])
+def test_the_recorder_makes_no_directory_with_an_archive_s_name(store):
+    need_recorder()
+    assert "needs a directory" in perfport("record", "--pack", store, "true", status=2).stderr
+    assert not Path(store).exists()
 
 
 def test_a_stripped_file_is_upgraded_and_serves_pprof():

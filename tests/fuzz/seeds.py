@@ -1,15 +1,18 @@
 """Writes each fuzzer's first inputs, from the project's own test data. Usage: seeds.py FOLDER"""
 
+import contextlib
 import gzip
 import itertools
 import re
 import struct
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import TESTDATA, perfport, run
 from harness.converting import WORKLOAD, small_process
+from harness.packages import KINDS
 from harness.perfdata import KERNEL, KERNEL_PID, USUAL, Event, Field, Recording, padded
 from harness.simpleperf import FIELDS, JIT_METHOD, Simpleperf
 from harness.waits import OFF_CPU, SUMMED, wait
@@ -131,6 +134,18 @@ def jitdumps() -> Iterator[bytes]:
                struct.pack(order + "IIQII5Q", 1, 64, 7, 1, 1, CODE, CODE, CODE + 64, 4, 0))
 
 
+def archives() -> Iterator[bytes]:
+    start = (WORKLOAD / "arm64/bin/libcodec-fp.so").read_bytes()[:700]
+    for kind in ("xz.deb", "zstd.rpm", "alpine.apk", "app.zip", "app.7z", "app.cab", "bin.cpio",
+                 "initrd-lz4", "initrd-joined", "uInitrd", "tar-lzip", "tar-lzma", "tar-compress"):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            Path("root/lib").mkdir(parents=True)
+            Path("root/lib/library").write_bytes(start)
+            KINDS[kind]("packed")
+            contents = Path("packed").read_bytes()
+        yield contents
+
+
 def texts(text: str) -> Iterator[bytes]:
     yield from (text.encode(), text.replace("\n", "\r\n").encode("utf-16"))
 
@@ -140,7 +155,7 @@ def main(folder: Path) -> None:
     seeds = {
         "recording": recordings(), "profile": profiles(), "go_tables": go_programs(folder),
         "unwind": (path.read_bytes() for path in WORKLOAD.glob("*/bin/*")),
-        "dwarf": dwarf_programs(folder),
+        "dwarf": dwarf_programs(folder), "archive": archives(),
         "jitdump": jitdumps(), "perf_map": texts(f"{CODE:x} 40 JS:*hot a.js:1\n0x10 0x20 b\n"),
         "kallsyms": texts(f"{TEXT:x} T _text\n{TEXT + 64:x} W idle\n{TEXT + 512:x} D data\n"
                           f"{TEXT + 4096:x} t open\t[snd]\n")}
