@@ -34,11 +34,7 @@ HARDENING := -fstack-protector-strong -fPIE $(if $(findstring _FORTIFY_SOURCE,$(
 	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
 HARDENING += $(shell $(CC) -Werror -fstack-clash-protection -fsyntax-only -xc /dev/null 2>/dev/null && \
 	echo -fstack-clash-protection)
-ifeq ($(shell uname -s),Darwin)
-LINKING := -Wl,-dead_strip
-else
 LINKING := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--as-needed
-endif
 # Libraries may have a 32-bit time_t, so no time_t, timespec or struct stat is passed to one.
 OWN_CPPFLAGS = -iquote . -isystem $(GENERATED) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DWITH_RECORD=$(RECORD) $(PACKAGE_CFLAGS)
@@ -86,7 +82,7 @@ $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: lib/profile/%.proto | $(AFTER_DEPS)
 .SECONDARY: $(GENERATED_SOURCES) $(GENERATED_HEADERS)
 
 # `make deps demo` and `make deps install` have no need of the compilers and browser that tests use.
-BUILDING_GOALS := all demo man install deb
+BUILDING_GOALS := all demo man install deb image
 ONLY_BUILDS := $(and $(filter $(BUILDING_GOALS),$(MAKECMDGOALS)),$(if $(filter-out deps $(BUILDING_GOALS),$(MAKECMDGOALS)),,yes))
 LAST_SECTION := $(if $(filter 1,$(RECORD)),To test,To build the recorder)
 

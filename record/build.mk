@@ -13,10 +13,11 @@ RELEASES ?= bookworm trixie
 
 # The development packages behind PACKAGES and LIBRARIES, and what those need in a static link.
 STATIC_PACKAGES := libdw-dev libelf-dev libarchive-dev libdeflate-dev libprotobuf-c-dev libzstd-dev \
-	liblzma-dev zlib1g-dev libjansson-dev libxxhash-dev libiberty-dev libbpf-dev libbz2-dev
+	liblzma-dev zlib1g-dev libjansson-dev libxxhash-dev libiberty-dev libbpf-dev libbz2-dev liblz4-dev nettle-dev
 # Only their headers are used.
 STATIC_PACKAGES += libcurl4-openssl-dev libdebuginfod-dev
-STATIC_LIBRARIES := -lbz2
+STATIC_LIBRARIES := -lbz2 -llz4 -lnettle
+STATIC_SIZE_LIMIT := 5000000
 # For cmd/cli/allocator.c.
 GUARDED_ALLOCATORS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
@@ -30,7 +31,7 @@ STATIC_BUILD = $(BUILD)/static-$(ARCH)
 STATIC_ROOT = $(STATIC_BUILD)/packages/root
 STATIC_INCLUDES = -isystem $(STATIC_ROOT)/usr/include -isystem $(STATIC_ROOT)/usr/include/$(TRIPLET)
 
-.PHONY: static static-packages test-vm test-containers
+.PHONY: static static-packages image test-vm test-containers
 
 # `make deps` has installed this machine's own.
 static-packages: | $(filter deps,$(MAKECMDGOALS))
@@ -43,7 +44,16 @@ static: static-packages ## build one static program for ARCH=x86_64, arm64 or ar
 		CPPFLAGS='-DSTATIC_PROGRAM=1 $(STATIC_INCLUDES)' \
 		LDFLAGS='-static -no-pie -s $(GUARDED_ALLOCATORS) -L$(STATIC_ROOT)/usr/lib/$(TRIPLET)' \
 		PACKAGE_LIBS='-Wl,--start-group $(PACKAGE_LIBS) $(STATIC_LIBRARIES) -Wl,--end-group'
+	@test $$(wc -c <$(STATIC_BUILD)/perfport) -lt $(STATIC_SIZE_LIMIT) || \
+		{ echo "$(STATIC_BUILD)/perfport is not under $(STATIC_SIZE_LIMIT) bytes" >&2; false; }
 	@echo "built $(STATIC_BUILD)/perfport"
+
+image: | $(filter deps,$(MAKECMDGOALS)) ## make a container image for x86-64 and arm64, to run on a Mac
+	$(MAKE) static ARCH=x86_64
+	$(MAKE) static ARCH=arm64
+	.packaging/build-image $(VERSION) $(RELEASE_DATE) $(BUILD)/perfport-image.tar \
+		amd64=$(BUILD)/static-x86_64/perfport arm64=$(BUILD)/static-arm64/perfport
+	@echo "built $(BUILD)/perfport-image.tar"
 
 GUEST_TESTS = PERFPORT=$(abspath $(PROGRAM)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest \
 	-c tests/e2e/pytest.ini -o pythonpath=$(CURDIR)/tests/e2e --confcutdir tests/vm --tb=short \
@@ -56,5 +66,5 @@ test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"; ar
 
 test-containers: all ## record in and around Docker and Podman in QEMU, on RELEASES="bookworm trixie"
 	.ci/install-packages qemu-system-x86 mmdebstrap e2fsprogs busybox-static
-	$(MAKE) static ARCH=x86_64
+	$(MAKE) image
 	PERFPORT_RELEASES='$(RELEASES)' $(GUEST_TESTS) tests/vm/containers.py

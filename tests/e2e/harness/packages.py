@@ -104,7 +104,7 @@ KINDS = {
     "piped.zip": shell("cd root; zip -qr - . | cat >$0", "zip"),
     "zip64.zip": shell("cd root; zip -qr -fz $0 .", "zip"),
     "app.jar": shell("jar -cf $0 -C root .", "jar"),
-    "launcher.jar": shell("(cd root; zip -qr ../plain.zip .); echo '#!/bin/sh' | cat - plain.zip >$0",
+    "launcher.jar": shell("(cd root; zip -qr ../a.zip .); echo '#!/bin/sh' | cat - a.zip >$0",
                           "zip"),
     "app.whl": shell("cd root; python3 -m zipfile -c $0 *", "python3"),
     "app.7z": shell("cd root; 7zr a $0 .", "7zr"),
