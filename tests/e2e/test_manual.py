@@ -2,7 +2,8 @@
 The README and the manual agree with the program.
 
 A block marked `sh` must run. A block marked `console` holds commands, each after "$ ", and what
-they print. A page's `console` blocks run in order, in one copy of testdata/workload.
+they print. A page's `console` blocks run in order, in one copy of testdata/workload. A block
+marked `bash` needs a container engine, so `make test-containers` runs it.
 """
 
 import os

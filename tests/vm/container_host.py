@@ -80,6 +80,7 @@ def _make_laptop_folder(host: ContainerHost) -> None:
     shutil.copy(TESTDATA / "workload/arm64/fp.perf.data", folder / "perf.data")
     run("tar", "-C", TESTDATA / "workload/arm64", "-cJf", folder / "release.tar.xz", "bin")
     [line] = re.findall(r"^docker (run .*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert line in (ROOT / "man/perfport-support.7.md").read_text()
     (host.results / "readme-line").write_text(f'"$1" {line}\n')
 
 
