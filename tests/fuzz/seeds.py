@@ -141,8 +141,8 @@ def archives() -> Iterator[bytes]:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             Path("root/lib").mkdir(parents=True)
             Path("root/lib/library").write_bytes(start)
-            KINDS[kind]("packed")
-            contents = Path("packed").read_bytes()
+            KINDS[kind](kind)
+            contents = Path(kind).read_bytes()
         yield contents
 
 
