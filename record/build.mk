@@ -67,4 +67,4 @@ test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"; ar
 test-containers: all ## record in and around Docker and Podman in QEMU, on RELEASES="bookworm trixie"
 	.ci/install-packages qemu-system-x86 mmdebstrap e2fsprogs busybox-static
 	$(MAKE) image
-	PERFPORT_RELEASES='$(RELEASES)' $(GUEST_TESTS) tests/vm/containers.py
+	PERFPORT_RELEASES='$(RELEASES)' $(GUEST_TESTS) tests/vm/containers.py tests/vm/container_images.py

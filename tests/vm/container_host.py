@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guest import BUILD, HERE
-from harness import PROGRAMS, ROOT, TESTDATA, run
+from harness import PROGRAMS, ROOT, run
 
 PACKAGES = ("linux-image-amd64", "systemd-sysv", "udev", "dbus", "apparmor", "docker.io", "podman",
             "crun")
@@ -26,6 +26,7 @@ ExecStart=sh /share/container_scenarios
 @dataclass(frozen=True)
 class ContainerHost:
     release: str
+    share: str = "results"
 
     @property
     def folder(self) -> Path:
@@ -33,7 +34,7 @@ class ContainerHost:
 
     @property
     def results(self) -> Path:
-        return self.folder / "results"
+        return self.folder / self.share
 
     @property
     def binary_path(self) -> str:
@@ -73,27 +74,23 @@ def _make_image(host: ContainerHost) -> None:
     run("tar", "-C", image, "-cf", host.results / "image.tar", ".")
 
 
-def _make_laptop_folder(host: ContainerHost) -> None:
-    """An arm64 recording with its binaries in an archive, and the README's line to run there."""
-    folder = host.results / "laptop"
-    folder.mkdir()
-    shutil.copy(TESTDATA / "workload/arm64/fp.perf.data", folder / "perf.data")
-    run("tar", "-C", TESTDATA / "workload/arm64", "-cJf", folder / "release.tar.xz", "bin")
-    [line] = re.findall(r"^docker (run .*)", (ROOT / "README.md").read_text(), re.MULTILINE)
-    assert line in (ROOT / "man/perfport-support.7.md").read_text()
-    (host.results / "readme-line").write_text(f'"$1" {line}\n')
+def clear_share(host: ContainerHost) -> None:
+    shutil.rmtree(host.results, ignore_errors=True)
+    host.results.mkdir(parents=True)
 
 
 def boot(host: ContainerHost) -> None:
-    shutil.rmtree(host.results, ignore_errors=True)
-    host.results.mkdir(parents=True)
+    clear_share(host)
+    _make_image(host)
+    shutil.copy(BUILD / "static-x86_64/perfport", host.results)
+    play(host, "container_scenarios")
+
+
+def play(host: ContainerHost, script: str) -> None:
     if not (host.folder / "disk").exists():
         _make_disk(host)
-    _make_image(host)
-    for file in (HERE / "scenario", HERE / "container_scenarios", BUILD / "static-x86_64/perfport",
-                 BUILD / "perfport-image.tar"):
-        shutil.copy(file, host.results)
-    _make_laptop_folder(host)
+    shutil.copy(HERE / "scenario", host.results)
+    shutil.copy(HERE / script, host.results / "container_scenarios")
     console = run("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", 2, "-m", 2048,
                   "-nic", "none", "-nographic", "-no-reboot",
                   "-kernel", host.folder / "kernel", "-initrd", host.folder / "initrd",

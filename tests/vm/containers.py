@@ -2,13 +2,10 @@
 
 import functools
 import os
-import re
 
 import pytest
 
 from container_host import ContainerHost, boot
-from harness import pprof
-from harness.converting import symbolize
 from harness.recording import is_in_kernel
 from results import READING, SCENE, Scenario, assert_whole
 
@@ -64,32 +61,3 @@ def test_without_capabilities_it_falls_back(scenario):
     unconfined = scenario("docker-unconfined")
     assert "using plain perf events" in unconfined.messages
     assert unconfined.text("status") == "0\n" and not unconfined.profile().count(is_in_kernel)
-
-
-def assert_symbolized_a_folder(scenario, name):
-    loading, running = scenario(f"{name}-load"), scenario(f"{name}-laptop")
-    assert loading.text("status") == "0\n", loading.messages
-    assert running.text("status") == "0\n" and "warning" not in running.messages.lower()
-    profile = pprof.read(running.guest.results / f"{name}-laptop.pb.gz")
-    assert profile.leaves()["parse_frame"] == 276
-
-
-@each_engine
-def test_the_readmes_line_runs_our_image(scenario, engine):
-    assert_symbolized_a_folder(scenario, engine)
-
-
-def test_docker_loads_our_image_into_either_store(scenario):
-    assert scenario("docker-arm64").text("out") == "arm64\n"
-    store = scenario("containerd-store")
-    if store.guest.release != "bookworm":
-        assert "containerd" in store.text("out")
-        assert_symbolized_a_folder(scenario, "containerd")
-
-
-@pytest.mark.parametrize("saved", ["docker-saved.tar", "podman-saved.tar", "podman-saved-oci"])
-def test_a_saved_image_is_a_binary_path(scenario, saved):
-    results = scenario("docker-pid").guest.results
-    messages = symbolize(results / "docker-pid.data", "--binary-path", results / saved,
-                         "--explain").messages
-    assert re.search(rf"{saved}/\S+/bin/scenes: the build ID matches", messages), messages
