@@ -1,5 +1,6 @@
 #include "converter/report/frame_choice.h"
 
+#include "lib/base/text.h"
 #include "lib/space/code_kind.h"
 
 enum mapping_role {
@@ -22,6 +23,22 @@ static void find_interpreters(const struct profile *profile, uint8_t *roles)
             if (*role_of(profile, roles, sample->stack[i - 1]) == ROLE_SCRIPT &&
                 *role_of(profile, roles, sample->stack[i]) == ROLE_FILE)
                 *role_of(profile, roles, sample->stack[i]) = ROLE_INTERPRETER;
+}
+
+/* A stack that stops short, as most do on 32-bit Arm, does not show which binary runs the script.
+ */
+static void find_namesakes(const struct profile *profile, const char *script_mapping,
+                           uint8_t *roles)
+{
+    AUTO_FREE char *runtime = xstrndup(script_mapping + 1, strlen(script_mapping) - strlen("[]"));
+    for (mapping_id id = 1; id <= profile->mappings.count; id++) {
+        const char *name =
+            path_base_name(profile_text(profile, profile_mapping(profile, id)->file));
+        name += text_starts_with(name, "lib") ? strlen("lib") : 0;
+        if (roles[id] == ROLE_FILE && text_starts_with(name, runtime) &&
+            strchr("0123456789.-", name[strlen(runtime)]))
+            roles[id] = ROLE_INTERPRETER;
+    }
 }
 
 static void drop_frames(const struct profile *profile, uint8_t *roles, enum mapping_role role,
@@ -52,6 +69,14 @@ void frame_choice_apply(enum frame_choice choice, struct profile *profile)
     if (!has_scripts || choice == FRAMES_ALL)
         return;
     find_interpreters(profile, roles);
+    SCOPED(text_list_deinit) text_list runtimes = {0};
+    for (mapping_id id = 1; id <= profile->mappings.count; id++) {
+        const char *name = profile_text(profile, profile_mapping(profile, id)->file);
+        if (roles[id] == ROLE_SCRIPT && !text_list_contains(&runtimes, name))
+            vec_push(&runtimes, xstrdup(name));
+    }
+    vec_each (runtime, &runtimes)
+        find_namesakes(profile, *runtime, roles);
     vec_each (sample, &profile->samples)
         drop_frames(profile, roles, choice == FRAMES_SCRIPT ? ROLE_INTERPRETER : ROLE_SCRIPT,
                     sample);

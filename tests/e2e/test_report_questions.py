@@ -181,6 +181,14 @@ def test_rows_by_another_key(key, rows):
     assert all(name in report(path, "--by", key) for name in rows)
 
 
+def test_an_interpreter_is_folded_away_though_its_stacks_stop_short():
+    script, python, library = (pprof.Mapping(file=name) for name in (
+        "[python]", "/usr/bin/python3.11", "/lib/libpythonic.so"))
+    path = write_cpu("p", [sample(["[truncated]", frame("hot", script), frame("call", library),
+                                   frame("add", python)], 1)])
+    assert folded(path, "--frames", "script") == {"[truncated];hot;call": 1}
+
+
 def minute_with_a_spike():
     """A tenth of a CPU at offset 0x1100, and from 31 s to 33 s a whole one at 0x1200."""
     recording = small_process()

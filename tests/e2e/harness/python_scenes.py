@@ -44,7 +44,7 @@ def names_and_lines(python, is_qualified):
 def threads(python):
     profile = play(python, "threads", 0.2)
     for name in ("first", "second"):
-        assert share(profile, lambda s: script_names(s)[:3] == ["hot", name, "run"]) > 0.35
+        assert profile.count(lambda s: script_names(s)[:3] == ["hot", name, "run"]) > 0.7 * 200
 
 
 def forks(python):
