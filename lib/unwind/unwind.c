@@ -252,10 +252,38 @@ static bool step_out_of_vdso(struct stack_walk *walk, struct unwind_frame *calle
     return step_by_frame_pointer(walk, STOP_BINARY_MISSING, caller, end);
 }
 
+/* Generated code keeps no register for its caller but the frame pointer. */
+static bool step_by_runtime(struct stack_walk *walk, struct unwind_frame *caller,
+                            enum stop_cause *end)
+{
+    struct frame_state *frame = &walk->frame;
+    const struct arch *arch = frame->arch;
+    struct unwind_caller found;
+    frame->unreadable_address = UINT64_MAX;
+    if (!walk->sample->step_generated(walk->sample->stepper_context, frame, walk->position,
+                                      walk->current->is_interrupted, &found)) {
+        *end = end_for_failed_load(frame);
+        return *end != STOP_COPY_TOO_SMALL &&
+               step_by_frame_pointer(walk, STOP_NO_UNWIND_DATA, caller, end);
+    }
+    *caller = (struct unwind_frame){found.pc};
+    *end = STOP_CORRUPT;
+    if (found.sp < walk->current->sp || !locate_caller(walk, caller, &walk->place))
+        return false;
+    frame->registers.known = 0;
+    set_register(&frame->registers, arch->pc, caller->address);
+    set_register(&frame->registers, arch->sp, found.sp);
+    set_register(&frame->registers, arch->fp, found.fp);
+    walk->sp_is_guess = walk->came_from_vdso = false;
+    return true;
+}
+
 static bool step_without_rules(struct stack_walk *walk, struct unwind_frame *caller,
                                enum stop_cause *end)
 {
     const struct unwind_module *module = walk->place.module;
+    if (!module && walk->sample->step_generated)
+        return step_by_runtime(walk, caller, end);
     if (!module)
         return step_by_frame_pointer(walk, STOP_NO_UNWIND_DATA, caller, end);
     if (module_state(module) == MODULE_MISSING_VDSO)
@@ -328,6 +356,7 @@ void unwind_stack(const struct unwind_sample *sample, struct unwind_result *resu
             result->end = STOP_TOO_DEEP;
             break;
         }
+        walk.position = result->count;
         walk.current = &result->frames[result->count++];
         *walk.current = next;
         walk.current->sp = walk.frame.registers.values[arch->sp];

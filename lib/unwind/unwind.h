@@ -72,6 +72,19 @@ struct goroutine_copy {
     bool starts_at_sp;
 };
 
+struct frame_state;
+
+struct unwind_caller {
+    uint64_t pc, sp, fp;
+};
+
+/*
+ * A runtime's own way out of a frame of generated code, which is at `position` in the result. If it
+ * returns false, the frame pointer is tried.
+ */
+typedef bool unwind_stepper(void *context, struct frame_state *frame, size_t position,
+                            bool is_interrupted, struct unwind_caller *caller);
+
 struct unwind_sample {
     const struct arch *arch;
     /* As in a perf sample: a 64-bit value for each bit of the mask, in perf's numbering. */
@@ -85,6 +98,8 @@ struct unwind_sample {
     struct cursor frame_chain;
     /* Where the registers lack arm64's VG: 64-bit words in a vector, or 0. It is only a guess. */
     uint64_t usual_vector_size;
+    unwind_stepper *step_generated; /* May be NULL. */
+    void *stepper_context;
 };
 
 struct unwind_frame {

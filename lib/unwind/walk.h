@@ -8,6 +8,7 @@ struct stack_walk {
     const struct unwind_sample *sample;
     struct frame_state frame;
     struct unwind_frame *current;
+    size_t position;           /* Of `current`. */
     struct unwind_place place; /* Of the current address, without its Thumb bit. */
     /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
     bool sp_is_guess;
