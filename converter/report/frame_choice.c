@@ -1,6 +1,7 @@
 #include "converter/report/frame_choice.h"
 
 #include "lib/base/text.h"
+#include "lib/profile/stand_ins.h"
 #include "lib/space/code_kind.h"
 
 enum mapping_role {
@@ -56,6 +57,20 @@ static void drop_frames(const struct profile *profile, uint8_t *roles, enum mapp
     sample->depth = depth;
 }
 
+static void drop_generated_frames(struct profile *profile)
+{
+    SCOPED(stand_ins_deinit) struct stand_ins stand_ins = stand_ins_of(profile);
+    vec_each (sample, &profile->samples) {
+        if (!stand_ins_are_in(&stand_ins, sample))
+            continue;
+        uint32_t depth = 0;
+        for (uint32_t i = 0; i < sample->depth; i++)
+            if (!stand_ins_cover(&stand_ins, sample->stack[i]))
+                sample->stack[depth++] = sample->stack[i];
+        sample->depth = depth;
+    }
+}
+
 void frame_choice_apply(enum frame_choice choice, struct profile *profile)
 {
     AUTO_FREE uint8_t *roles = xcalloc(profile->mappings.count + 1, 1);
@@ -80,5 +95,7 @@ void frame_choice_apply(enum frame_choice choice, struct profile *profile)
     vec_each (sample, &profile->samples)
         drop_frames(profile, roles, choice == FRAMES_SCRIPT ? ROLE_INTERPRETER : ROLE_SCRIPT,
                     sample);
+    if (choice == FRAMES_SCRIPT)
+        drop_generated_frames(profile);
     profile_forget_indexes(profile);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/stand_ins.h"
 
 struct grouping {
     const struct profile *profile;
@@ -60,14 +61,17 @@ static void weigh_locations(const struct profile *profile, double *weights, doub
                             bool *is_sampled)
 {
     const size_t type = profile_default_type(profile);
+    SCOPED(stand_ins_deinit) struct stand_ins stand_ins = stand_ins_of(profile);
     vec_each (sample, &profile->samples) {
         const double weight =
             profile->sample_types.count ? fabs((double)profile_values(profile, sample)[type]) : 1;
+        const bool has_stand_ins = stand_ins_are_in(&stand_ins, sample);
         for (uint32_t i = 0; i < sample->depth; i++) {
-            weights[sample->stack[i]] += weight;
+            if (!has_stand_ins || !stand_ins_cover(&stand_ins, sample->stack[i]))
+                weights[sample->stack[i]] += weight;
             is_sampled[sample->stack[i]] = true;
         }
-        if (sample->depth)
+        if (sample->depth && !(has_stand_ins && stand_ins_cover(&stand_ins, sample->stack[0])))
             leaf_weights[sample->stack[0]] += weight;
     }
 }

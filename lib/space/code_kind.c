@@ -25,7 +25,8 @@ static bool is_shared_segment(const char *path)
 
 enum code_kind code_kind_of(const char *path)
 {
-    static const char *const scripts[] = {"[python]", "[ruby]", "[php]", "[perl]", "[node]", NULL};
+    static const char *const scripts[] = {"[python]", "[ruby]", "[php]", "[perl]",
+                                          "[node]",   "[java]", NULL};
     static const char *const guest[] = {"[guest.", "[guest]", "[hypervisor]", NULL};
     static const char *const generated_by_kernel[] = {"[bpf]", "[kernel]", NULL};
     static const char *const lent[] = {"[vdso",     "[vsyscall]", "[vectors]",
