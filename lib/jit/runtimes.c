@@ -10,9 +10,11 @@ static const struct {
 } runtimes[] = {
     {{"java", "libjvm"},
      {"the JVM",
-      "run 'jcmd PID Compiler.perfmap' while it is recorded, or start it with "
+      "if no Java frames show, use 'perfport record' with its defaults, or run 'jcmd PID "
+      "Compiler.perfmap' while it is recorded, or start it with "
       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-      "start it with -XX:+PreserveFramePointer"}},
+      "if no Java frames show, use 'perfport record' with its defaults, or start it with "
+      "-XX:+PreserveFramePointer"}},
     {{"node", "nodejs", "libnode"}, {"Node.js", "start it with --perf-basic-prof"}},
     {{"deno"}, {"Deno", "start it with --v8-flags=--perf-basic-prof"}},
     {{"dotnet", "libcoreclr"}, {".NET", "start it with DOTNET_PerfMapEnabled=1"}},

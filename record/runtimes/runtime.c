@@ -11,7 +11,7 @@ const struct runtime *runtime_at(size_t position)
 {
     static const struct runtime *const runtimes[] = {
         &runtime_go,   &runtime_node, &runtime_dotnet, &runtime_python,
-        &runtime_ruby, &runtime_php,  &runtime_perl};
+        &runtime_ruby, &runtime_php,  &runtime_perl,   &runtime_java};
     return position < COUNT_OF(runtimes) ? runtimes[position] : NULL;
 }
 

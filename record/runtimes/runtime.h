@@ -51,7 +51,7 @@ struct runtime {
 };
 
 extern const struct runtime runtime_python, runtime_ruby, runtime_php, runtime_perl;
-extern const struct runtime runtime_node, runtime_dotnet, runtime_go;
+extern const struct runtime runtime_node, runtime_dotnet, runtime_go, runtime_java;
 
 /* A set of runtimes has the bit for each one's position. NULL past the last. */
 const struct runtime *runtime_at(size_t position);

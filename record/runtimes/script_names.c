@@ -72,6 +72,25 @@ static const struct script_code *code_of(struct script_names *names, struct scri
     return TAKE(code);
 }
 
+static void forget_if_full(struct script_names *names)
+{
+    if (names->bytes > MOST_BYTES) {
+        const struct script_names fresh = {names->out,
+                                           .numbers_before = names->numbers_before +
+                                                             (uint32_t)pool_count(&names->noted)};
+        script_names_deinit(names);
+        *names = fresh;
+    }
+}
+
+uint64_t script_names_line(struct script_names *names, const struct runtime *runtime,
+                           const struct script_code *code, uint32_t line, uint64_t time)
+{
+    forget_if_full(names);
+    return SCRIPT_ADDRESS_BASE + note(names, runtime, code->name, code->file,
+                                      (uint64_t)code->first_line << 32 | line, time);
+}
+
 uint64_t script_names_address(struct script_names *names, struct script_owner owner,
                               const struct script_frame *frame, uint64_t time)
 {
@@ -80,13 +99,7 @@ uint64_t script_names_address(struct script_names *names, struct script_owner ow
     uintptr_t number = (uintptr_t)map_get(&names->addresses, key);
     if (number)
         return SCRIPT_ADDRESS_BASE + number;
-    if (names->bytes > MOST_BYTES) {
-        const struct script_names fresh = {names->out,
-                                           .numbers_before = names->numbers_before +
-                                                             (uint32_t)pool_count(&names->noted)};
-        script_names_deinit(names);
-        *names = fresh;
-    }
+    forget_if_full(names);
     const struct script_code *code = code_of(names, owner, frame, code_key);
     if (!code)
         return 0;

@@ -29,4 +29,7 @@ uint64_t script_names_address(struct script_names *names, struct script_owner ow
 /* The same, for a frame that stands for those that were too deep to copy. */
 uint64_t script_names_rest(struct script_names *names, const struct runtime *runtime,
                            uint64_t time);
+/* Notes a line of code that the caller has read and vouches for, if it is new. */
+uint64_t script_names_line(struct script_names *names, const struct runtime *runtime,
+                           const struct script_code *code, uint32_t line, uint64_t time);
 void script_names_deinit(struct script_names *names);

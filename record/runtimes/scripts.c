@@ -20,6 +20,9 @@ void scripts_deinit(struct script_reader *scripts)
         free(entry->value);
     map_each (entry, &scripts->waiting)
         free(entry->value);
+    map_each (entry, &scripts->jvms)
+        hotspot_destroy(entry->value);
+    map_deinit(&scripts->jvms);
     map_deinit(&scripts->processes);
     map_deinit(&scripts->waiting);
     script_names_deinit(&scripts->names);
@@ -55,7 +58,11 @@ void scripts_add(struct script_reader *scripts, uint32_t pid, const struct inter
     process.interpreter.loop.end += bias;
     process.interpreter.loop_caller.start += bias;
     process.interpreter.loop_caller.end += bias;
-    start(scripts, pid, process);
+    if (interpreter->runtime == &runtime_java && !*interpreter->refusal)
+        hotspot_destroy(
+            map_put(&scripts->jvms, pid, hotspot_create(&process.interpreter, pid, path)));
+    else
+        start(scripts, pid, process);
     if (*interpreter->refusal && !scripts->account.refusal)
         scripts->account.refusal =
             xasprintf("%s shows only native frames, as %s", path, interpreter->refusal);
@@ -72,6 +79,7 @@ void scripts_fork(struct script_reader *scripts, uint32_t parent_pid, uint32_t p
 
 void scripts_remove(struct script_reader *scripts, uint32_t pid)
 {
+    hotspot_destroy(map_remove(&scripts->jvms, pid));
     AUTO_FREE struct scripted_process *process = map_remove(&scripts->processes, pid);
     if (process && process->is_walked)
         bpf_sampler_set_script_process(scripts->sampler, pid, NULL);
@@ -174,8 +182,11 @@ const placed_script_list *scripts_frames(struct script_reader *scripts, struct s
                                          uint64_t note_time, const struct unwind_result *stack)
 {
     struct scripted_process *process = map_get(&scripts->processes, origin.pid);
+    struct hotspot *jvm = map_get(&scripts->jvms, origin.pid);
     scripts->placed.count = 0;
-    if (!process || *process->interpreter.refusal)
+    if (jvm)
+        hotspot_frames(jvm, &scripts->names, note_time, &scripts->placed, &scripts->account);
+    if (jvm || !process || *process->interpreter.refusal)
         return &scripts->placed;
     const enum script_loss loss = process->is_walked
                                       ? find_frames(scripts, process, origin, note_time, stack)

@@ -4,6 +4,7 @@
 #include "lib/space/space.h"
 #include "record/events/bpf_sampler.h"
 #include "record/record.h"
+#include "record/runtimes/hotspot.h"
 #include "record/runtimes/script_names.h"
 #include "record/runtimes/script_places.h"
 
@@ -15,6 +16,7 @@ struct script_reader {
 
     struct map processes; /* By PID. */
     struct map waiting;   /* By CPU: the frames that came before their sample. */
+    struct map jvms;      /* By PID. BPF has no part in their frames. */
     uint64_t serial;
     placed_script_list placed;
     struct script_account account;

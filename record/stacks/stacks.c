@@ -146,12 +146,13 @@ static bool has_found_more_tables(const struct live_unwinder *stacks)
     return binary && binary_set_seek_unwind_data(stacks->tracker->binaries, binary);
 }
 
-static void unwind(struct live_unwinder *stacks, const struct live_sample *sample)
+static void unwind(struct live_unwinder *stacks, const struct live_sample *sample,
+                   struct sample_id origin)
 {
     const uint64_t mask = stacks->platform->register_mask;
     const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->fields.registers;
     const struct call_chain chain = sample->fields.user_chain;
-    const struct unwind_sample state = {
+    struct unwind_sample state = {
         .arch = stacks->archs[sample->fields.abi == REGISTER_ABI_32],
         .register_mask = mask,
         .registers = cursor_over(sample->fields.registers, size, HOST_IS_BIG_ENDIAN),
@@ -163,8 +164,11 @@ static void unwind(struct live_unwinder *stacks, const struct live_sample *sampl
             cursor_over(chain.addresses, chain.count * sizeof *chain.addresses, HOST_IS_BIG_ENDIAN),
         .usual_vector_size = stacks->platform->vector_size,
     };
+    struct hotspot *jvm = map_get(&stacks->tracker->scripts->jvms, origin.pid);
     do {
         stacks->located = NULL;
+        if (jvm && stacks->mode != UNWIND_MODE_LATER)
+            hotspot_assist(jvm, origin.time, &state);
         unwind_stack(&state, stacks->result);
     } while (has_found_more_tables(stacks));
     for (size_t i = 0; i < stacks->result->count; i++)
@@ -246,7 +250,7 @@ static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread
 static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct thread *thread,
                                             struct live_sample *sample, struct sample_id origin)
 {
-    unwind(stacks, sample);
+    unwind(stacks, sample, origin);
     const placed_script_list *scripts =
         scripts_frames(stacks->tracker->scripts, origin, stacks->tracker->time, stacks->result);
     const struct stack_reading reading = {
