@@ -7,6 +7,8 @@ from .converting import convert
 from .recording import record, share, started
 
 SOURCE = PROGRAMS / "Scenes.java"
+# Between safepoints, the JVM does not say which inlined method the code is from.
+KEEP_APART = "-XX:CompileCommand=dontinline,Scenes::hot"
 
 
 def line_of(mark):
@@ -41,8 +43,7 @@ def is_hot_and_whole(sample):
 
 
 def compiled(jdk):
-    # Without inlining, the JVM's description of every address is exact.
-    profile = play(jdk, "outer", "-XX:CompileCommand=dontinline,Scenes::hot")
+    profile = play(jdk, "outer", KEEP_APART)
     assert share(profile, is_hot_and_whole) > 0.7
     report = perfport("report", "perfport.data").stdout
     assert re.search(r"Scenes\.\w+|anon\+", report).group() == "Scenes.hot"
@@ -63,20 +64,21 @@ def interpreted_without_bpf(jdk):
 
 
 def threads(jdk):
-    profile = play(jdk, "threads")
+    profile = play(jdk, "threads", KEEP_APART)
     for name in "Scenes.first", "Scenes.second":
         assert share(profile, lambda s: java_names(s)[:1] + java_names(s)[3:4]
                      + java_names(s)[-1:] == ["Scenes.hot", name, "java.lang.Thread.run"]) > 0.25
 
 
 def deoptimized(jdk):
-    profile = play(jdk, "undo", "-Xbatch", "-XX:CompileCommand=dontinline,Scenes::surprise")
+    profile = play(jdk, "undo", "-Xbatch", KEEP_APART,
+                   "-XX:CompileCommand=dontinline,Scenes::surprise")
     assert share(profile, lambda s: java_names(s)[:1] == ["Scenes.hot"] and java_lines(s)[-2:-1]
                  == [("Scenes.drawing", line_of("UNDONE"))]) > 0.5
 
 
 def churn(jdk):
-    record("-F", 499, "--", *command(jdk, "churn", seconds=3))
+    record("-F", 499, "--", *command(jdk, "churn"))
     made = convert("perfport.data").tally(lambda s: tuple(
         name == f"Scenes${s.labels['thread']}.run" for name in java_names(s) if "$Made" in name
         and name.endswith(".run")))

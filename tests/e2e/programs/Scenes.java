@@ -1,15 +1,16 @@
 // Each scene is busy for a time: java Scenes SCENE SECONDS. Comments mark lines for the tests.
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 
 public class Scenes {
     public static volatile long sink;
-    static long end;
-
-    static boolean goesOn() { return System.nanoTime() < end; }
+    static long nanos;
+    static final ThreadMXBean clock = ManagementFactory.getThreadMXBean();
 
     public static long hot(long x) {
-        for (long i = 0; i < 20000; i++) x = x * 31 + (x >>> 7) + i; // HOT
+        for (long i = 0; i < 50000; i++) x = x * 31 + (x >>> 7) + i; // HOT
         return x;
     }
 
@@ -17,8 +18,10 @@ public class Scenes {
         return hot(x) + 1; // INNER
     }
 
+    // It counts CPU time, so that a busy machine does not make starting up the larger part.
     static void outer() {
-        while (goesOn())
+        long end = clock.getCurrentThreadCpuTime() + nanos;
+        while (clock.getCurrentThreadCpuTime() < end)
             sink = middle(sink); // OUTER
     }
 
@@ -28,7 +31,7 @@ public class Scenes {
     public static class Made0000 implements Runnable {
         public void run() {
             long x = sink;
-            for (long i = 0; i < 3000000; i++) x = x * 31 + (x >>> 7);
+            for (long i = 0; i < 2000000; i++) x = x * 31 + (x >>> 7);
             sink = x;
         }
     }
@@ -41,13 +44,13 @@ public class Scenes {
     static void churn() throws Exception {
         byte[] bytes = Files.readAllBytes(Paths.get("Scenes$Made0000.class"));
         String model = new String(bytes, "ISO-8859-1");
-        for (int i = 1000; goesOn(); i++) {
+        for (int i = 1000; i < 1400; i++) {
             bytes = model.replace("Made0000", "Made" + i).getBytes("ISO-8859-1");
             Class<?> made = new Loader().define(bytes);
             Thread thread = new Thread((Runnable) made.getConstructor().newInstance(), "Made" + i);
             thread.start();
             thread.join();
-            if (i % 50 == 0) System.gc();
+            if (i % 100 == 0) System.gc();
         }
     }
 
@@ -68,7 +71,7 @@ public class Scenes {
     }
 
     public static void main(String[] arguments) throws Exception {
-        end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
+        nanos = (long) (Double.parseDouble(arguments[1]) * 1e9);
         System.out.println("ready");
         if (arguments[0].equals("outer")) outer();
         if (arguments[0].equals("churn")) churn();
