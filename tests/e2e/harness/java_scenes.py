@@ -55,7 +55,8 @@ def inlined(jdk):
         files = [location.mapping and location.mapping.file for location in sample.stack]
         return is_hot_and_whole(sample) and files[:2] == ["[java]"] * 2
 
-    profile = play(jdk, "outer", "-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=500")
+    profile = play(jdk, "outer", "-Xbatch", "-XX:-TieredCompilation", "-XX:CompileThreshold=500",
+                   "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
     assert share(profile, shares_a_frame) > 0.5
 
 
