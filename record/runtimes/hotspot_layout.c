@@ -1,5 +1,7 @@
 #include "record/runtimes/hotspot_layout.h"
 
+#include <stdio.h>
+
 #define FIRST_VERSION 11
 #define LAST_VERSION 25
 #define FIRST_VERSION_WITHOUT_ZERO_BYTES 20
