@@ -63,6 +63,8 @@ const struct script_line *script_frames_from_v8(struct script_frames *frames, co
         return map_get(&frames->by_listed_name, key);
     AUTO_FREE char *text = xstrdup(untagged);
     const uint32_t line = cut_number(text) ? cut_number(text) : 0;
+    if (!line)
+        return NULL;
     char *space = find_file(text);
     const char *file =
         !space ? "" : space + 1 + (text_starts_with(space, " file://") ? strlen("file://") : 0);
