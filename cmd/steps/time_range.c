@@ -98,7 +98,10 @@ struct error *time_range_parse(const char *text, struct time_range *range)
                                                      : TIME_OF_DAY};
     if (!comma || !parse_bound(from, range, &range->from) ||
         !parse_bound(comma + 1, range, &range->to))
-        return error_new(ERROR_USAGE, "--time takes FROM,TO in seconds, such as 1.5,4, or as clock times, such as 14:03:05 or 2030-01-31T14:03:05Z, not '%s'", text);
+        return error_new(ERROR_USAGE,
+                         "--time takes FROM,TO in seconds, such as 1.5,4, or as clock times, such "
+                         "as 14:03:05 or 2030-01-31T14:03:05Z, not '%s'",
+                         text);
     /* A range of the clock may cross midnight. */
     if (range->from > range->to &&
         (range->form != TIME_OF_DAY ||
