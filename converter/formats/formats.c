@@ -9,7 +9,8 @@
 
 /* An input is in the first format that recognizes it. */
 static const struct format formats[] = {
-    {"top", ".txt", .is_table = true, .has_rows = true, top_write_table, diff_write_table},
+    {"top", ".txt", .is_table = true, .has_rows = true, .write_report = top_write_table,
+     .write_diff = diff_write_table},
     {"tree", ".tree", .is_table = true, .write_report = tree_write},
     {"timeline", ".timeline", .is_table = true, .write_report = timeline_write, .shows_time = true},
     {"perf-script", ".perf", .recognize = perf_script_recognize, .read = perf_script_read,

@@ -18,9 +18,6 @@ enum format_use {
 struct format {
     const char *name;
     const char *extension; /* With its dot. */
-    bool is_table;         /* For people at a terminal. It starts with the summary's facts. */
-    bool keeps_all_frames; /* By default, since programs read it. */
-    bool has_rows;         /* It takes --by, --peek and --list. */
     /* NULL where the format does not serve that command. */
     struct error *(*write_report)(const struct profile_view *view,
                                   const struct table_options *options, struct output *output);
@@ -28,8 +25,11 @@ struct format {
                                 const struct table_options *options, struct output *output);
     bool (*recognize)(const struct input_start *start);
     struct error *(*read)(struct foreign_input *input);
-    bool shows_time; /* Its report needs the samples' moments (moments.h). */
-    bool has_tasks;  /* Its reader applies the filters, and makes labels. */
+    bool is_table;         /* For people at a terminal. It starts with the summary's facts. */
+    bool keeps_all_frames; /* By default, since programs read it. */
+    bool has_rows;         /* It takes --by, --peek and --list. */
+    bool shows_time;       /* Its report needs the samples' moments (moments.h). */
+    bool has_tasks;        /* Its reader applies the filters, and makes labels. */
 };
 
 /* The formats for one use, of which the first is the default. NULL past the last. */

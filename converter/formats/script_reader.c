@@ -119,6 +119,25 @@ static struct error *read_header(struct text_reader *reader, char *line)
     return NULL;
 }
 
+/* A function's name may hold what looks like a time. */
+static bool is_timed_header(const char *line, bool follows_frame)
+{
+    const bool is_frame = follows_frame && line[0] == '\t' &&
+                          script_line_starts_with_address(line) && text_ends_with(line, ")");
+    return !is_frame && script_line_has_time(line);
+}
+
+/* Without times, any line can be a header. */
+static struct error *read_other_line(struct text_reader *reader, char *line)
+{
+    if (!reader->has_times)
+        return read_header(reader, line);
+    if (!text_starts_with(line + strspn(line, BLANKS), "PERF_RECORD_") &&
+        reader->state != IN_OTHER_RECORD)
+        foreign_skip_line(reader->input, reader->lines.number);
+    return NULL;
+}
+
 static struct error *read_line(struct text_reader *reader, char *line)
 {
     const char *text = line + strspn(line, BLANKS);
@@ -128,18 +147,14 @@ static struct error *read_line(struct text_reader *reader, char *line)
         reader->state = reader->has_times ? reader->state : BETWEEN_SAMPLES;
     } else if (foreign_is_comment(text)) {
         read_comment(reader, text);
-    } else if (!(line[0] == '\t' && script_line_starts_with_address(line) &&
-                 text_ends_with(line, ")") && follows_frame) &&
-               script_line_has_time(line)) {
+    } else if (is_timed_header(line, follows_frame)) {
         return read_header(reader, line);
     } else if (is_chain_frame(reader, line)) {
         return read_chain_frame(reader, line);
     } else if (follows_frame && script_parse_source(line, &source)) {
         script_samples_add_source(&reader->samples, &source);
-    } else if (!reader->has_times) {
-        return read_header(reader, line);
-    } else if (!text_starts_with(text, "PERF_RECORD_") && reader->state != IN_OTHER_RECORD) {
-        foreign_skip_line(reader->input, reader->lines.number);
+    } else {
+        return read_other_line(reader, line);
     }
     return NULL;
 }

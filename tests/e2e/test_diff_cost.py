@@ -88,6 +88,14 @@ def test_callee_is_blamed_unless_it_was_only_called_more(own, culprit):
     assert [row["name"] for row in cost(*write_pair(base, new), status=3)["blame"]] == [culprit]
 
 
+def test_a_speed_up_under_one_caller_is_not_called_a_slowdown_of_the_hot_function():
+    def stacks(count):
+        return {"main;compress": 5500, **{f"main;validate;check{i}": count for i in range(10)}}
+
+    result = perfport("diff", *write_pair(stacks(450), stacks(225)), "--fail-slower", 5, status=1)
+    assert "--absolute" in result.stderr and "slower" not in result.stdout
+
+
 def test_one_caller_slowing_is_simpler_than_four_functions_speeding_up():
     def build(factor):
         return {**{f"main;step{i}": 1500 for i in range(4)},
