@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "converter/report/paths.h"
+#include "converter/report/graph.h"
 #include "lib/base/text.h"
 
 /* The frames' names as they are written, each once, in order. */
@@ -59,33 +59,16 @@ static void vocabulary_build(struct vocabulary *vocabulary, const struct code_in
         vocabulary->word_of_frame[id] = ranks[of_function[code->frames.items[id].function]];
 }
 
-static void collect(const struct profile_view *view, const uint32_t *word_of_frame,
-                    struct path_set *stacks)
-{
-    AUTO_VEC code_frame_list frames = {0};
-    AUTO_VEC VEC(uint32_t) steps = {0};
-    vec_each (sample, &view->profile->samples) {
-        if (!view_weight(view, sample))
-            continue;
-        view_frames(view, sample, &frames);
-        vec_reserve(&steps, frames.count);
-        for (size_t i = 0; i < frames.count; i++)
-            steps.items[i] = word_of_frame[frames.items[frames.count - 1 - i]];
-        path_set_add(stacks, steps.items, frames.count, view_weight(view, sample));
-    }
-    path_set_sort(stacks);
-}
-
 struct error *folded_write(const struct profile_view *view, const struct table_options *options,
                            struct output *output)
 {
     (void)options;
     TRY(view_require_positive(view, "folded stacks"));
     SCOPED(vocabulary_deinit) struct vocabulary vocabulary = {0};
-    SCOPED(path_set_deinit) struct path_set stacks = {0};
     vocabulary_build(&vocabulary, view->code);
-    collect(view, vocabulary.word_of_frame, &stacks);
-    vec_each (stack, &stacks.paths) {
+    SCOPED(graph_deinit)
+    struct call_graph graph = graph_of_steps(view, vocabulary.word_of_frame, false);
+    vec_each (stack, &graph.stacks.paths) {
         for (uint32_t i = 0; i < stack->length; i++) {
             const struct pooled_string word = vocabulary.words.items[stack->steps[i]];
             if (i)

@@ -4,7 +4,8 @@
 
 #include "lib/base/map.h"
 
-struct call_graph graph_of(const struct profile_view *view, bool is_from_leaves)
+struct call_graph graph_of_steps(const struct profile_view *view, const uint32_t *step_of_frame,
+                                 bool is_from_leaves)
 {
     struct call_graph graph = {view};
     AUTO_VEC code_frame_list frames = {0};
@@ -15,12 +16,20 @@ struct call_graph graph_of(const struct profile_view *view, bool is_from_leaves)
         view_frames(view, sample, &frames);
         vec_reserve(&steps, frames.count);
         for (size_t i = 0; i < frames.count; i++)
-            steps.items[is_from_leaves ? i : frames.count - 1 - i] =
-                view->code->frames.items[frames.items[i]].function;
+            steps.items[is_from_leaves ? i : frames.count - 1 - i] = step_of_frame[frames.items[i]];
         path_set_add(&graph.stacks, steps.items, frames.count, view_weight(view, sample));
     }
     path_set_sort(&graph.stacks);
     return graph;
+}
+
+struct call_graph graph_of(const struct profile_view *view, bool is_from_leaves)
+{
+    const struct code_index *code = view->code;
+    AUTO_FREE uint32_t *functions = xcalloc(code->frames.count, sizeof *functions);
+    for (code_frame_id id = 0; id < code->frames.count; id++)
+        functions[id] = code->frames.items[id].function;
+    return graph_of_steps(view, functions, is_from_leaves);
 }
 
 void graph_deinit(struct call_graph *graph)

@@ -12,6 +12,9 @@ struct call_graph {
 
 /* Its stacks start at their roots, or else at their leaves. */
 struct call_graph graph_of(const struct profile_view *view, bool is_from_leaves);
+/* The same, with each frame as the number that `step_of_frame` has for it, and not its function. */
+struct call_graph graph_of_steps(const struct profile_view *view, const uint32_t *step_of_frame,
+                                 bool is_from_leaves);
 void graph_deinit(struct call_graph *graph);
 
 /* The stacks that share their first `depth` functions, of which this is the last. */

@@ -2,6 +2,7 @@
 
 #include "converter/report/code.h"
 #include "lib/base/text.h"
+#include "lib/profile/filter.h"
 
 /* Sets of rules, with this bit for one that has been worked out. */
 #define IS_KNOWN (1U << STACK_RULE_COUNT)
@@ -11,7 +12,7 @@ struct frame_matcher {
     const struct stack_filter *filter;
     struct profile *profile;
     struct code_source source;
-    uint8_t *of_string;
+    uint8_t *of_string, *of_location;
     bool may_name_place;
 };
 
@@ -19,6 +20,7 @@ static void frame_matcher_deinit(struct frame_matcher *matcher)
 {
     code_source_deinit(&matcher->source);
     free(matcher->of_string);
+    free(matcher->of_location);
 }
 
 static unsigned rules_of_string(struct frame_matcher *matcher, string_id id)
@@ -76,20 +78,20 @@ static unsigned judge_location(struct frame_matcher *matcher, struct pprof_locat
     return kept ? rules & ~BIT(FILTER_HIDE) : rules;
 }
 
-static bool keeps(const struct stack_filter *filter, const uint8_t *rules_of_location,
-                  struct pprof_sample *sample)
+static bool keeps(void *context, struct pprof_sample *sample)
 {
+    const struct frame_matcher *matcher = context;
     unsigned rules = 0;
     uint32_t depth = 0;
     for (uint32_t i = 0; i < sample->depth; i++) {
-        rules |= rules_of_location[sample->stack[i]];
-        if (!(rules_of_location[sample->stack[i]] & BIT(FILTER_HIDE)))
+        rules |= matcher->of_location[sample->stack[i]];
+        if (!(matcher->of_location[sample->stack[i]] & BIT(FILTER_HIDE)))
             sample->stack[depth++] = sample->stack[i];
     }
     const bool is_emptied = sample->depth && !depth;
     sample->depth = depth;
     return !is_emptied && !(rules & BIT(FILTER_IGNORE)) &&
-           (rules & BIT(FILTER_FOCUS) || !filter->patterns[FILTER_FOCUS].text);
+           (rules & BIT(FILTER_FOCUS) || !matcher->filter->patterns[FILTER_FOCUS].text);
 }
 
 void stack_filter_apply(struct stack_filter *filter, struct profile *profile)
@@ -102,25 +104,14 @@ void stack_filter_apply(struct stack_filter *filter, struct profile *profile)
         matcher.may_name_place |= text && (strstr(text, "[unknown]") || strstr(text, "+0x"));
         pattern_settle(&filter->patterns[rule], profile);
     }
-    AUTO_FREE uint8_t *rules = xcalloc(profile->locations.count + 1, 1);
+    matcher.of_location = xcalloc(profile->locations.count + 1, 1);
     unsigned matched = 0;
     for (location_id id = 1; id <= profile->locations.count; id++)
-        rules[id] = (uint8_t)judge_location(&matcher, profile_location(profile, id), &matched);
+        matcher.of_location[id] =
+            (uint8_t)judge_location(&matcher, profile_location(profile, id), &matched);
     for (unsigned rule = 0; rule < STACK_RULE_COUNT; rule++)
         filter->has_matched[rule] |= (matched & BIT(rule)) != 0;
-
-    const size_t width = profile->sample_types.count;
-    size_t kept = 0;
-    vec_each (sample, &profile->samples) {
-        if (!keeps(filter, rules, sample))
-            continue;
-        memmove(profile->values.items + kept * width, profile_values(profile, sample),
-                width * sizeof(int64_t));
-        profile->samples.items[kept++] = *sample;
-    }
-    profile->samples.count = kept;
-    profile->values.count = kept * width;
-    profile_forget_indexes(profile);
+    profile_keep_samples_if(profile, keeps, &matcher);
 }
 
 void stack_filter_deinit(struct stack_filter *filter)
