@@ -154,11 +154,11 @@ void output_printf(struct output *output, const char *format, ...)
 
 static int copy_contents(int from, int to)
 {
-    uint8_t block[BUFFER_BYTES];
-    size_t got = sizeof block;
+    AUTO_FREE uint8_t *block = xcalloc(BUFFER_BYTES, 1);
+    size_t got = BUFFER_BYTES;
     int code = 0;
-    for (uint64_t offset = 0; !code && got == sizeof block; offset += got) {
-        code = file_read_at(from, offset, block, sizeof block, &got);
+    for (uint64_t offset = 0; !code && got == BUFFER_BYTES; offset += got) {
+        code = file_read_at(from, offset, block, BUFFER_BYTES, &got);
         code = code ? code : file_write(to, block, got);
     }
     return code;
