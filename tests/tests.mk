@@ -68,7 +68,8 @@ test-elfutils: $(ELFUTILS_BUILD)/perfport $(ELFUTILS_BUILD)/unit-tests ## symbol
 	$(HARNESS_PYTHON) -m pytest -n $(CORES) -k '$(or $(K),$(ELFUTILS_TESTS))' tests/e2e
 
 # Debian unstable's perf needs that release's libraries, and so its loader. Only this task and
-# .ci/run fetch it, so that `make deps test` relies on stable's packages alone.
+# .ci/run fetch it, so that `make deps test` relies on stable's packages alone. perf puts its own
+# folder on PATH for its scripts, which must find the wrapper instead.
 CURRENT_PERF := $(BUILD)/current-perf
 CURRENT_PERF_ROOT = $(abspath $(CURRENT_PERF))/root
 CURRENT_PERF_LIBRARIES = $(CURRENT_PERF_ROOT)/usr/lib/$(shell $(CC) -print-multiarch)
@@ -77,7 +78,7 @@ CURRENT_PERF_TESTS := current_perf or real_perf or perf_reads or node_shows
 $(CURRENT_PERF)/bin/perf: | $(AFTER_DEPS)
 	DEBIAN_RELEASE=unstable .ci/fetch-packages $$(dpkg --print-architecture) $(CURRENT_PERF) linux-perf++
 	@mkdir -p $(@D)
-	printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$$@"\n' \
+	printf '#!/bin/sh\nexec "%s" --argv0 perf --library-path "%s" "%s" "$$@"\n' \
 		$(CURRENT_PERF_LIBRARIES)/ld-linux* $(CURRENT_PERF_LIBRARIES) $(CURRENT_PERF_ROOT)/usr/bin/perf >$@
 	chmod +x $@
 
