@@ -18,6 +18,10 @@ $(BUILD)/%-fuzzer: $(BUILD)/objects/tests/fuzz/%_fuzzer.o $(BUILD)/objects/tests
 
 $(BUILD)/dwarf-fuzzer: LIBRARIES += -Wl,--wrap=finder_find_split,--wrap=finder_find_supplement
 
+# libarchive reserves what a header claims before it finds the input too short. It touches none of
+# that memory, and reports a refusal as an error, so there the allocator refuses as a small machine's would.
+run-fuzzer-archive: export ASAN_OPTIONS := allocator_may_return_null=1:max_allocation_size_mb=512
+
 run-fuzzer-%: $(BUILD)/%-fuzzer
 	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1024 \
 		-artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* 2>$(BUILD)/$*.log || \
