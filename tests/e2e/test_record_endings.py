@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import struct
 import stat
 from pathlib import Path
 
@@ -129,7 +130,10 @@ def test_a_killed_recorder_leaves_a_file_with_its_names(flags):
         running.wait()
     profile = convert("perfport.data")
     assert "unfinished" in profile.messages
-    assert profile.total() == len(perf_script("perfport.data"))
+    # A kill can fall between the records and the header that counts them, where perf stops.
+    contents = Path("perfport.data").read_bytes()
+    Path("counted.data").write_bytes(contents[:sum(struct.unpack_from("=QQ", contents, 40))])
+    assert profile.total() >= convert("counted.data").total() == len(perf_script("perfport.data"))
     assert {"first", "second", "vfs_read"} <= {name for s in profile.samples for name in s.names}
     assert all(m.build_id for m in profile.mappings if m.file.endswith(("/scenes", "_text")))
     if "-z" not in flags:

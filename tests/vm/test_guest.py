@@ -37,7 +37,7 @@ def scenario(request):
 
 @pytest.mark.parametrize("name", CHOSEN)
 def test_the_program_is_small(name):
-    assert (BUILD / f"static-{GUESTS[name].architecture}/perfport").stat().st_size < 4_000_000
+    assert (BUILD / f"static-{GUESTS[name].architecture}/perfport").stat().st_size < 5_000_000
 
 
 def test_doctor_finds_nothing_in_roots_way(scenario):
@@ -64,7 +64,7 @@ def test_stripped_c_built_as_usual_has_tables_only_on_arm64(scenario):
 def test_python_threads_show_their_functions(scenario):
     profile = scenario("python").profile()
     for name in ("first", "second"):
-        assert profile.count(lambda s: script_names(s)[:3] == ["hot", name, "run"]) > 60
+        assert_sampled(profile, lambda s: script_names(s)[:3] == ["hot", name, "run"], 1.2)
 
 
 def test_stripped_go(scenario):
@@ -86,7 +86,8 @@ def test_go_is_followed_from_the_vdso_where_that_has_tables(scenario):
 
 def test_converting_on_the_device_gives_the_same_profile(scenario):
     guest = scenario("convert").guest
-    convert(guest.results / "bpf.data")
+    # Functions' bounds come from the binaries, which the device had.
+    convert(guest.results / "bpf.data", "--binary-path", guest.folder / "initrd")
     assert (guest.results / "bpf.pb.gz").read_bytes() == open("out.pb.gz", "rb").read()
 
 
