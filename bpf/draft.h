@@ -11,13 +11,6 @@
 
 const volatile struct sampler_settings settings = {0};
 
-struct script_draft {
-    struct script_record record;
-    __u64 frame, call, limit, next_stack;
-    __u64 values[MARK_VALUES];
-    __u32 news;
-};
-
 struct draft {
     struct sampler_record record;
     /* The excess is for the verifier. */

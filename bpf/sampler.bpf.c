@@ -1,5 +1,5 @@
 /*
- * Runs at each tick of the sampling clock, and copies out what the recorder needs to unwind. A
+ * Runs for each sample, and copies out what the recorder needs to unwind. A
  * sample that it cannot describe goes back to the perf event, which writes it to its own ring.
  */
 #include <linux/bpf.h>
@@ -10,6 +10,7 @@
 #include "bpf/draft.h"
 #include "bpf/go_stacks.h"
 #include "bpf/script_walk.h"
+#include "bpf/wait_choice.h"
 
 /* The kernel keeps the helpers that read memory and stacks for programs under the GPL. */
 const char licence[] SEC("license") = "Dual BSD/GPL";
@@ -35,9 +36,10 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } samples SEC(".maps");
 
+/* By event. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, SAMPLER_EVENTS + 1);
     __type(key, __u32);
     __type(value, __u64);
 } losses SEC(".maps");
@@ -205,8 +207,7 @@ static __always_inline void submit(struct draft *draft)
     const __u64 wakeup = waiting >= settings.wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
     if (!bpf_ringbuf_output(&samples, draft, size, wakeup))
         return;
-    const __u32 only_key = 0;
-    __u64 *lost = bpf_map_lookup_elem(&losses, &only_key);
+    __u64 *lost = bpf_map_lookup_elem(&losses, &draft->record.event);
     if (lost)
         ++*lost;
 }
@@ -284,7 +285,56 @@ int perfport_begin(void *context)
     record->pid = draft->record.pid;
     record->tid = draft->record.tid;
     record->cpu = cpu;
+    record->event = draft->record.event;
     record->flags = SAMPLER_IS_SCRIPT;
     bpf_tail_call(context, &stages, begin_walk(&draft->script) ? STAGE_WALK : STAGE_SAMPLE);
     return LEFT_TO_PERF;
+}
+
+/* It follows the registers, and the verifier wants a constant offset. */
+static __always_inline __u64 read_period(const void *context)
+{
+    __u64 period = 0;
+#pragma unroll
+    for (__u32 offset = 0; offset <= SAMPLER_REGISTERS * sizeof(__u64); offset += sizeof(__u32))
+        if (offset == settings.layout.count * settings.layout.word_size)
+            period = *(const volatile __u64 *)((const __u8 *)context + offset);
+    return period;
+}
+
+static __always_inline int enter(void *context, __u32 event)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &cpu);
+    if (!draft)
+        return LEFT_TO_PERF;
+    draft->record.event = event;
+    draft->record.period = read_period(context);
+    bpf_tail_call(context, &stages, STAGE_FIRST);
+    return LEFT_TO_PERF;
+}
+
+/* Before Linux 5.15 a program cannot ask which event it runs for, so each event has its own. */
+#define EVENT_ENTRY(number)                                                                        \
+    SEC("perf_event") int perfport_event##number(void *context)                                    \
+    {                                                                                              \
+        return enter(context, number);                                                             \
+    }
+EVENT_ENTRY(0)
+EVENT_ENTRY(1)
+EVENT_ENTRY(2)
+EVENT_ENTRY(3)
+EVENT_ENTRY(4)
+EVENT_ENTRY(5)
+EVENT_ENTRY(6)
+EVENT_ENTRY(7)
+
+/* A wait's time is counted even without its stack, so it leaves half the ring to other samples. */
+SEC("perf_event")
+int perfport_wait(void *context)
+{
+    if (!wait_is_chosen() ||
+        bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) >= 2 * (__u64)settings.wakeup_bytes)
+        return SAMPLE_TAKEN;
+    return enter(context, settings.wait_event);
 }

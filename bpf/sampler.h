@@ -3,7 +3,7 @@
  *
  * sampler.bpf.c is the program. It builds each sample in a draft (draft.h), and go_stacks.h and
  * go_runtime.h find the stacks of a Go program for it. script_walk.h copies an interpreter's
- * frames.
+ * frames, and wait_choice.h decides which waits get a stack.
  */
 #pragma once
 
@@ -14,6 +14,8 @@
 #define SAMPLER_CHAIN_FRAMES 127
 #define SAMPLER_STACK_BYTES (128 * 1024)
 #define SAMPLER_KNOWN_THREADS 4096
+/* How many events can be sampled, beside that of waits. */
+#define SAMPLER_EVENTS 8
 
 /*
  * The kernel's `struct pt_regs`, as an array of words. It is a setting so that one program serves
@@ -36,11 +38,13 @@ struct sampler_settings {
     __u32 stack_bytes;  /* The most to copy; 0 walks frame pointers instead. */
     __u32 wakeup_bytes; /* The recorder sleeps until the ring holds this much. */
     __u32 reads_task_registers;
-    __u32 walks_scripts, joins_go_stacks, unused;
+    __u32 walks_scripts, joins_go_stacks;
+    __u32 wait_event; /* The number of the event of waits, which is never 0; or 0. */
 };
 
 /* The programs that another may go on to. */
 enum sampler_stage {
+    STAGE_FIRST, /* Where a sample begins, once its event is known. */
     STAGE_WALK,
     STAGE_SAMPLE,
     STAGE_COUNT,
@@ -63,7 +67,9 @@ struct sampler_record {
     __u64 time, address;
     __u32 pid, tid, cpu, flags;
     __u32 kernel_bytes, user_bytes;
-    __u32 chain_bytes, unused; /* With a copy: the user's chain, which follows the kernel's. */
+    __u32 chain_bytes; /* With a copy: the user's chain, which follows the kernel's. */
+    __u32 event;
+    __u64 period;
     __u64 goroutine_address, goroutine_bytes;
     __u64 registers[SAMPLER_REGISTERS]; /* The process's, in the layout's order. */
     __u64 kernel_chain[SAMPLER_CHAIN_FRAMES];

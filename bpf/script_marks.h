@@ -1,4 +1,4 @@
-/* What the walks of all interpreters share. */
+/* The code that the recorder has been told of. */
 #pragma once
 
 #include "bpf/draft.h"
@@ -22,19 +22,4 @@ static __always_inline void note_seen(struct script_draft *walk, struct seen_mar
     __u32 *slot = &seen->marks[mark >> 32 & (SCRIPT_SEEN_MARKS - 1)];
     walk->news |= *slot ^ (__u32)mark;
     *slot = (__u32)mark;
-}
-
-/* All ones if `value` is at least `least`, which are both small. The verifier has no branch to
- * follow. */
-static __always_inline __u64 mask_if_at_least(__u64 value, __u64 least)
-{
-    __u64 difference = least - 1 - value;
-    barrier_var(difference);
-    return (__u64)((__s64)difference >> 63);
-}
-
-/* All ones unless `value`, whose top bit is clear, is 0. */
-static __always_inline __u64 mask_if_set(__u64 value)
-{
-    return mask_if_at_least(value, 1);
 }

@@ -1,6 +1,8 @@
 /* Copies the frames of a process's interpreter. See scripts.h. */
 #pragma once
 
+#include "bpf/script_marks.h"
+#include "bpf/script_python.h"
 #include "bpf/script_stacks.h"
 
 struct {
@@ -32,38 +34,6 @@ static __always_inline __u64 find_thread(const struct script_process *process,
     return record->tid == record->pid && !others ? state : 0;
 }
 
-/* A field that is NO_FIELD reads as 0, since no read is made that far off. */
-static __always_inline __u64 optional_word(const struct script_layout *layout, __u64 base,
-                                           __u32 offset)
-{
-    const __u64 is_absent = mask_if_at_least(offset, NO_FIELD);
-    __u64 word = 0;
-    __u64 size = ~is_absent;
-    barrier_var(size);
-    bpf_probe_read_user(&word, size & sizeof word, (const void *)(base + offset));
-    return word & layout->word_mask;
-}
-
-static __always_inline void copy_frame(struct script_draft *walk,
-                                       const struct script_layout *layout, struct seen_marks *seen,
-                                       struct script_frame *copy)
-{
-    const __u64 frame = walk->frame;
-    const __u64 is_entry = mask_if_at_least(
-        optional_word(layout, frame, layout->frame_entry) & 0xff, layout->least_entry);
-    const __u64 is_shim = is_entry & mask_if_at_least(layout->entry_is_shim, 1);
-    copy->anchor = is_entry & ((is_shim & frame) | (~is_shim & walk->call) | 1);
-    walk->call = (walk->call & ~is_entry) |
-                 (optional_word(layout, walk->call, layout->call_previous) & is_entry);
-    walk->frame = script_word(0, layout, frame + layout->frame_previous);
-    copy->position = script_word(0, layout, frame + layout->frame_position) & layout->position_mask;
-    copy->code = script_word(0, layout, frame + layout->frame_code) & layout->code_mask & ~is_shim;
-    if (!copy->code)
-        return;
-    copy->mark = script_mark(0, layout, copy->code);
-    note_seen(walk, seen, copy->mark);
-}
-
 /* The kernel allows 32 tail calls, and the verifier goes through every turn of a loop. */
 #define FRAMES_PER_CALL 7
 _Static_assert(SCRIPT_FRAMES <= 30 * FRAMES_PER_CALL, "the last call is for the sample");
@@ -90,9 +60,7 @@ static __always_inline bool begin_walk(struct script_draft *walk)
         note_seen(walk, seen, record->tid);
         return true;
     }
-    walk->call = optional_word(layout, state, layout->thread_call);
-    walk->frame = optional_word(layout, state, layout->thread_frame) |
-                  optional_word(layout, walk->call, layout->call_frame);
+    start_python(walk, layout, state);
     return true;
 }
 
@@ -111,10 +79,13 @@ static __always_inline bool continue_walk(struct script_draft *walk)
             record->outcome = walk->frame ? SCRIPT_TOO_DEEP : record->outcome;
             return false;
         }
+        struct script_frame *copy = &record->frames[count];
+        copy->mark = 0;
         if (*(const volatile __u64 *)&process->kind == SCRIPT_PYTHON)
-            copy_frame(walk, &process->layout, seen, &record->frames[count]);
+            copy_python_frame(walk, &process->layout, copy);
         else
-            copy_stack_frame(walk, process, seen, &record->frames[count]);
+            copy_stack_frame(walk, process, copy);
+        note_seen(walk, seen, copy->mark);
         record->count++;
     }
     return true;

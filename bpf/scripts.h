@@ -3,7 +3,9 @@
  *
  * They are gone by the time the recorder reads a sample, so the program walks them (script_walk.h),
  * steered by the offsets that the recorder gives it for each process. The recorder reads the names
- * later, and believes them only if the code still has the mark that the program saw.
+ * later, and believes them only if the code still has the mark that the program saw. The steps of a
+ * walk (script_python.h, script_stacks.h) also compile for the recorder, for a thread that is
+ * blocked.
  */
 #pragma once
 
@@ -110,11 +112,19 @@ enum script_outcome {
 
 /* It comes before its sample, which may be in another ring. It starts as a sampler_record does. */
 struct script_record {
-    __u64 time, unused;
+    __u64 time, event;
     __u32 pid, tid, cpu, flags;
     __u32 outcome, count;
     __u64 stack_top, stack_size; /* With a size, the frames are those of this native stack. */
     struct script_frame frames[SCRIPT_FRAMES]; /* Innermost first. */
+};
+
+/* A walk in progress. */
+struct script_draft {
+    struct script_record record;
+    __u64 frame, call, limit, next_stack;
+    __u64 values[MARK_VALUES];
+    __u32 news;
 };
 
 /* Whoever includes this reads the target: a failed read gives zeros. */
@@ -187,4 +197,19 @@ SCRIPT_INLINE __u64 script_mark_by_steps(__u32 pid, const struct mark_step *step
         mark = script_mix(mark, words[0]);
     }
     return mark;
+}
+
+/* All ones if `value` is at least `least`, which are both small. The verifier has no branch to
+ * follow. */
+SCRIPT_INLINE __u64 mask_if_at_least(__u64 value, __u64 least)
+{
+    __u64 difference = least - 1 - value;
+    __asm__ volatile("" : "+r"(difference));
+    return (__u64)((__s64)difference >> 63);
+}
+
+/* All ones unless `value`, whose top bit is clear, is 0. */
+SCRIPT_INLINE __u64 mask_if_set(__u64 value)
+{
+    return mask_if_at_least(value, 1);
 }

@@ -25,6 +25,9 @@ static const struct flag flag_cgroup = {"cgroup", 0, "PATH", "record a cgroup, a
 static const struct flag flag_all = {"all", 'a', NULL, "record every process"};
 static const struct flag flag_frequency = {"frequency", 'F', "HZ",
                                            "samples a second (default 499, or 99 with -a)"};
+static const struct flag flag_off_cpu = {"off-cpu", 0, NULL, "also record where threads wait"};
+static const struct flag flag_sampled_event = {
+    "event", 'e', "EVENT,...", "sample these, such as page-faults or cycles, and not CPU time"};
 static const struct flag flag_duration = {"duration", 'd', "SECONDS", "stop after this long"};
 static const struct flag flag_compress = {"compress", 'z', NULL, "compress the recording"};
 /* The choices of these two are in the order of their enums. */
@@ -114,7 +117,13 @@ static struct error *record(struct invocation *invocation, struct record_options
 
 static struct error *run(struct invocation *invocation)
 {
+    SCOPED(text_list_deinit) text_list events = {0};
+    flag_split(invocation, &flag_sampled_event, ',', &events);
+    if (flag_given(invocation, &flag_sampled_event) && !events.count)
+        return error_new(ERROR_USAGE, "-e needs the name of an event");
     struct record_options options = {
+        .events = events,
+        .records_waits = flag_given(invocation, &flag_off_cpu),
         .path = flag_value(invocation, &flag_output, "perfport.data"),
         .compresses = flag_given(invocation, &flag_compress),
         .unwind = (enum unwind_mode)flag_choice(invocation, &flag_unwind, UNWIND_MODE_AUTO),
@@ -145,12 +154,15 @@ const struct command command_record = {
         "\n"
         "  perfport record -- ./server --port 8080\n"
         "  perfport record -p 1234 -d 30 -o server.data\n"
+        "  perfport record --off-cpu -p 1234 -d 10\n"
+        "  perfport record -e page-faults -- ./loader\n"
         "  perfport record --unwind later -- ./stripped-arm-program\n",
     .most_operands = SIZE_MAX,
     .takes_command_line = true,
-    .flag_lists = FLAG_LISTS(
-        FLAG_LIST(&flag_output, &flag_pid, &flag_children, &flag_cgroup, &flag_all, &flag_frequency,
-                  &flag_duration, &flag_compress, &flag_unwind, &flag_backend, &flag_runtimes,
-                  &flag_binary_path, &flag_pack, &flag_buffer_size, &flag_stack_size)),
+    .flag_lists =
+        FLAG_LISTS(FLAG_LIST(&flag_output, &flag_pid, &flag_children, &flag_cgroup, &flag_all,
+                             &flag_frequency, &flag_off_cpu, &flag_sampled_event, &flag_duration,
+                             &flag_compress, &flag_unwind, &flag_backend, &flag_runtimes,
+                             &flag_binary_path, &flag_pack, &flag_buffer_size, &flag_stack_size)),
     .run = run,
 };

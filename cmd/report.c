@@ -8,6 +8,7 @@
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
 #include "converter/report/frame_choice.h"
+#include "converter/report/wait_frames.h"
 
 static const struct flag flag_sort = {
     "sort", 0, "self|total",
@@ -16,7 +17,8 @@ static const struct flag flag_by = {"by", 0, ROW_KEY_CHOICES,
                                     "what a row of the table is (default: function)"};
 static const struct flag flag_frames = {
     "frames", 0, FRAME_CHOICES,
-    "which frames of an interpreter to show (default: script, but all for folded and json)"};
+    "which frames of an interpreter to show (default: script, but all for folded and json); "
+    "all also shows those under a wait"};
 static const struct flag flag_peek = {"peek", 0, "RE", "show these functions' callers and callees"};
 static const struct flag flag_list_source = {
     "list", 0, "RE", "show these functions' source, with each line's share"};
@@ -104,6 +106,9 @@ static struct error *run(struct invocation *invocation)
     pattern_settle(&question.peek, input.profile);
     pattern_settle(&question.list, input.profile);
     TRY(narrowing_apply(invocation, input.profile, &view));
+    if (flag_choice(invocation, &flag_frames,
+                    results.format->keeps_waits_whole ? FRAMES_ALL : FRAMES_SCRIPT) != FRAMES_ALL)
+        wait_frames_fold(input.profile);
     TRY(view_build(&view));
 
     console_end_progress(invocation->console);

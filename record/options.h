@@ -53,6 +53,8 @@ struct record_options {
     struct record_target target;
     const char *path; /* "-" is standard output. */
     bool compresses;
+    text_list events; /* As -e names them. None means the CPU clock. */
+    bool records_waits;
     uint32_t frequency;
     uint64_t duration; /* In nanoseconds; 0 for no limit. */
     enum unwind_mode unwind;

@@ -133,8 +133,7 @@ static struct error *start(struct run *run)
     TRY(writer_begin(&run->writer));
     TRY(writer_flush(&run->writer));
     run->start_time = platform_time(&run->platform);
-    if (!run->child.pid)
-        capture_start(&run->capture);
+    session_start(run->session, !run->child.pid);
     return publish_and_release(run);
 }
 
@@ -177,7 +176,7 @@ static bool sample_until_stopped(struct run *run)
 {
     struct record_session *session = run->session;
     for (;;) {
-        session_run_round(session);
+        const uint64_t longest_pause = session_run_round(session);
         look_around(run);
         if (pass_on_signal(run))
             return true;
@@ -193,7 +192,8 @@ static bool sample_until_stopped(struct run *run)
                               run->writer.size, 0);
         const uint64_t age = platform_time(&run->platform) - run->start_time;
         const uint64_t interval = MIN_OF(SHORTEST_ROUND + age, LONGEST_ROUND);
-        const uint64_t pause = tracker_watch_maps(&session->tracker);
+        const uint64_t map_pause = tracker_watch_maps(&session->tracker);
+        const uint64_t pause = MIN_OF(map_pause, longest_pause);
         capture_wait(&run->capture, run->signals.fd, MIN_OF(MIN_OF(left, interval), pause));
     }
 }
@@ -221,7 +221,6 @@ static void let_child_go_on(struct run *run)
 
 static void finish(struct run *run, bool was_signalled)
 {
-    session_save(run->session);
     if (run->session->write_failure && !was_signalled)
         let_child_go_on(run);
     if (run->is_out_of_time)
@@ -242,17 +241,25 @@ static void finish(struct run *run, bool was_signalled)
 static void account_for_time(const struct run *run, bool ran_to_end, struct record_result *result)
 {
     const struct perf_events *events = &run->capture.events;
+    const sampled_event_list *sampled = &run->capture.sampled;
+    size_t clock = 0;
+    while (clock < sampled->count && !sampled_event_is_clock(&sampled->items[clock]))
+        clock++;
+    if (clock == sampled->count)
+        return;
+    const struct sampled_event *event = &sampled->items[clock];
+    result->clock_period = sampled_event_weight(event, run->options->frequency);
+    result->clock_count = run->session->sample_counts[clock] + run->session->lost_counts[clock];
     /* The clocks of whole CPUs run on while those are idle. */
     if (run->options->target.kind > TARGET_PROCESSES)
         return;
-    const uint64_t watched = event_set_totals(&events->set).nanos;
-    /* A busy hypervisor skips ticks too, but a task that ends leaves at most a period on each CPU.
-     */
-    const uint64_t most_due = result->sample_count + result->lost_count +
-                              run->session->tracker.tasks.exit_count * run->platform.online_count;
-    if (events->samples_kernel && !result->throttle_count)
-        result->due_count =
-            MIN_OF(watched / (NANOS_PER_SECOND / run->options->frequency), most_due);
+    const uint64_t watched = result->cpu_nanos = event_set_read(&events->set, clock).count;
+    /* A busy hypervisor skips ticks too, but an ending task leaves at most a period on each CPU. */
+    const uint64_t most_due =
+        result->clock_count + run->session->tracker.tasks.exit_count * run->platform.online_count;
+    if (events->samples_kernel && !result->throttle_count && !event->excludes_kernel &&
+        !event->excludes_user)
+        result->due_count = MIN_OF(watched / result->clock_period, most_due);
     result->was_detached = ran_to_end && run->child.user_nanos > 2 * watched + UNWATCHED_SLACK;
 }
 
@@ -286,8 +293,8 @@ struct error *record_run(const struct record_options *options, struct record_res
     TRY(prepare(&run));
     TRY(start(&run));
     const bool was_signalled = sample_until_stopped(&run);
-    capture_stop(&run.capture);
-    result->duration = platform_time(&run.platform) - run.start_time;
+    session_stop(run.session);
+    result->duration = run.session->stop_time - run.start_time;
     child_watch_update(&run.processes.left_out);
     result->left_out_nanos = child_watch_nanos(&run.processes.left_out);
     result->has_unsampled_cpu = platform_has_unlisted_cpu(&run.platform);

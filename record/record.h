@@ -3,8 +3,9 @@
  *
  * record.c sets a run up and ends it, with the command (child.h), the target (target.h) and the
  * signals. In between, session.h runs rounds: events/ reads the kernel's buffers, tasks/ follows
- * processes and their binaries, stacks/ unwinds each sample, runtimes/ adds script frames, and
- * file/ writes the result. host/ knows what this machine allows.
+ * processes and their binaries, stacks/ unwinds each sample, runtimes/ adds script frames,
+ * waits/ counts the time off the CPU, and file/ writes the result. host/ knows what this machine
+ * allows.
  */
 #pragma once
 
@@ -30,12 +31,22 @@ struct script_account {
     char *refusal; /* A sentence about an interpreter that we do not know, or NULL. */
 };
 
+struct wait_account {
+    uint64_t nanos, nanos_without_stack;
+    uint64_t forbidden_count; /* Threads that we could not look at. */
+    uint64_t gap_count;       /* How often switches were dropped. */
+};
+
 struct record_result {
     enum backend backend;
     enum unwind_mode unwind;
     size_t stack_bytes; /* The most that a sample copied. */
     uint64_t duration, file_bytes;
-    uint64_t sample_count, lost_count;
+    uint64_t sample_count, lost_count; /* Waits are not among them. */
+    uint64_t stack_count;              /* Those that were read, for samples and for waits. */
+    uint64_t clock_period, cpu_nanos;  /* Both 0 without a clock, and the second for whole CPUs. */
+    uint64_t clock_count;              /* That clock's samples, lost or not. */
+    struct wait_account waits;
     uint64_t due_count; /* The samples that the target's CPU time is worth, or 0 if unknown. */
     bool was_detached;  /* The command used far more CPU time than the kernel let us watch. */
     bool has_contested_frames; /* Generated code is unnamed, as its addresses were reused. */

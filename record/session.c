@@ -10,13 +10,23 @@
 /* A sample has its time a moment before it is in a ring, so changes wait this long for it. */
 #define SAMPLE_LATENCY NANOS_PER_MILLI
 
-static struct perf_event_attr describe_event(const struct record_session *session)
+static struct perf_event_attr describe_event(const struct record_session *session,
+                                             const struct sampled_event *sampled)
 {
-    struct perf_event_attr event = perf_events_clock(&session->capture->events);
-    event.sample_type = EMITTED_SAMPLE_FIELDS;
+    const sampled_event_list *all = &session->capture->sampled;
+    struct perf_event_attr event = perf_events_attributes(&session->capture->events, sampled);
+    event.sample_type = EMITTED_SAMPLE_FIELDS | (all->count > 1 ? SAMPLE_IDENTIFIER : 0);
     event.read_format = 0;
     event.inherit = session->options->target.kind <= TARGET_PROCESSES;
-    event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.build_id = 1;
+    event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.build_id =
+        sampled == all->items;
+    /* perf refuses a tracepoint without the format of its fields, and we keep no fields. */
+    if (event.type == PERF_TYPE_TRACEPOINT)
+        event.type = PERF_TYPE_RAW;
+    if (sampled->is_wait) {
+        event.freq = 0;
+        event.sample_period = NANOS_PER_SECOND / session->options->frequency;
+    }
     if (session->options->unwind == UNWIND_MODE_LATER) {
         event.sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
         event.mmap_data = event.exclude_callchain_user = 1;
@@ -26,6 +36,42 @@ static struct perf_event_attr describe_event(const struct record_session *sessio
         event.sample_regs_user = event.sample_stack_user = 0;
     }
     return event;
+}
+
+static void describe_events(const struct record_session *session,
+                            struct recording_description *description)
+{
+    const sampled_event_list *all = &session->capture->sampled;
+    const bool needs_ids = all->count > 1 || !text_equals(all->items[0].name, DEFAULT_EVENT);
+    vec_each (event, all)
+        vec_push(&description->events,
+                 (struct described_event){describe_event(session, event), event->name,
+                                          needs_ids ? description->events.count + 1 : 0});
+}
+
+static uint64_t id_in_records(const struct record_session *session, size_t event)
+{
+    const struct recording_description *description = &session->writer->description;
+    return description->events.count > 1 ? description->events.items[event].id : 0;
+}
+
+static void write_sample(struct record_session *session, size_t event,
+                         const struct emitted_sample *sample)
+{
+    struct recording_description *description = &session->writer->description;
+    struct sample_form form = {id_in_records(session, event)};
+    if (session->options->unwind == UNWIND_MODE_LATER)
+        form.register_count = (size_t)__builtin_popcountll(session->platform->register_mask);
+    emit_sample(&session->writer->records, form, sample);
+    if (!description->last_sample_time)
+        description->first_sample_time = sample->origin.time;
+    description->last_sample_time = sample->origin.time;
+}
+
+static void write_wait(void *context, const struct emitted_sample *sample)
+{
+    struct record_session *session = context;
+    write_sample(session, session->capture->sampled.count - 1, sample);
 }
 
 static void note_facts(struct record_session *session)
@@ -81,13 +127,13 @@ struct record_session *session_create(const struct record_options *options, stru
     session->capture = capture;
     session->writer = writer;
     writer->description = (struct recording_description){
-        .event = describe_event(session),
         .platform = platform,
         .recorder_name = options->recorder_name,
         .start_time = platform_time(platform),
         .start_wall_time = clock_nanos(CLOCK_REALTIME),
         .is_compressed = options->compresses,
     };
+    describe_events(session, &writer->description);
     binary_set_init(&session->binaries, platform, options, &writer->description.binaries);
     tracker_init(&session->tracker, &writer->records, &session->binaries, capture,
                  capture->events.access->has_own_proc, options->unwind == UNWIND_MODE_LATER);
@@ -98,16 +144,34 @@ struct record_session *session_create(const struct record_options *options, stru
     tracker_advance(&session->tracker, writer->description.start_time);
     stacks_init(&session->stacks, options, platform, &session->tracker, &session->kernel_names,
                 capture->events.settings.stack_bytes);
+    session->waits = (struct wait_tracker){
+        &session->stacks, NANOS_PER_SECOND / options->frequency,
+        options->stack_bytes ? options->stack_bytes : SAMPLER_STACK_BYTES, write_wait, session};
+    session->tracker.waits = options->records_waits ? &session->waits : NULL;
     note_facts(session);
     if (capture->events.samples_kernel)
         read_kernel_names(session);
     return session;
 }
 
+void session_start(struct record_session *session, bool is_running)
+{
+    if (is_running)
+        capture_start(session->capture);
+    if (!session->tracker.waits)
+        return;
+    const uint64_t now = platform_time(session->platform);
+    emit_note(&session->writer->records,
+              (struct recorder_note){NOTE_FACT, .time = now, .text = NOTE_FACT_WAITS});
+    if (is_running)
+        waits_attach(&session->waits, now);
+}
+
 void session_destroy(struct record_session *session)
 {
     if (!session)
         return;
+    wait_tracker_deinit(&session->waits);
     stacks_deinit(&session->stacks);
     kernel_names_deinit(&session->kernel_names);
     tracker_deinit(&session->tracker);
@@ -124,27 +188,36 @@ static void flush(struct record_session *session)
     session->writer->records.count = 0;
 }
 
+static void take_counted_sample(struct record_session *session, const struct live_sample *sample)
+{
+    const uint64_t weight = sampled_event_weight(&session->capture->sampled.items[sample->event],
+                                                 session->options->frequency);
+    struct emitted_sample fields = stacks_read(&session->stacks, sample);
+    fields.period = weight ? weight : fields.period;
+    write_sample(session, sample->event, &fields);
+    session->sample_counts[sample->event]++;
+    session->last_origin = sample->fields.origin;
+}
+
 static void take_sample(void *context, const struct live_sample *sample)
 {
     struct record_session *session = context;
-    if (sample->script) {
-        scripts_hold(&session->scripts, sample->script);
+    if (sample->kind == LIVE_SCRIPT_FRAMES) {
+        script_sources_hold(&session->scripts.sources, sample->script);
         return;
     }
-    if (!sample->fields.origin.pid) {
-        session->outside_count += session->capture->events.access->pid_namespace_inode != 0;
+    const bool is_of_wait =
+        sample->kind != LIVE_SAMPLE || session->capture->sampled.items[sample->event].is_wait;
+    if (!sample->fields.origin.pid && sample->kind != LIVE_SWITCHES_LOST) {
+        session->outside_count +=
+            !is_of_wait && session->capture->events.access->pid_namespace_inode;
         return;
     }
     tracker_advance(&session->tracker, sample->fields.origin.time);
-    struct stack_reading reading;
-    if (stacks_write(&session->stacks, sample, &reading) && session->capture->sampler)
-        bpf_sampler_learn(session->capture->sampler, reading);
-
-    struct recording_description *description = &session->writer->description;
-    if (!session->sample_count++)
-        description->first_sample_time = session->tracker.time;
-    description->last_sample_time = session->tracker.time;
-    session->last_origin = sample->fields.origin;
+    if (!is_of_wait)
+        take_counted_sample(session, sample);
+    else if (session->tracker.waits)
+        waits_take(&session->waits, sample);
     if (session->writer->records.count >= FLUSH_BYTES)
         flush(session);
 }
@@ -161,17 +234,23 @@ static void take_all(struct record_session *session, uint64_t time)
 /* Whose samples they were is not known, so they count as the last sampled task's. */
 static void write_losses(struct record_session *session, bool is_final)
 {
-    const uint64_t total = capture_losses(session->capture, is_final);
-    if (total <= session->lost_count)
-        return;
-    session->last_origin.time = session->tracker.time;
-    emit_lost(&session->writer->records, session->last_origin, total - session->lost_count);
-    session->lost_count = total;
+    const sampled_event_list *events = &session->capture->sampled;
+    /* A wait whose stack is lost is counted all the same. */
+    for (size_t i = 0; i < events->count && !events->items[i].is_wait; i++) {
+        const uint64_t total = capture_losses(session->capture, i, is_final);
+        if (total <= session->lost_counts[i])
+            continue;
+        session->last_origin.time = session->tracker.time;
+        emit_lost(&session->writer->records, session->last_origin, id_in_records(session, i),
+                  total - session->lost_counts[i]);
+        session->lost_counts[i] = total;
+    }
 }
 
 static void save(struct record_session *session)
 {
     write_losses(session, false);
+    waits_save(&session->waits, session->tracker.time, false);
     tracker_tidy(&session->tracker);
     kernel_names_catch_up(&session->kernel_names, session->tracker.time);
     flush(session);
@@ -179,7 +258,7 @@ static void save(struct record_session *session)
         writer_sync(session->writer);
 }
 
-void session_run_round(struct record_session *session)
+uint64_t session_run_round(struct record_session *session)
 {
     const uint64_t now = platform_time(session->platform);
     take_all(session, now);
@@ -187,11 +266,25 @@ void session_run_round(struct record_session *session)
         session->next_save_time = now + SAVE_INTERVAL;
         save(session);
     }
+    return session->tracker.waits ? waits_look(&session->waits, now, false) : UINT64_MAX;
 }
 
-void session_save(struct record_session *session)
+void session_stop(struct record_session *session)
 {
-    take_all(session, platform_time(session->platform) + SAMPLE_LATENCY);
+    /* Once the switches stop, nothing could vouch for a stack that is read from /proc. */
+    if (session->tracker.waits) {
+        const uint64_t now = platform_time(session->platform);
+        take_all(session, now);
+        waits_look(&session->waits, now, true);
+        session->stop_time = platform_time(session->platform);
+        take_all(session, session->stop_time);
+        tracker_advance(&session->tracker, session->stop_time);
+        waits_save(&session->waits, session->stop_time, true);
+        session->tracker.waits = NULL;
+    }
+    capture_stop(session->capture);
+    session->stop_time = platform_time(session->platform);
+    take_all(session, session->stop_time + SAMPLE_LATENCY);
     write_losses(session, true);
     flush(session);
 }
@@ -210,8 +303,12 @@ void session_summarize(struct record_session *session, struct record_result *res
     result->unwind = session->options->unwind;
     result->stack_bytes = session->capture->stack_bytes;
     result->file_bytes = session->writer->size;
-    result->sample_count = session->sample_count;
-    result->lost_count = session->lost_count;
+    for (size_t i = 0; i < session->capture->sampled.count; i++) {
+        result->sample_count += session->sample_counts[i];
+        result->lost_count += session->lost_counts[i];
+    }
+    result->stack_count = session->stacks.stack_count;
+    result->waits = session->waits.account;
     result->outside_count = session->outside_count;
     result->hidden_count = session->tracker.hidden_count;
     result->has_contested_frames = session->tracker.has_contested_frames;

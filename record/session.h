@@ -7,6 +7,7 @@
 #include "record/runtimes/code_lists.h"
 #include "record/runtimes/scripts.h"
 #include "record/stacks/stacks.h"
+#include "record/waits/waits.h"
 
 struct record_session {
     const struct record_options *options;
@@ -18,11 +19,13 @@ struct record_session {
     struct tracker tracker;
     struct kernel_names kernel_names;
     struct live_unwinder stacks;
+    struct wait_tracker waits;
 
     struct error *write_failure; /* Nothing is written after one. */
     struct sample_id last_origin;
-    uint64_t sample_count, lost_count, outside_count;
-    uint64_t next_save_time, save_count;
+    uint64_t sample_counts[MOST_SAMPLED_EVENTS], lost_counts[MOST_SAMPLED_EVENTS];
+    uint64_t outside_count;
+    uint64_t next_save_time, save_count, stop_time;
 };
 
 /* Describes the recording to the writer, and notes its facts and the kernel's mappings. */
@@ -30,15 +33,21 @@ struct record_session *session_create(const struct record_options *options, stru
                                       struct recording_writer *writer,
                                       struct code_lists *code_lists);
 
+/* Starts the events if the target is running already. A command's exec starts them by itself. */
+void session_start(struct record_session *session, bool is_running);
+
 /* Waits for the binary hook. */
 void session_destroy(struct record_session *session);
 DEFINE_AUTO(struct record_session *, session_destroy)
 
-/* Handles all that the kernel has for us, and saves the file if that is due. */
-void session_run_round(struct record_session *session);
+/*
+ * Handles all that the kernel has for us, and saves the file if that is due. Returns the most
+ * nanoseconds that should pass before the next round.
+ */
+uint64_t session_run_round(struct record_session *session);
 
-/* After the events have stopped: the last round, saved. */
-void session_save(struct record_session *session);
+/* Stops the events, and saves the last round. */
+void session_stop(struct record_session *session);
 
 /* And then the names that came late, and the end of the file. */
 void session_finish(struct record_session *session);

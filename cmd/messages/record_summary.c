@@ -15,6 +15,9 @@
 /* /proc counts CPU time in ticks of 10 ms. */
 #define NOTABLE_CHILD_NANOS (30 * NANOS_PER_MILLI)
 #define NOTABLE_CHILD_FRACTION 10
+/* A target is mostly idle if it uses less of one CPU than this, for long enough to tell. */
+#define IDLE_PERCENT 33.0
+#define SHORTEST_IDLE_RUN (300 * NANOS_PER_MILLI)
 
 static double percent_of(uint64_t part, uint64_t whole)
 {
@@ -41,7 +44,7 @@ static void print_short_stacks(struct console *console, const struct record_resu
         const struct stop_total total = total_for(&result->stops, cause);
         if (!total.samples)
             continue;
-        const double share = percent_of(total.samples, result->sample_count);
+        const double share = percent_of(total.samples, result->stack_count);
         AUTO_FREE char *where = stop_describe_place(&total, context);
         AUTO_FREE char *message = xasprintf("%.1f%% of stacks stop short %s", share, where);
         const char *remedy = stop_remedy(&total, context);
@@ -58,7 +61,8 @@ static void print_short_stacks(struct console *console, const struct record_resu
 static void print_script_losses(struct console *console, const struct record_result *result)
 {
     static const char *const causes[] = {
-        [SCRIPT_NOT_WALKED] = "interpreter frames need BPF, and --unwind auto",
+        [SCRIPT_NOT_WALKED] =
+            "interpreter frames need BPF, --unwind auto, and an event that is no tracepoint",
         [SCRIPT_NOT_YET_KNOWN] = "their process or thread had only just started",
         [SCRIPT_CHANGING] = "the interpreter was changing its frames",
         [SCRIPT_OTHER_THREAD] = "their thread was not the one that the interpreter says is running",
@@ -70,7 +74,7 @@ static void print_script_losses(struct console *console, const struct record_res
     if (scripts->refusal)
         console_warn(console, "%s", scripts->refusal);
     for (enum script_loss loss = SCRIPT_NOT_WALKED; loss < SCRIPT_LOSS_COUNT; loss++) {
-        const double share = percent_of(scripts->samples[loss], result->sample_count);
+        const double share = percent_of(scripts->samples[loss], result->stack_count);
         if (scripts->samples[loss])
             (share < NOTABLE_PERCENT ? console_detail : console_warn)(
                 console, "%.1f%% of samples have no %s frames: %s", share, scripts->runtime,
@@ -103,8 +107,7 @@ static void print_losses(struct console *console, const struct record_result *re
 }
 
 /* Returns whether there was any to speak of. */
-static bool print_unsampled_time(struct console *console, const struct record_options *options,
-                                 const struct record_result *result)
+static bool print_unsampled_time(struct console *console, const struct record_result *result)
 {
     if (result->was_detached) {
         console_warn(console, "most of the command's CPU time is missing: the kernel stops "
@@ -114,14 +117,14 @@ static bool print_unsampled_time(struct console *console, const struct record_op
         return true;
     }
     const uint64_t due = result->due_count;
-    const uint64_t missing = due - MIN_OF(due, result->sample_count + result->lost_count);
+    const uint64_t missing = due - MIN_OF(due, result->clock_count);
     const double share = percent_of(missing, due);
     if (missing < NOTABLE_UNSAMPLED_COUNT || share < NOTABLE_UNSAMPLED_PERCENT)
         return false;
     console_warn(console,
                  "%.0f%% of the CPU time gave no samples, as happens when threads and processes "
                  "end within a few periods of %.3g ms",
-                 share, 1000.0 / options->frequency);
+                 share, (double)result->clock_period / (double)NANOS_PER_MILLI);
     console_follow_up(console,
                       "raise -F, or use --cgroup or -a, which sample CPUs and not threads");
     return true;
@@ -143,10 +146,9 @@ static void print_work_elsewhere(struct console *console, const struct record_ta
 }
 
 /* Returns whether they were. */
-static bool print_busy_children(struct console *console, const struct record_options *options,
-                                const struct record_result *result)
+static bool print_busy_children(struct console *console, const struct record_result *result)
 {
-    const uint64_t sampled_nanos = result->sample_count * (NANOS_PER_SECOND / options->frequency);
+    const uint64_t sampled_nanos = result->clock_count * result->clock_period;
     if (result->left_out_nanos <
         MAX_OF(NOTABLE_CHILD_NANOS, sampled_nanos / NOTABLE_CHILD_FRACTION))
         return false;
@@ -156,6 +158,52 @@ static bool print_busy_children(struct console *console, const struct record_opt
         (double)result->left_out_nanos / (double)NANOS_PER_SECOND);
     console_follow_up(console, "add --children");
     return true;
+}
+
+static double seconds_of(uint64_t nanos)
+{
+    return (double)nanos / (double)NANOS_PER_SECOND;
+}
+
+static void print_waits(struct console *console, const struct wait_account *waits)
+{
+    const double share = percent_of(waits->nanos_without_stack, waits->nanos);
+    if (waits->gap_count) {
+        console_warn(console, "some waits are missing: the recorder fell behind the switches");
+        console_follow_up(console, "record fewer threads, or give the recorder more CPU time");
+    }
+    if (share < NOTABLE_PERCENT)
+        return;
+    console_warn(console, "%.1f%% of the waiting has no stack: %s", share,
+                 waits->forbidden_count
+                     ? "reading a thread that is already blocked needs CAP_SYS_PTRACE"
+                     : "its threads switched too often for each wait to get one");
+    if (waits->forbidden_count)
+        console_follow_up(console, "run as root (in Docker, add --cap-add SYS_PTRACE)");
+}
+
+static void print_idleness(struct console *console, const struct record_options *options,
+                           const struct record_result *result)
+{
+    const double share = percent_of(result->cpu_nanos, result->duration);
+    if (!options->records_waits && options->target.kind <= TARGET_PROCESSES &&
+        result->clock_period && result->duration >= SHORTEST_IDLE_RUN && share < IDLE_PERCENT)
+        console_say(console,
+                    "the target was mostly idle, on a CPU for %.0f%% of the time; --off-cpu shows "
+                    "where it waits",
+                    share);
+}
+
+static void print_emptiness(struct console *console, const struct record_options *options)
+{
+    if (options->events.count) {
+        console_warn(console, "no samples: the target caused none of those events, or too few");
+        return;
+    }
+    console_warn(console, "no samples: the target %s",
+                 options->target.kind == TARGET_COMMAND ? "ran too briefly, or only waited"
+                                                        : "used no CPU time");
+    console_follow_up(console, "record while it is busy, for longer, or with a higher -F");
 }
 
 static void print_unseen(struct console *console, const struct record_options *options,
@@ -183,14 +231,12 @@ static void print_unseen(struct console *console, const struct record_options *o
     }
     if (result->has_unsampled_cpu)
         console_warn(console, "a CPU was plugged in during the recording, and was not sampled");
-    const bool has_busy_children = print_busy_children(console, options, result);
-    if (!print_unsampled_time(console, options, result) && !has_busy_children &&
-        !result->sample_count && !result->lost_count) {
-        console_warn(console, "no samples: the target %s",
-                     options->target.kind == TARGET_COMMAND ? "ran too briefly, or only waited"
-                                                            : "used no CPU time");
-        console_follow_up(console, "record while it is busy, for longer, or with a higher -F");
-    }
+    const bool has_busy_children = print_busy_children(console, result);
+    if (print_unsampled_time(console, result) || has_busy_children)
+        return;
+    if (!result->sample_count && !result->lost_count && !result->waits.nanos)
+        print_emptiness(console, options);
+    print_idleness(console, options, result);
 }
 
 void record_summary_print(struct console *console, const struct record_options *options,
@@ -200,12 +246,15 @@ void record_summary_print(struct console *console, const struct record_options *
     print_short_stacks(console, result);
     print_losses(console, result);
     print_script_losses(console, result);
+    print_waits(console, &result->waits);
     print_unseen(console, options, result);
     print_work_elsewhere(console, &options->target);
     AUTO_VEC byte_buffer remark = {0};
-    if (result->unwind == UNWIND_MODE_AUTO && count)
+    if (options->records_waits)
+        buffer_printf(&remark, ", %.2f s of waits", seconds_of(result->waits.nanos));
+    if (result->unwind == UNWIND_MODE_AUTO && result->stack_count)
         buffer_printf(&remark, ", %.1f%% whole stacks",
-                      percent_of(count - result->stops.samples, count));
+                      percent_of(result->stack_count - result->stops.samples, result->stack_count));
     else if (result->unwind == UNWIND_MODE_LATER)
         buffer_print(&remark, ", stacks to be unwound later");
     console_detail(console, "backend %s, unwinding %s, %u Hz", backend_name(result->backend),
@@ -213,5 +262,5 @@ void record_summary_print(struct console *console, const struct record_options *
     console_say(console, "wrote %s (%s): %" PRIu64 " sample%s in %.1f s%s",
                 text_equals(options->path, "-") ? "standard output" : options->path,
                 text_size(result->file_bytes).text, count, text_plural(count),
-                (double)result->duration / (double)NANOS_PER_SECOND, buffer_text(&remark));
+                seconds_of(result->duration), buffer_text(&remark));
 }

@@ -4,9 +4,10 @@
 #include "cmd/steps/search.h"
 #include "cmd/steps/time_range.h"
 
-const struct flag flag_labels = {"labels", 0, "KEY,...",
-                                 "label samples with these: pid, comm, thread, container, pmu (the "
-                                 "default), tid, cpu, time; or none"};
+const struct flag flag_labels = {
+    "labels", 0, "KEY,...",
+    "label samples with these: pid, comm, thread, container, pmu, state (the "
+    "default), tid, cpu, time; or none"};
 const struct flag flag_pid = {"pid", 0, "PID,...", "keep only these processes' samples"};
 const struct flag flag_comm = {"comm", 0, "NAME,...",
                                "keep only the processes or threads with these names"};
@@ -27,10 +28,11 @@ static struct error *add_label(const char *key, unsigned *labels)
             return NULL;
         }
     }
-    return error_new(ERROR_USAGE,
-                     "--labels takes pid, comm, thread, container, pmu, tid, cpu, time, default "
-                     "or none, not '%s'",
-                     key);
+    return error_new(
+        ERROR_USAGE,
+        "--labels takes pid, comm, thread, container, pmu, state, tid, cpu, time, default "
+        "or none, not '%s'",
+        key);
 }
 
 static struct error *read_labels(const struct invocation *invocation, unsigned *labels)

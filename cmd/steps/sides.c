@@ -6,6 +6,7 @@
 #include "cmd/steps/narrowing.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
+#include "converter/report/wait_frames.h"
 #include "lib/base/directory.h"
 #include "lib/base/file.h"
 
@@ -117,6 +118,7 @@ static struct error *load_run(struct diff_loader *loader, const char *path, stru
     TRY(check_rate(loader, &run->view));
     naming_fill_in(loader->invocation, loader->finder, run->input.profile, run->view.name);
     TRY(narrowing_apply(loader->invocation, run->input.profile, &run->view));
+    wait_frames_fold(run->input.profile);
     TRY(view_build(&run->view));
     TRY(view_require_positive(&run->view, "a comparison"));
     return check_names(&run->view, loader->required_percent);

@@ -25,11 +25,12 @@ struct format {
                                 const struct table_options *options, struct output *output);
     bool (*recognize)(const struct input_start *start);
     struct error *(*read)(struct foreign_input *input);
-    bool is_table;         /* For people at a terminal. It starts with the summary's facts. */
-    bool keeps_all_frames; /* By default, since programs read it. */
-    bool has_rows;         /* It takes --by, --peek and --list. */
-    bool shows_time;       /* Its report needs the samples' moments (moments.h). */
-    bool has_tasks;        /* Its reader applies the filters, and makes labels. */
+    bool is_table;          /* For people at a terminal. It starts with the summary's facts. */
+    bool keeps_all_frames;  /* By default, since programs read it. */
+    bool keeps_waits_whole; /* Likewise, with their frames in the kernel. */
+    bool has_rows;          /* It takes --by, --peek and --list. */
+    bool shows_time;        /* Its report needs the samples' moments (moments.h). */
+    bool has_tasks;         /* Its reader applies the filters, and makes labels. */
 };
 
 /* The formats for one use, of which the first is the default. NULL past the last. */

@@ -3,6 +3,7 @@
 #include "converter/pprof/locations.h"
 #include "converter/pprof/sample_types.h"
 #include "lib/base/limits.h"
+#include "lib/profile/moments.h"
 
 _Static_assert(LIMIT_EVENTS <= UINT16_MAX, "an event's index is kept in 16 bits");
 
@@ -29,13 +30,37 @@ void pprof_builder_destroy(struct pprof_builder *builder)
     free(builder);
 }
 
-static void take(void *context, const struct stream_sample *sample)
+static void add(struct pprof_builder *builder, const struct stream_sample *sample)
 {
-    struct pprof_builder *builder = context;
     const struct tally_entry entry = {(uint16_t)sample->event->index,
                                       labels_of(&builder->labeller, sample), sample->count,
                                       sample->weight};
     tally_add(&builder->tally, entry, sample->frames, sample->depth);
+}
+
+/* A long wait belongs to every moment that it spans. */
+static void add_in_pieces(struct pprof_builder *builder, const struct stream_sample *wait)
+{
+    struct stream_sample piece = *wait;
+    const uint64_t first = MIN_OF(wait->first_time, wait->time);
+    const uint64_t end = end_of_range(wait->time, wait->weight), grain = moment_grain(end - first);
+    for (uint64_t counted = 0; piece.time < end; piece.time += piece.weight) {
+        piece.weight = MIN_OF(grain - (piece.time - first) % grain, end - piece.time);
+        const double done = (double)(piece.time + piece.weight - wait->time) / (double)wait->weight;
+        piece.count = (done < 1 ? (uint64_t)(done * (double)wait->count) : wait->count) - counted;
+        counted += piece.count;
+        add(builder, &piece);
+    }
+}
+
+static void take(void *context, const struct stream_sample *sample)
+{
+    struct pprof_builder *builder = context;
+    if (sample->event->wait_form && builder->options.labels & LABEL_MOMENT && sample->task &&
+        !sample->is_sum && sample->weight)
+        add_in_pieces(builder, sample);
+    else
+        add(builder, sample);
 }
 
 static uint64_t memory(const void *context)

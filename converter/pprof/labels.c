@@ -1,9 +1,10 @@
 #include "converter/pprof/labels.h"
 
+#include "lib/profile/conventions.h"
 #include "lib/profile/moments.h"
 
 const char *const label_keys[] = {"pid", "comm", "thread", "container", "pmu",
-                                  "tid", "cpu",  "time",   NULL};
+                                  "tid", "cpu",  "time",   STATE_KEY,   NULL};
 
 #define RECENT_THREADS 16384
 
@@ -11,6 +12,7 @@ const char *const label_keys[] = {"pid", "comm", "thread", "container", "pmu",
 struct recent_labels {
     uint64_t thread_serial, names_version;
     const struct recorded_event *event;
+    enum wait_state state;
     uint64_t moment;
     label_set_id labels;
 };
@@ -60,12 +62,23 @@ static uint64_t moment_for(const struct labeller *labeller, const struct stream_
                : 0;
 }
 
+static const char *state_of(const struct stream_sample *sample)
+{
+    static const char *const names[] = {[WAIT_SLEEPING] = STATE_SLEEPING,
+                                        [WAIT_FOR_IO] = STATE_IO,
+                                        [WAIT_RUNNABLE] = STATE_RUNNABLE};
+    return sample->is_among_waits && !sample->event->wait_form ? STATE_RUNNING
+                                                               : names[sample->state];
+}
+
 static label_set_id make_labels(const struct labeller *labeller, const struct stream_sample *sample)
 {
     const struct sample_task *task = sample->task;
     const uint64_t unknown = sample->is_sum ? SAMPLE_CPU | SAMPLE_TIME : 0;
     const uint64_t fields = sample->event->sample_type & ~unknown;
     struct label_maker maker = {.profile = labeller->profile, .chosen = labeller->chosen};
+    if (sample->is_among_waits && maker.chosen & LABEL_TID_AMONG_WAITS)
+        maker.chosen |= LABEL_TID;
     if (fields & SAMPLE_TID) {
         add_number(&maker, LABEL_PID, (int32_t)task->pid);
         add_number(&maker, LABEL_TID, (int32_t)task->tid);
@@ -74,6 +87,7 @@ static label_set_id make_labels(const struct labeller *labeller, const struct st
     add_text(&maker, LABEL_THREAD, task->thread_name);
     add_text(&maker, LABEL_CONTAINER, task->container);
     add_text(&maker, LABEL_PMU, sample->pmu);
+    add_text(&maker, LABEL_STATE, state_of(sample));
     if (fields & SAMPLE_CPU)
         add_number(&maker, LABEL_CPU, (int32_t)sample->cpu);
     if (fields & SAMPLE_TIME)
@@ -104,9 +118,11 @@ label_set_id labels_of(struct labeller *labeller, const struct stream_sample *sa
     struct recent_labels *recent = &labeller->recent[task->thread_serial % RECENT_THREADS];
     const uint64_t moment = moment_for(labeller, sample);
     if (recent->thread_serial != task->thread_serial || recent->moment != moment ||
-        recent->names_version != task->names_version || recent->event != sample->event)
-        *recent = (struct recent_labels){task->thread_serial, task->names_version, sample->event,
-                                         moment, make_labels(labeller, sample)};
+        recent->names_version != task->names_version || recent->event != sample->event ||
+        recent->state != sample->state)
+        *recent = (struct recent_labels){
+            task->thread_serial,          task->names_version, sample->event, sample->state, moment,
+            make_labels(labeller, sample)};
     return recent->labels;
 }
 

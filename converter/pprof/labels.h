@@ -12,9 +12,13 @@ enum label_choice {
     LABEL_TID = 1 << 5,
     LABEL_CPU = 1 << 6,
     LABEL_TIME = 1 << 7,
-    LABEL_MOMENT = 1 << 30, /* No choice of the user's: see MOMENT_KEY. */
+    LABEL_STATE = 1 << 8,
+    LABEL_TID_AMONG_WAITS = 1 << 29, /* Only a thread's own time shows whether it was idle. */
+    LABEL_MOMENT = 1 << 30,          /* No choice of the user's: see MOMENT_KEY. */
 };
-#define LABELS_BY_DEFAULT (LABEL_PID | LABEL_COMM | LABEL_THREAD | LABEL_CONTAINER | LABEL_PMU)
+#define LABELS_BY_DEFAULT                                                                          \
+    (LABEL_PID | LABEL_COMM | LABEL_THREAD | LABEL_CONTAINER | LABEL_PMU | LABEL_STATE |           \
+     LABEL_TID_AMONG_WAITS)
 
 /* The keys, in the order of the bits above, and then NULL. */
 extern const char *const label_keys[];

@@ -24,7 +24,7 @@ struct sample_stream {
     struct open_waits waits;
     struct event_totals totals;
 
-    bool filters_tasks, filters_times;
+    bool filters_tasks, filters_times, has_waits;
     uint64_t first_time, last_time; /* Of all samples, kept or not; 0 without times. */
     struct time_range wanted_times; /* As timestamps, once the first is known. */
 };
@@ -47,9 +47,11 @@ static void note_time(uint64_t time, uint64_t *first, uint64_t *last)
 
 static bool is_in_time(struct sample_stream *stream, uint64_t time)
 {
-    if (!stream->first_time)
+    if (!stream->first_time) {
         stream->wanted_times = sample_filter_timestamps(&stream->options->filter, time,
                                                         facts_date_of(stream->code->facts, time));
+        stream->has_waits = events_have_waits(stream->totals.events);
+    }
     note_time(time, &stream->first_time, &stream->last_time);
     stream->code->resolver.last_time = stream->last_time;
     stream->code->resolver.duration = stream->last_time - stream->first_time;
@@ -78,7 +80,8 @@ static inline struct stream_sample describe(const struct sample_stream *stream,
                                   sample->period,
                                   stream->stacks.stack.items,
                                   stream->stacks.stack.count,
-                                  stream->first_time};
+                                  stream->first_time,
+                                  .is_among_waits = stream->has_waits};
 }
 
 static void emit(struct sample_stream *stream, struct sample_record *record,
@@ -117,6 +120,10 @@ static void emit_wait(void *context, const struct stream_sample *whole)
     struct stream_sample wait = *whole;
     if (stream->filters_times && !clip_wait(stream, &wait))
         return;
+    const uint64_t tick =
+        wait.event->wait_form == WAIT_RECORDED ? wait.event->period_or_frequency : 0;
+    if (tick)
+        wait.count = MAX_OF(wait.weight / tick + (wait.weight % tick > tick / 2), 1);
     if (!wait.is_sum) {
         note_time(wait.time, &account->first_time, &account->last_time);
         note_time(wait.time + wait.weight, &account->first_time, &account->last_time);
@@ -161,6 +168,8 @@ static void take_wait(struct sample_stream *stream, const struct sample_record *
         return;
     }
     wait.is_sum = is_sum;
+    if (event->wait_form == WAIT_RECORDED)
+        wait.state = sample->after_cpu >> SAMPLE_NOTE_STATE_SHIFT & SAMPLE_NOTE_STATE_MASK;
     wait.time = is_sum ? 0 : sample->time - MIN_OF(sample->period, sample->time);
     emit_wait(stream, &wait);
 }
@@ -185,6 +194,9 @@ static void take_whole_sample(void *context, const struct recorded_event *event,
                                    system_sampled_thread(stream->system, event, sample)};
     if (stream->waits.list.count)
         waits_see_thread(&stream->waits, record.thread->tid, sample->time);
+    /* Our recorder writes a wait long after its start, which may be the recording's. */
+    if (!stream->first_time && stream->code->facts->waits_start)
+        is_in_time(stream, stream->code->facts->waits_start);
     /* A wait may reach into the range of time from outside it. */
     record.is_wanted = (is_in_time(stream, sample->time) || event->wait_form) &&
                        (!stream->filters_tasks ||

@@ -32,6 +32,7 @@ struct sample_task {
  *
  * If its event has a `wait_form`, it is a wait that began at `time` and lasted `weight`
  * nanoseconds. A wait comes when it has ended, and so after other threads' later samples.
+ * One that perfport recorded counts as the ticks of the sampling clock that it spans.
  */
 struct stream_sample {
     const struct recorded_event *event;
@@ -39,12 +40,13 @@ struct stream_sample {
     uint64_t time;
     uint32_t cpu;
     const struct sample_task *task; /* NULL for lost samples. */
-    uint64_t count,
-        weight; /* The count is 1, but for lost samples. Those come last, as FRAME_LOST. */
-    const frame_id *frames; /* Leaf first. */
+    uint64_t count, weight;         /* Lost samples come last, as FRAME_LOST. */
+    const frame_id *frames;         /* Leaf first. */
     size_t depth;
     uint64_t first_time; /* Of the recording's first sample, kept or not. */
     bool is_sum;         /* Of several waits, so that it has no time and no CPU. */
+    enum wait_state state;
+    bool is_among_waits; /* It is a wait, or another event of the recording is one. */
 };
 
 struct sample_consumer {

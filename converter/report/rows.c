@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "converter/report/wait_frames.h"
 #include "lib/base/text.h"
 
 #define NO_ROW UINT32_MAX
+#define IDLE_KEY 0.5
 
 /* Row N is the group N. */
 static uint32_t add_group(struct row_table *table, const char *name, const char *binary,
@@ -152,6 +154,10 @@ void row_table_build(struct row_table *table, const struct profile_view *view, e
                      total = fabs((double)row->sums.total.weight);
         row->first_key = order == TOP_BY_SELF ? self : total;
         row->second_key = order == TOP_BY_SELF ? total : self;
+        /* After every row that has any time of its own. */
+        if (order == TOP_BY_SELF &&
+            wait_frame_is_idle(code_text(row->code, row_function(row)->name)))
+            row->first_key = IDLE_KEY;
         if (self > 0 || total > 0)
             table->rows.items[kept++] = *row;
     }

@@ -5,6 +5,7 @@
 
 #include "converter/report/paths.h"
 #include "converter/report/questions.h"
+#include "converter/report/wait_frames.h"
 #include "lib/base/clock.h"
 #include "lib/profile/moments.h"
 
@@ -18,6 +19,7 @@
 struct interval {
     int64_t weight, top_weight;
     code_function_id top;
+    bool is_idle; /* The top function is, for want of any other. */
 };
 
 struct timeline {
@@ -51,7 +53,12 @@ static void sum_intervals(struct timeline *timeline)
     vec_each (leaf, &leaves.paths) {
         struct interval *interval = &timeline->intervals[leaf->steps[0]];
         interval->weight = value_add(interval->weight, leaf->weight);
-        if (leaf->weight > interval->top_weight) {
+        const bool is_idle = wait_frame_is_idle(
+            code_text(view->code, view->code->functions.items[leaf->steps[1]].name));
+        if (!interval->top_weight ||
+            (is_idle == interval->is_idle ? leaf->weight > interval->top_weight
+                                          : !is_idle && leaf->weight)) {
+            interval->is_idle = is_idle;
             interval->top_weight = leaf->weight;
             interval->top = leaf->steps[1];
         }

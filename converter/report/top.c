@@ -3,9 +3,11 @@
 #include <math.h>
 
 #include "converter/report/questions.h"
+#include "converter/report/thread_split.h"
 #include "lib/base/text.h"
 
 #define WIDEST_BINARY 20
+#define THREADS_ON_SCREEN 5
 /* On narrower screens, the name needs the room more. */
 #define COLUMNS_FOR_AMOUNTS 60
 #define COLUMNS_FOR_BINARY 80
@@ -102,8 +104,13 @@ struct error *top_write_table(const struct profile_view *view, const struct tabl
         return options->peek ? peek_write(view, options, output)
                              : listing_write(view, options, output);
     const struct screen *screen = &options->screen;
+    AUTO_VEC thread_split threads = thread_split_of(view, true);
+    const size_t most_threads = options->limit  ? options->limit
+                                : screen->lines ? THREADS_ON_SCREEN
+                                                : SIZE_MAX;
     /* With a blank, the heading and the last. */
-    const size_t other_lines = top_write_summary(view, screen, output) + 3;
+    const size_t other_lines =
+        top_write_summary(view, screen, output) + 3 + thread_split_lines(&threads, most_threads);
     SCOPED(row_table_deinit) struct row_table table = {0};
     row_table_build(&table, view, options->key, options->order);
     const size_t limit = options->limit ? options->limit : screen_rows_left(screen, other_lines);
@@ -117,6 +124,7 @@ struct error *top_write_table(const struct profile_view *view, const struct tabl
     if (left_out)
         screen_paragraph(screen, output, "and %zu more %s%s; --limit 0 shows all", left_out,
                          options->key == BY_FUNCTION ? "function" : "row", text_plural(left_out));
+    thread_split_write(&threads, most_threads, view, screen, output);
     return NULL;
 }
 
@@ -210,6 +218,9 @@ struct error *top_write_json(const struct profile_view *view, const struct table
                           : listing_add_json(view, options, functions));
     else
         json_object_set_new(report, "functions", json_of_rows(view, options));
+    AUTO_VEC thread_split threads = thread_split_of(view, false);
+    if (threads.count)
+        json_object_set_new(report, "threads", thread_split_json(&threads));
     json_write(output, report);
     return NULL;
 }

@@ -174,7 +174,9 @@ static enum user_stack_source source_of(const struct stack_builder *builder,
     if (builder->code->facts->simpleperf.is_writer)
         return FROM_SIMPLEPERF;
     const char *mode = builder->code->facts->unwind_mode;
-    return mode && !text_equals(mode, "fp") ? FROM_RECORDER : FROM_FRAME_POINTERS;
+    return mode && (sample->after_cpu & SAMPLE_NOTE_UNWOUND || !text_equals(mode, "fp"))
+               ? FROM_RECORDER
+               : FROM_FRAME_POINTERS;
 }
 
 /* A walk along a call chain, whose marks say whose addresses follow. */
@@ -328,7 +330,7 @@ static bool reached_kernel_limit(const struct chain_walk *walk)
 
 static enum stop_cause stored_cause(const struct perf_sample *sample)
 {
-    const uint32_t stored = sample->after_cpu;
+    const uint32_t stored = sample->after_cpu & SAMPLE_NOTE_STOP_CAUSE;
     return stored && stored < STOP_CAUSE_COUNT ? (enum stop_cause)stored : STOP_UNEXPLAINED;
 }
 
@@ -352,6 +354,10 @@ void stack_build(struct stack_builder *builder, struct process *process,
     builder->recent = (struct region){0};
     if (!builder->machine_name)
         find_architecture(builder);
+    if (event->wait_form == WAIT_RECORDED && !sample->address && !sample->call_chain.left) {
+        vec_push(&builder->stack, stack_marker(builder, FRAME_UNSAMPLED_WAIT));
+        return;
+    }
     struct chain_walk walk = {
         event, sample, source_of(builder, event, sample), sample->call_chain, sample->mode, true};
     const bool reached_end = push_chain(builder, &walk);

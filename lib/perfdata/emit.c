@@ -153,12 +153,27 @@ void emit_note(byte_buffer *out, struct recorder_note note)
     emit_end(out, begin);
 }
 
-void emit_lost(byte_buffer *out, struct sample_id origin, uint64_t count)
+void emit_lost(byte_buffer *out, struct sample_id origin, uint64_t event_id, uint64_t count)
 {
     const size_t begin = emit_begin(out, RECORD_LOST, 0);
-    emit_u64(out, 0); /* With one event, no reader needs its ID. */
+    emit_u64(out, event_id);
     emit_u64(out, count);
     end_with_origin(out, begin, origin);
+}
+
+void emit_with_event_ids(byte_buffer *out, struct cursor records)
+{
+    while (records.left) {
+        const uint32_t type = cursor_u32(&records);
+        const size_t begin = emit_begin(out, (enum record_type)type, cursor_u16(&records));
+        const size_t size = cursor_u16(&records) - (size_t)RECORD_HEADER_SIZE;
+        struct cursor body = cursor_take(&records, size);
+        buffer_append(out, body.next, body.left);
+        /* Readers take the ID 0 for the first event. */
+        if (type < RECORD_HEADER_ATTR && type != RECORD_SAMPLE)
+            emit_u64(out, type == RECORD_LOST ? cursor_u64(&body) : 0);
+        emit_end(out, begin);
+    }
 }
 
 static size_t entries_of(struct call_chain chain)
@@ -194,9 +209,11 @@ void emit_sample(byte_buffer *out, struct sample_form form, const struct emitted
 {
     const size_t begin =
         emit_begin(out, RECORD_SAMPLE, sample->in_kernel ? MODE_KERNEL : MODE_USER);
+    if (form.event_id)
+        emit_u64(out, form.event_id);
     emit_u64(out, sample->address);
-    emit_origin(out, sample->origin, sample->stop_cause);
-    emit_u64(out, form.period);
+    emit_origin(out, sample->origin, sample->note);
+    emit_u64(out, sample->period);
     emit_u64(out, entries_of(sample->kernel_chain) + entries_of(sample->user_chain));
     emit_chain(out, CONTEXT_KERNEL, sample->kernel_chain);
     emit_chain(out, CONTEXT_USER, sample->user_chain);

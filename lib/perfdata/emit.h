@@ -18,7 +18,14 @@ void emit_change(byte_buffer *out, const struct task_change *change);
 /* Text that would not fit in a record is cut. NULL text is empty. */
 void emit_note(byte_buffer *out, struct recorder_note note);
 
-void emit_lost(byte_buffer *out, struct sample_id origin, uint64_t count);
+/* `event_id` is 0 unless the file has several events. */
+void emit_lost(byte_buffer *out, struct sample_id origin, uint64_t event_id, uint64_t count);
+
+/*
+ * Copies whole records for a file of several events, where each of the kernel's must end in an
+ * event's ID. A sample has its own already.
+ */
+void emit_with_event_ids(byte_buffer *out, struct cursor records);
 
 /* Leaf first. */
 struct call_chain {
@@ -32,7 +39,8 @@ struct emitted_sample {
     bool in_kernel;
     struct call_chain kernel_chain;
     struct call_chain user_chain; /* It may hold the markers that notes.h describes. */
-    uint32_t stop_cause;          /* Why that chain stops short, or 0: see notes.h. */
+    uint32_t note;                /* Why that chain stops short, and more: see notes.h. */
+    uint64_t period;
     /* The process's state, unless `abi` is REGISTER_ABI_NONE. */
     enum register_abi abi;
     const uint64_t *registers; /* One for each bit of the event's mask. */
@@ -41,7 +49,7 @@ struct emitted_sample {
 
 /* What the file's attribute says that each sample holds. */
 struct sample_form {
-    uint64_t period;
+    uint64_t event_id;     /* 0 unless the file has several events. */
     size_t register_count; /* Not 0 if samples keep their registers and stack. */
 };
 

@@ -62,6 +62,9 @@ static char *first_name(struct recorded_events *events, const struct recorded_ev
 
 static void recognise_waits(struct recorded_event *event)
 {
+    if (event->type == EVENT_SOFTWARE && event->config == SOFTWARE_CONTEXT_SWITCHES &&
+        text_equals(event->name, RECORDED_WAIT_EVENT))
+        event->wait_form = WAIT_RECORDED;
     if (event->type != EVENT_SOFTWARE || event->config != SOFTWARE_BPF_OUTPUT ||
         !text_equals(event->name, PERF_WAIT_EVENT))
         return;
@@ -190,6 +193,14 @@ void events_identify(const struct recorded_events *events, struct perf_record *r
     record->event = owner || is_sample ? owner : first;
     const uint64_t time = record_time(record, (owner ? owner : first)->sample_type);
     record->time = time == UINT64_MAX ? 0 : time;
+}
+
+bool events_have_waits(const struct recorded_events *events)
+{
+    vec_each (event, &events->list)
+        if ((*event)->wait_form)
+            return true;
+    return false;
 }
 
 bool events_have_late_waits(const struct recorded_events *events)

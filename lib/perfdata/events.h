@@ -11,6 +11,7 @@ enum wait_form {
     WAIT_NONE,
     WAIT_ENDED,        /* The period is its length in nanoseconds: perf record --off-cpu. */
     WAIT_ENDED_IN_RAW, /* The same from current perf, with all but the time inside the raw data. */
+    WAIT_RECORDED,     /* As WAIT_ENDED, from perfport record --off-cpu: see notes.h. */
     WAIT_BEGINS,       /* It lasts until the thread next runs: simpleperf's --trace-offcpu. */
 };
 
@@ -64,6 +65,7 @@ uint64_t record_time(const struct perf_record *record, uint64_t layout);
 /* The thread that was running when the kernel wrote a record other than a sample, or 0. */
 uint32_t record_thread(const struct perf_record *record);
 
+bool events_have_waits(const struct recorded_events *events);
 /* Whether perf may have put sums of waits at the very end, after their tasks' exits. */
 bool events_have_late_waits(const struct recorded_events *events);
 

@@ -168,6 +168,8 @@ static void read_fact_note(struct recording_facts *facts, const struct recorder_
             set_text(texts[i].fact, (struct text_span){note->detail, strlen(note->detail)});
     if (text_equals(note->text, NOTE_FACT_STACK_SIZE))
         text_parse_decimal(note->detail, &facts->stack_size);
+    if (text_equals(note->text, NOTE_FACT_WAITS))
+        facts->waits_start = note->time;
     uint64_t wall_clock;
     if (text_equals(note->text, NOTE_FACT_WALL_CLOCK) &&
         text_parse_decimal(note->detail, &wall_clock)) {

@@ -18,6 +18,7 @@ struct recording_facts {
     char *hostname, *kernel_release, *architecture, *perf_version, *command;
     /* Only `perfport record` sets these. */
     char *recorder, *unwind_mode, *backend, *script_names;
+    uint64_t waits_start; /* When our recorder began to count waits, or 0. */
     uint64_t stack_size;
 
     struct simpleperf_facts simpleperf;

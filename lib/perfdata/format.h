@@ -68,6 +68,7 @@ enum {
     MISC_COMM_EXEC = 1 << 13,
     MISC_FORK_EXEC = 1 << 13,
     MISC_SWITCH_OUT = 1 << 13,
+    MISC_SWITCH_OUT_PREEMPT = 1 << 14,
     MISC_MMAP_BUILD_ID = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
     MISC_LOST_TO_FILTER = 1 << 15,
@@ -145,6 +146,7 @@ enum event_type {
 enum software_event {
     SOFTWARE_CPU_CLOCK = 0,
     SOFTWARE_TASK_CLOCK = 1,
+    SOFTWARE_CONTEXT_SWITCHES = 3,
     SOFTWARE_DUMMY = 9,
     SOFTWARE_BPF_OUTPUT = 10,
 };

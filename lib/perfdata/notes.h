@@ -14,6 +14,10 @@
  * says that the address was interrupted by a signal and is no return address. As the last entry it
  * says that the stack stops short of its root. The 32 bits that perf reserves after the sample's
  * CPU then hold the enum stop_cause (lib/unwind/stop.h), or 0.
+ *
+ * A sample of the event RECORDED_WAIT_EVENT stands for as many nanoseconds off the CPU as its
+ * period says, which end at its time. Those 32 bits then also hold an enum wait_state. If it has no
+ * frames, no stack was taken for that time.
  */
 #pragma once
 
@@ -23,6 +27,22 @@
 #define NOTE_MAGIC UINT64_C(0x74726f7066726570)
 /* Current perf warns of a shorter record of this type. Release 0.1 wrote such ones. */
 #define NOTE_SMALLEST_SIZE 80
+
+#define RECORDED_WAIT_EVENT "off-cpu"
+
+enum wait_state {
+    WAIT_STATE_UNKNOWN = 0,
+    WAIT_SLEEPING = 1,
+    WAIT_FOR_IO = 2,
+    WAIT_RUNNABLE = 3,
+};
+
+/* The parts of the 32 bits after a sample's CPU. */
+#define SAMPLE_NOTE_STOP_CAUSE 0xffffU
+#define SAMPLE_NOTE_STATE_SHIFT 16
+#define SAMPLE_NOTE_STATE_MASK 3U
+/* The recorder unwound this chain, though the recording's others are of frame pointers. */
+#define SAMPLE_NOTE_UNWOUND (1U << 24)
 
 enum note_kind {
     /* A fact about the recording: `text` is one of the NOTE_FACT keys, `detail` its value. */
@@ -79,6 +99,8 @@ static inline bool address_is_script_frame(uint64_t address)
 #define NOTE_FACT_KERNEL "kernel"             /* uname -r */
 /* "v8" if the recorder had V8 list its code, whose names are then to be shown as script frames. */
 #define NOTE_FACT_SCRIPT_NAMES "script-names"
+/* With waits: its own time is when they began to be counted. */
+#define NOTE_FACT_WAITS "waits"
 #define NOTE_FACT_HOSTNAME "hostname"
 #define NOTE_FACT_COMMAND "command"
 /* The wall clock at this note's time, in decimal nanoseconds since 1970. */

@@ -19,6 +19,13 @@
 #define TYPE_OFF_CPU "off_cpu"
 #define TYPE_WALL "wall"
 
+/* A label beside those, and its values. A wait that perf or simpleperf recorded has none. */
+#define STATE_KEY "state"
+#define STATE_RUNNING "running"
+#define STATE_SLEEPING "sleeping"
+#define STATE_IO "io"
+#define STATE_RUNNABLE "runnable"
+
 /* Does nothing if the value is NULL or empty, or the profile has this very comment. */
 void profile_add_comment(struct profile *profile, const char *key, const char *value);
 

@@ -5,7 +5,7 @@
 #define FINEST_SHARE 200
 #define FINEST_STEP 1000000
 
-static uint64_t grain_at(uint64_t nanos)
+uint64_t moment_grain(uint64_t nanos)
 {
     uint64_t grain = FINEST_STEP;
     while (grain <= nanos / FINEST_SHARE / 10)
@@ -15,7 +15,7 @@ static uint64_t grain_at(uint64_t nanos)
 
 uint64_t moment_round(uint64_t nanos)
 {
-    return nanos - nanos % grain_at(nanos);
+    return nanos - nanos % moment_grain(nanos);
 }
 
 static uint64_t number_for(const struct profile *profile, label_set_id id, const char *key)
@@ -55,7 +55,7 @@ struct time_axis time_axis_of(const struct profile *profile, size_t most_interva
     if (first == NO_MOMENT)
         return axis;
     /* 1, 2 and 5 times each power of ten. */
-    axis.step = grain_at(last);
+    axis.step = moment_grain(last);
     for (int i = 0; last / axis.step - first / axis.step >= most_intervals; i++)
         axis.step = i % 3 == 1 ? axis.step / 2 * 5 : axis.step * 2;
     axis.start = first - first % axis.step;

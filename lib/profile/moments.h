@@ -10,7 +10,8 @@
 #define MOMENT_KEY "moment"
 #define NO_MOMENT UINT64_MAX
 
-/* To a power of ten, of at most a 200th of `nanos`. */
+/* A power of ten, of at most a 200th of `nanos`; and `nanos` rounded down to that. */
+uint64_t moment_grain(uint64_t nanos);
 uint64_t moment_round(uint64_t nanos);
 
 /* Equal intervals, of a round length that no moment was rounded across. A zeroed one has none. */

@@ -181,6 +181,24 @@ size_t profile_default_type(const struct profile *profile)
     return count ? count - 1 : 0;
 }
 
+size_t profile_find_type(const struct profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->sample_types.count; i++)
+        if (strcmp(profile_text(profile, profile->sample_types.items[i].type), name) == 0)
+            return i;
+    return SIZE_MAX;
+}
+
+const struct pprof_label *profile_find_label(const struct profile *profile, label_set_id labels,
+                                             const char *key)
+{
+    const struct label_set set = profile_labels(profile, labels);
+    for (uint32_t i = 0; i < set.count; i++)
+        if (strcmp(profile_text(profile, set.labels[i].key), key) == 0)
+            return &set.labels[i];
+    return NULL;
+}
+
 bool profile_location_is_named(const struct profile *profile, const struct pprof_location *location)
 {
     for (uint32_t i = 0; i < location->line_count; i++) {

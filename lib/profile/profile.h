@@ -21,6 +21,7 @@ typedef uint32_t label_set_id;
 /* Frames that stand for no code. Their locations have no mapping and no address. */
 #define FRAME_LOST "[lost]"
 #define FRAME_TRUNCATED "[truncated]"
+#define FRAME_UNSAMPLED_WAIT "[wait without a stack]"
 
 struct value_type {
     string_id type, unit;
@@ -162,6 +163,13 @@ void profile_drop_unused_functions(struct profile *profile);
 
 /* The position of the default sample type: as in pprof, the last unless one is named. */
 size_t profile_default_type(const struct profile *profile);
+
+/* The position of the sample type with this name, or SIZE_MAX. */
+size_t profile_find_type(const struct profile *profile, const char *name);
+
+/* The set's first label with this key, or NULL. */
+const struct pprof_label *profile_find_label(const struct profile *profile, label_set_id labels,
+                                             const char *key);
 
 /* Whether the location has a function with a name. */
 bool profile_location_is_named(const struct profile *profile,

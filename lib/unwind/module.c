@@ -8,6 +8,7 @@
 #include "lib/elf/contents.h"
 #include "lib/elf/plt.h"
 #include "lib/elf/symbols.h"
+#include "lib/unwind/bounds.h"
 #include "lib/unwind/cfi.h"
 #include "lib/unwind/exidx.h"
 #include "lib/unwind/go_frames.h"
@@ -47,7 +48,8 @@ struct unwind_module {
     struct elf_symbols *symbols;
 
     struct map rules_by_address;
-    struct map chain_ends; /* To an enum chain_end. */
+    struct map chain_ends;      /* To an enum chain_end. */
+    struct map function_depths; /* To one more than the distance from the function's start. */
     /* Thousands of addresses share a few hundred rules. */
     VEC(struct unwind_rule *) rules;
     struct table rule_index;
@@ -121,6 +123,7 @@ void unwind_module_destroy(struct unwind_module *module)
     elf_file_close(module->debug);
     map_deinit(&module->rules_by_address);
     map_deinit(&module->chain_ends);
+    map_deinit(&module->function_depths);
     vec_free(&module->rules);
     table_deinit(&module->rule_index);
     arena_deinit(&module->arena);
@@ -496,6 +499,29 @@ enum return_kind module_return_kind(struct unwind_module *module, uint64_t offse
     if (find_go_frame(module, last_byte, &go_frame) && go_frame_is_never_a_caller(&go_frame))
         return RETURN_AFTER_CALL;
     return RETURN_IMPOSSIBLE;
+}
+
+struct cursor module_code_at(const struct unwind_module *module, uint64_t offset)
+{
+    uint64_t address;
+    return module->code && elf_file_address_of_offset(module->code, offset, &address)
+               ? elf_file_bytes_at(module->code, address)
+               : (struct cursor){0};
+}
+
+struct cursor module_function_at(struct unwind_module *module, uint64_t offset)
+{
+    struct bounded_address place = {0};
+    if (!module->code || !elf_file_address_of_offset(module->code, offset, &place.address))
+        return (struct cursor){0};
+    uintptr_t depth = (uintptr_t)map_get(&module->function_depths, offset);
+    if (!depth) {
+        bounds_find(module->code, &(bounded_address_list){&place, 1, 1});
+        depth = (uintptr_t)(place.address - place.start) + 1;
+        map_put(&module->function_depths, offset, (void *)depth);
+    }
+    const uint64_t start = place.address + 1 - depth;
+    return start ? elf_file_bytes_at(module->code, start) : (struct cursor){0};
 }
 
 bool module_is_injected_call(struct unwind_module *module, uint64_t offset)

@@ -43,5 +43,10 @@ enum return_kind {
 
 enum return_kind module_return_kind(struct unwind_module *module, uint64_t offset, bool is_thumb);
 
+/* The code from an offset on, and from the start of the function that holds it. Empty if unknown.
+ */
+struct cursor module_code_at(const struct unwind_module *module, uint64_t offset);
+struct cursor module_function_at(struct unwind_module *module, uint64_t offset);
+
 /* Whether the offset is in a function that Go's runtime calls on behalf of interrupted code. */
 bool module_is_injected_call(struct unwind_module *module, uint64_t offset);

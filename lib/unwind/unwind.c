@@ -296,12 +296,18 @@ static bool step_without_rules(struct stack_walk *walk, struct unwind_frame *cal
 static bool step_any_way(struct stack_walk *walk, struct unwind_frame *caller, enum stop_cause *end)
 {
     struct unwind_module *module = walk->place.module;
+    if (walk->is_at_found_record) {
+        walk->is_at_found_record = false;
+        return step_by_frame_pointer(walk, STOP_CORRUPT, caller, end);
+    }
     if (!module || module_arch(module) != walk->frame.arch)
         return step_without_rules(walk, caller, end);
     const struct unwind_rule *rule =
         module_rule(module, walk->place.file_offset, walk->current->is_interrupted);
     if (step_plainly(walk, rule, caller))
         return true;
+    if (walk->sample->is_blocked)
+        walk_recover_registers(walk, rule);
     uint64_t clone_result;
     if (rule->is_root_in_new_thread && frame_register(&walk->frame, 0, &clone_result) &&
         !clone_result) {

@@ -100,6 +100,8 @@ struct unwind_sample {
     uint64_t usual_vector_size;
     unwind_stepper *step_generated; /* May be NULL. */
     void *stepper_context;
+    bool is_blocked; /* It has only the stack pointer and the program counter, as /proc gives them.
+                      */
 };
 
 struct unwind_frame {

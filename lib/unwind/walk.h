@@ -13,6 +13,7 @@ struct stack_walk {
     /* After a frame record that may be anywhere in its frame, the stack pointer is a bound. */
     bool sp_is_guess;
     bool came_from_vdso;
+    bool is_at_found_record; /* The frame pointer is the current function's, whatever its rule. */
     bool is_on_goroutine;
     size_t system_stack_bytes; /* Those used before the goroutine's. */
     size_t prefetched;         /* Bytes of the copy. */
@@ -33,3 +34,6 @@ bool walk_step_from_go_vdso(struct stack_walk *walk, const struct unwind_rule *r
  * chain of frame pointers vouches for. `first_fp` is the sampled frame pointer.
  */
 void walk_past_copy(struct stack_walk *walk, uint64_t first_fp, struct unwind_result *result);
+
+/* For a blocked thread: works out the frame pointer or link register, if the rule needs one. */
+void walk_recover_registers(struct stack_walk *walk, const struct unwind_rule *rule);

@@ -16,6 +16,7 @@
 
 struct bpf_sampler {
     const struct host_platform *platform;
+    const sampled_event_list *events;
     struct sampler_settings settings;
     struct sampler_bpf *skeleton;
     struct bpf_ring ring;
@@ -32,6 +33,37 @@ static int link_stage(struct sampler_bpf *skeleton, uint32_t stage,
                                  BPF_ANY);
 }
 
+static struct bpf_program *first_stage(const struct bpf_sampler *sampler)
+{
+    return sampler->settings.walks_scripts ? sampler->skeleton->progs.perfport_begin
+                                           : sampler->skeleton->progs.perfport_sample;
+}
+
+/* A lone clock needs neither its number nor its period, and is spared a call. */
+static struct bpf_program *entry_of(const struct bpf_sampler *sampler, size_t event)
+{
+    const struct sampler_bpf *skeleton = sampler->skeleton;
+    struct bpf_program *const entries[SAMPLER_EVENTS] = {
+        skeleton->progs.perfport_event0, skeleton->progs.perfport_event1,
+        skeleton->progs.perfport_event2, skeleton->progs.perfport_event3,
+        skeleton->progs.perfport_event4, skeleton->progs.perfport_event5,
+        skeleton->progs.perfport_event6, skeleton->progs.perfport_event7};
+    if (sampler->events->count == 1 && sampled_event_is_clock(sampler->events->items))
+        return first_stage(sampler);
+    return sampler->events->items[event].is_wait ? skeleton->progs.perfport_wait : entries[event];
+}
+
+static void choose_programs(const struct bpf_sampler *sampler)
+{
+    const struct sampler_bpf *skeleton = sampler->skeleton;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, skeleton->obj) bpf_program__set_autoload(
+        program, program == skeleton->progs.perfport_sample || program == first_stage(sampler));
+    bpf_program__set_autoload(skeleton->progs.perfport_walk, sampler->settings.walks_scripts);
+    for (size_t i = 0; i < sampler->events->count; i++)
+        bpf_program__set_autoload(entry_of(sampler, i), true);
+}
+
 /* Returns errno or 0. libbpf asks the verifier for a log only after a load has failed. */
 static int load_once(struct bpf_sampler *sampler, size_t ring_bytes, char *log, size_t log_size)
 {
@@ -44,13 +76,14 @@ static int load_once(struct bpf_sampler *sampler, size_t ring_bytes, char *log, 
     bpf_map__set_max_entries(skeleton->maps.drafts, sampler->cpu_count);
     bpf_map__set_max_entries(skeleton->maps.samples, (uint32_t)ring_bytes);
     const bool walks = sampler->settings.walks_scripts;
-    bpf_program__set_autoload(skeleton->progs.perfport_begin, walks);
-    bpf_program__set_autoload(skeleton->progs.perfport_walk, walks);
+    choose_programs(sampler);
     if (!walks) {
         bpf_map__set_max_entries(skeleton->maps.script_processes, 1);
         bpf_map__set_max_entries(skeleton->maps.script_threads, 1);
     }
     int code = -sampler_bpf__load(skeleton);
+    if (!code && entry_of(sampler, 0) != first_stage(sampler))
+        code = link_stage(skeleton, STAGE_FIRST, first_stage(sampler));
     if (!code && walks)
         code = link_stage(skeleton, STAGE_WALK, skeleton->progs.perfport_walk);
     return !code && walks ? link_stage(skeleton, STAGE_SAMPLE, skeleton->progs.perfport_sample)
@@ -146,6 +179,7 @@ struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
     libbpf_set_print(NULL);
     AUTO(bpf_sampler_destroy) struct bpf_sampler *made = NEW(struct bpf_sampler);
     made->platform = platform;
+    made->events = options->events;
     made->settings = (struct sampler_settings){
         .pid_namespace_device = access->pid_namespace_device,
         .pid_namespace_inode = access->pid_namespace_inode,
@@ -153,6 +187,7 @@ struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
         .stack_bytes = (uint32_t)options->stack_bytes,
         .walks_scripts = options->walks_scripts && options->stack_bytes,
         .joins_go_stacks = options->joins_go_stacks,
+        .wait_event = vec_last(options->events)->is_wait ? (uint32_t)options->events->count - 1 : 0,
         .wakeup_bytes = (uint32_t)(options->ring_bytes / 4),
     };
     TRY(count_cpus(&made->cpu_count));
@@ -175,11 +210,9 @@ void bpf_sampler_destroy(struct bpf_sampler *sampler)
     free(sampler);
 }
 
-int bpf_sampler_program(const struct bpf_sampler *sampler)
+int bpf_sampler_program(const struct bpf_sampler *sampler, size_t event)
 {
-    return bpf_program__fd(sampler->settings.walks_scripts
-                               ? sampler->skeleton->progs.perfport_begin
-                               : sampler->skeleton->progs.perfport_sample);
+    return bpf_program__fd(entry_of(sampler, event));
 }
 
 int bpf_sampler_ring(const struct bpf_sampler *sampler)
@@ -229,17 +262,22 @@ bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample)
     if (script->flags & SAMPLER_IS_SCRIPT) {
         /* A perf event may have taken the time of the same sample a moment earlier. */
         const uint64_t lead = bpf_sampler_leaves_kernel_samples(sampler) ? SCRIPT_TIME_SLACK : 0;
-        *sample = (struct live_sample){
-            {{script->pid, script->tid, script->time - lead, script->cpu}}, .script = script};
+        *sample =
+            (struct live_sample){{{script->pid, script->tid, script->time - lead, script->cpu}},
+                                 LIVE_SCRIPT_FRAMES,
+                                 .script = script};
         return true;
     }
     const struct sampler_record *record = (const void *)cursor_bytes(&bytes, sizeof *record);
-    *sample = (struct live_sample){{
-        .origin = {record->pid, record->tid, record->time, record->cpu},
-        .address = record->address,
-        .in_kernel = record->flags & SAMPLER_IN_KERNEL,
-        .kernel_chain = chain_at(record->kernel_chain, record->kernel_bytes),
-    }};
+    *sample = (struct live_sample){
+        {
+            .origin = {record->pid, record->tid, record->time, record->cpu},
+            .address = record->address,
+            .in_kernel = record->flags & SAMPLER_IN_KERNEL,
+            .kernel_chain = chain_at(record->kernel_chain, record->kernel_bytes),
+            .period = record->period,
+        },
+        .event = record->event};
     if (!sampler->settings.stack_bytes) {
         sample->fields.user_chain = chain_at(bytes.next, bytes.left);
     } else if (record->flags & SAMPLER_HAS_REGISTERS) {
@@ -259,11 +297,10 @@ void bpf_sampler_advance(struct bpf_sampler *sampler)
     bpf_ring_advance(&sampler->ring);
 }
 
-uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler)
+uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler, uint32_t event)
 {
-    const uint32_t only_key = 0;
     AUTO_FREE uint64_t *by_cpu = xcalloc(sampler->cpu_count, sizeof *by_cpu);
-    bpf_map__lookup_elem(sampler->skeleton->maps.losses, &only_key, sizeof only_key, by_cpu,
+    bpf_map__lookup_elem(sampler->skeleton->maps.losses, &event, sizeof event, by_cpu,
                          sampler->cpu_count * sizeof *by_cpu, 0);
     uint64_t total = 0;
     for (unsigned cpu = 0; cpu < sampler->cpu_count; cpu++)

@@ -4,6 +4,7 @@
 #include "bpf/scripts.h"
 #include "lib/base/observer.h"
 #include "record/events/sample.h"
+#include "record/events/sampled_event.h"
 #include "record/host/access.h"
 #include "record/host/platform.h"
 #include "record/stacks/stack_ends.h"
@@ -15,6 +16,7 @@ struct bpf_sampler_options {
     size_t ring_bytes;  /* A power of two. */
     const struct observer *observer;
     bool walks_scripts, joins_go_stacks;
+    const sampled_event_list *events; /* Must outlive the sampler. */
 };
 
 struct bpf_sampler;
@@ -25,8 +27,8 @@ MUST_CHECK struct error *bpf_sampler_create(const struct bpf_sampler_options *op
 void bpf_sampler_destroy(struct bpf_sampler *sampler);
 DEFINE_AUTO(struct bpf_sampler *, bpf_sampler_destroy)
 
-/* To attach to perf events. */
-int bpf_sampler_program(const struct bpf_sampler *sampler);
+/* To attach to the perf events of the event with this number. */
+int bpf_sampler_program(const struct bpf_sampler *sampler, size_t event);
 
 /* To poll. */
 int bpf_sampler_ring(const struct bpf_sampler *sampler);
@@ -38,8 +40,8 @@ bool bpf_sampler_leaves_kernel_samples(const struct bpf_sampler *sampler);
 bool bpf_sampler_peek(struct bpf_sampler *sampler, struct live_sample *sample);
 void bpf_sampler_advance(struct bpf_sampler *sampler);
 
-/* How many samples have found the ring full. */
-uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler);
+/* How many of an event's samples have found the ring full. */
+uint64_t bpf_sampler_losses(const struct bpf_sampler *sampler, uint32_t event);
 
 /* Fits the thread's later copies to what unwinding this one showed. */
 void bpf_sampler_learn(struct bpf_sampler *sampler, struct stack_reading reading);

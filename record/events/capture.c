@@ -15,6 +15,9 @@
 #define SMALLEST_BPF_RING (256 * KIB)
 /* It holds nearly every stack, and a thread's copy costs its full size when memory follows. */
 #define USUAL_PERF_STACK_BYTES (32 * KIB)
+/* Shared among the CPUs. At 100,000 switches a second, it fills in over half a second. */
+#define SWITCH_BUFFER (4 * MIB)
+#define SMALLEST_SWITCH_RING (512 * KIB)
 #define FRAME_POINTER_RING (256 * KIB)
 /* A mapping's path can take 4 KiB. Twice that allows for a record that is freed as we look. */
 #define FULL_RING_ROOM (9 * KIB)
@@ -39,58 +42,84 @@ static size_t bpf_ring_bytes(const struct host_platform *platform,
     return power_of_two_below(MAX_OF(wanted, SMALLEST_BPF_RING));
 }
 
+static bool program_takes_all(const struct capture *capture, const struct host_access *access)
+{
+    vec_each (event, &capture->sampled)
+        if (event->type == EVENT_TRACEPOINT)
+            return false;
+    return capture->sampler && !access->pid_namespace_inode &&
+           !bpf_sampler_leaves_kernel_samples(capture->sampler);
+}
+
 static size_t perf_ring_bytes(const struct capture *capture, const struct host_platform *platform,
-                              const struct host_access *access,
                               const struct record_options *options)
 {
-    const bool is_unused = capture->sampler && !access->pid_namespace_inode &&
-                           !bpf_sampler_leaves_kernel_samples(capture->sampler);
-    if (is_unused)
-        return 0;
     const size_t cpus = platform->online_count;
     if (options->buffer_bytes)
-        return power_of_two_below(options->buffer_bytes / cpus);
+        return power_of_two_below(options->buffer_bytes / cpus / capture->sampled.count);
     if (!capture->stack_bytes)
         return FRAME_POINTER_RING;
     const size_t total = default_buffer_bytes(platform, PERF_BYTES_PER_CPU);
-    const size_t share = power_of_two_below(total / cpus / (capture->sampler ? 2 : 1));
-    return MAX_OF(share, SMALLEST_DEFAULT_PERF_RING);
+    const size_t sharers = MAX_OF(capture->sampler ? 2 : 1, capture->sampled.count / 2);
+    return MAX_OF(power_of_two_below(total / cpus / sharers), SMALLEST_DEFAULT_PERF_RING);
+}
+
+static struct event_settings settings_for(const struct capture *capture,
+                                          const struct host_platform *platform,
+                                          const struct host_access *access,
+                                          const struct record_options *options)
+{
+    const size_t switch_share = power_of_two_below(SWITCH_BUFFER / platform->online_count);
+    struct event_settings settings = {
+        .sampled = &capture->sampled,
+        .frequency = options->frequency,
+        .stack_bytes = capture->stack_bytes,
+        .switch_ring_bytes =
+            options->records_waits ? MAX_OF(switch_share, SMALLEST_SWITCH_RING) : 0,
+        .program_takes_all = program_takes_all(capture, access),
+    };
+    if (!settings.program_takes_all)
+        settings.ring_bytes = perf_ring_bytes(capture, platform, options);
+    for (size_t i = 0; i < capture->sampled.count; i++)
+        settings.programs[i] = capture->sampler ? bpf_sampler_program(capture->sampler, i) : -1;
+    return settings;
 }
 
 struct error *capture_init(struct capture *capture, const struct host_platform *platform,
                            const struct host_access *access, const struct record_options *options)
 {
     *capture = (struct capture){0};
+    TRY(sampled_events_choose(options, &capture->sampled));
     if (options->unwind != UNWIND_MODE_FP)
         capture->stack_bytes = options->stack_bytes ? options->stack_bytes : SAMPLER_STACK_BYTES;
     if (options->unwind == UNWIND_MODE_LATER)
         capture->stack_bytes = MIN_OF(capture->stack_bytes, LARGEST_STACK_COPY);
     if (options->backend != BACKEND_PERF) {
-        const struct bpf_sampler_options wanted = {
-            platform,
-            access,
-            capture->stack_bytes,
-            bpf_ring_bytes(platform, options),
-            options->observer,
-            options->runtimes && options->unwind == UNWIND_MODE_AUTO,
-            runtimes_include(options->runtimes, &runtime_go)};
+        const struct bpf_sampler_options wanted = {platform,
+                                                   access,
+                                                   capture->stack_bytes,
+                                                   bpf_ring_bytes(platform, options),
+                                                   options->observer,
+                                                   options->runtimes &&
+                                                       options->unwind == UNWIND_MODE_AUTO,
+                                                   runtimes_include(options->runtimes, &runtime_go),
+                                                   &capture->sampled};
         capture->why_not_bpf = bpf_sampler_create(&wanted, &capture->sampler);
         if (capture->why_not_bpf && options->backend == BACKEND_BPF)
             return TAKE(capture->why_not_bpf);
     }
     if (!capture->sampler && !options->stack_bytes)
         capture->stack_bytes = MIN_OF(capture->stack_bytes, USUAL_PERF_STACK_BYTES);
-    const struct event_settings settings = {
-        .frequency = options->frequency,
-        .stack_bytes = capture->stack_bytes,
-        .ring_bytes = perf_ring_bytes(capture, platform, access, options),
-        .program = capture->sampler ? bpf_sampler_program(capture->sampler) : -1,
-    };
-    TRY(perf_events_init(&capture->events, platform, access, settings));
+    TRY(perf_events_init(&capture->events, platform, access,
+                         settings_for(capture, platform, access, options)));
     if (!capture->sampler)
         capture->stack_bytes = capture->events.settings.stack_bytes;
-    const struct perf_event_attr clock = perf_events_clock(&capture->events);
-    event_parse_attribute(cursor_over(&clock, clock.size, HOST_IS_BIG_ENDIAN), &capture->clock);
+    for (size_t i = 0; i < capture->sampled.count; i++) {
+        const struct perf_event_attr given =
+            perf_events_attributes(&capture->events, &capture->sampled.items[i]);
+        event_parse_attribute(cursor_over(&given, given.size, HOST_IS_BIG_ENDIAN),
+                              &capture->layouts[i]);
+    }
     return NULL;
 }
 
@@ -99,6 +128,7 @@ void capture_deinit(struct capture *capture)
     perf_events_deinit(&capture->events);
     bpf_sampler_destroy(TAKE(capture->sampler));
     error_destroy(TAKE(capture->why_not_bpf));
+    sampled_events_deinit(&capture->sampled);
 }
 
 void capture_start(struct capture *capture)
@@ -120,7 +150,10 @@ void capture_wait(const struct capture *capture, int other_fd, uint64_t timeout_
     if (capture->sampler)
         vec_push(&feeds, (struct pollfd){bpf_sampler_ring(capture->sampler), POLLIN});
     vec_each (rings, &capture->events.cpus) {
-        vec_push(&feeds, (struct pollfd){rings->samples.fd, POLLIN});
+        for (size_t i = 0; i < capture->sampled.count; i++)
+            vec_push(&feeds, (struct pollfd){rings->samples[i].fd, POLLIN});
+        if (rings->switches.size)
+            vec_push(&feeds, (struct pollfd){rings->switches.fd, POLLIN});
         vec_push(&feeds, (struct pollfd){rings->changes.fd, POLLIN});
     }
     const uint64_t millis = (timeout_nanos + NANOS_PER_MILLI - 1) / NANOS_PER_MILLI;
@@ -173,67 +206,10 @@ void capture_read_changes(struct capture *capture, struct change_listener listen
         read_changes(capture->events.platform, rings, &listener);
 }
 
-/* Counts the records that are no samples on the way to the next that is. */
-static bool peek_perf_sample(struct capture *capture, struct perf_ring *ring,
-                             struct live_sample *sample)
-{
-    for (struct perf_record record; perf_ring_peek(ring, &record); perf_ring_advance(ring)) {
-        record.event = &capture->clock;
-        if (record.type == RECORD_SAMPLE && sample_decode(&record, sample))
-            return true;
-        if (record.type == RECORD_LOST) {
-            cursor_skip(&record.body, sizeof(uint64_t)); /* The event's ID. */
-            capture->lost_in_rings += cursor_u64(&record.body);
-        }
-        capture->throttle_count += record.type == RECORD_THROTTLE;
-    }
-    return false;
-}
-
-/* A ring with a sample that is due. */
-struct feed {
-    struct perf_ring *ring; /* NULL for the BPF program's. */
-    struct live_sample next;
-};
-
-static bool peek(struct capture *capture, struct feed *feed, uint64_t time)
-{
-    const bool has_sample = feed->ring ? peek_perf_sample(capture, feed->ring, &feed->next)
-                                       : bpf_sampler_peek(capture->sampler, &feed->next);
-    return has_sample && feed->next.fields.origin.time <= time;
-}
-
-void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor *visit,
-                          void *context)
-{
-    AUTO_VEC VEC(struct feed) feeds = {0};
-    struct feed feed = {0};
-    if (capture->sampler && peek(capture, &feed, time))
-        vec_push(&feeds, feed);
-    vec_each (rings, &capture->events.cpus) {
-        feed.ring = &rings->samples;
-        if (peek(capture, &feed, time))
-            vec_push(&feeds, feed);
-    }
-    while (feeds.count) {
-        struct feed *oldest = feeds.items;
-        vec_each (other, &feeds)
-            if (other->next.fields.origin.time < oldest->next.fields.origin.time)
-                oldest = other;
-        visit(context, &oldest->next);
-        if (oldest->ring)
-            perf_ring_advance(oldest->ring);
-        else
-            bpf_sampler_advance(capture->sampler);
-        if (!peek(capture, oldest, time))
-            *oldest = feeds.items[--feeds.count];
-    }
-}
-
-uint64_t capture_losses(const struct capture *capture, bool is_final)
+uint64_t capture_losses(const struct capture *capture, size_t event, bool is_final)
 {
     /* A ring tells of a loss only with the next record that fits, and none may follow. */
-    const uint64_t counted = is_final ? event_set_totals(&capture->events.set).lost : 0;
-    return MAX_OF(counted, capture->lost_in_rings) +
-           (capture->sampler ? bpf_sampler_losses(capture->sampler) : 0);
+    const uint64_t counted = is_final ? event_set_read(&capture->events.set, event).lost : 0;
+    return MAX_OF(counted, capture->lost_in_rings[event]) +
+           (capture->sampler ? bpf_sampler_losses(capture->sampler, (uint32_t)event) : 0);
 }

@@ -1,9 +1,9 @@
 /*
  * Samples and changes from the kernel, through whichever backend it allows.
  *
- * perf_events.h opens the events that both backends need. With BPF, bpf_sampler.h attaches the
- * program in bpf/ to them. perf_ring.h and bpf_ring.h read the buffers, and both backends give a
- * sample in the form of sample.h.
+ * sampled_event.h says what is sampled, and perf_events.h opens the events for both backends. With
+ * BPF, bpf_sampler.h attaches the program in bpf/ to them. perf_ring.h and bpf_ring.h read the
+ * buffers, and both backends give a sample in the form of sample.h.
  */
 #pragma once
 
@@ -15,18 +15,20 @@
 #include "record/options.h"
 
 struct capture {
+    sampled_event_list sampled;
     struct perf_events events;
-    struct recorded_event clock; /* The layout of their samples. */
-    struct bpf_sampler *sampler; /* NULL in the perf backend. */
-    struct error *why_not_bpf;   /* If BACKEND_AUTO fell back. */
-    size_t stack_bytes;          /* The most that a sample copies. */
+    struct recorded_event layouts[MOST_SAMPLED_EVENTS]; /* Of the events' samples. */
+    struct bpf_sampler *sampler;                        /* NULL in the perf backend. */
+    struct error *why_not_bpf;                          /* If BACKEND_AUTO fell back. */
+    size_t stack_bytes;                                 /* The most that a sample copies. */
 
-    uint64_t cpus_checked;   /* When we last looked for new CPUs; 0 while sampling is stopped. */
-    uint64_t lost_in_rings;  /* As their own records say. */
-    uint64_t throttle_count; /* How often the kernel has paused the clock for taking too long. */
+    uint64_t cpus_checked; /* When we last looked for new CPUs; 0 while sampling is stopped. */
+    uint64_t lost_in_rings[MOST_SAMPLED_EVENTS]; /* As their own records say. */
+    uint64_t throttle_count; /* How often the kernel has paused an event for taking too long. */
 };
 
-/* Nothing is sampled until events are attached. Deinitialize it even on failure. */
+/* Nothing is sampled until events are attached. It must not move. Deinitialize it even on failure.
+ */
 MUST_CHECK struct error *capture_init(struct capture *capture, const struct host_platform *platform,
                                       const struct host_access *access,
                                       const struct record_options *options);
@@ -51,9 +53,10 @@ void capture_read_changes(struct capture *capture, struct change_listener listen
 
 typedef void sample_visitor(void *context, const struct live_sample *sample);
 
-/* Visits the samples that were taken up to `time`, oldest first. */
+/* Visits the samples and switches up to `time`, oldest first. */
 void capture_read_samples(struct capture *capture, uint64_t time, sample_visitor *visit,
                           void *context);
 
-/* The samples lost so far. `is_final` also asks each event, which is slow but misses none. */
-uint64_t capture_losses(const struct capture *capture, bool is_final);
+/* An event's samples lost so far. `is_final` also asks the kernel, which is slow but misses none.
+ */
+uint64_t capture_losses(const struct capture *capture, size_t event, bool is_final);

@@ -14,22 +14,28 @@
 enum request {
     REQUEST_START,
     REQUEST_STOP,
-    REQUEST_TOTALS,
+    REQUEST_READ, /* Plus the event's number. */
 };
 
-/* It runs in a helper too, and so makes nothing but system calls. */
-static struct clock_totals serve(const struct event_set *set, enum request request)
+static struct event_reading sum_of(struct event_reading a, struct event_reading b)
 {
-    struct clock_totals totals = {0};
+    return (struct event_reading){a.count + b.count, a.lost + b.lost};
+}
+
+/* It runs in a helper too, and so makes nothing but system calls. */
+static struct event_reading serve(const struct event_set *set, uint8_t request)
+{
+    struct event_reading totals = {0};
     vec_each (event, &set->held) {
         /* The kernel fills as many fields as the event has. */
-        struct clock_totals counts = {0};
+        struct event_reading counts = {0};
         if (request == REQUEST_STOP)
             ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-        else if (request == REQUEST_START && event->is_clock)
+        else if (request == REQUEST_START && event->number != REPORTS_CHANGES)
             ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
-        else if (event->is_clock && read(event->fd, &counts, sizeof counts) > 0)
-            totals = (struct clock_totals){totals.nanos + counts.nanos, totals.lost + counts.lost};
+        else if (event->number >= 0 && request == REQUEST_READ + event->number &&
+                 read(event->fd, &counts, sizeof counts) > 0)
+            totals = sum_of(totals, counts);
     }
     return totals;
 }
@@ -41,7 +47,7 @@ static _Noreturn void keep(const struct event_set *set, int channel)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     for (uint8_t request; read(channel, &request, sizeof request) == sizeof request;) {
-        const struct clock_totals totals = serve(set, request);
+        const struct event_reading totals = serve(set, request);
         send(channel, &totals, sizeof totals, MSG_NOSIGNAL);
     }
     _exit(0);
@@ -92,17 +98,16 @@ void event_set_drop_cpu(struct event_set *set, int cpu)
     set->held.count = kept;
 }
 
-static struct clock_totals ask_all(const struct event_set *set, enum request request)
+static struct event_reading ask_all(const struct event_set *set, uint8_t request)
 {
-    const uint8_t message = (uint8_t)request;
     vec_each (keeper, &set->keepers)
-        send(keeper->channel, &message, sizeof message, MSG_NOSIGNAL);
-    struct clock_totals totals = serve(set, request);
+        send(keeper->channel, &request, sizeof request, MSG_NOSIGNAL);
+    struct event_reading totals = serve(set, request);
     vec_each (keeper, &set->keepers) {
-        struct clock_totals kept;
+        struct event_reading kept;
         size_t got;
         if (file_read(keeper->channel, &kept, sizeof kept, &got) == 0 && got == sizeof kept)
-            totals = (struct clock_totals){totals.nanos + kept.nanos, totals.lost + kept.lost};
+            totals = sum_of(totals, kept);
     }
     return totals;
 }
@@ -117,9 +122,9 @@ void event_set_stop(const struct event_set *set)
     ask_all(set, REQUEST_STOP);
 }
 
-struct clock_totals event_set_totals(const struct event_set *set)
+struct event_reading event_set_read(const struct event_set *set, size_t number)
 {
-    return ask_all(set, REQUEST_TOTALS);
+    return ask_all(set, (uint8_t)(REQUEST_READ + number));
 }
 
 void event_set_deinit(struct event_set *set)

@@ -1,8 +1,8 @@
 /*
  * Any number of perf events, started, stopped and read together.
  *
- * A thread takes two events on each CPU, so a large process needs more descriptors than we may
- * have. That limit is for each process, so small helper processes keep the excess.
+ * A thread takes two or more events on each CPU, so a large process needs more descriptors than we
+ * may have. That limit is for each process, so small helper processes keep the excess.
  */
 #pragma once
 
@@ -13,10 +13,16 @@
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
 
+/* The events that take no samples. The first runs from the start. */
+enum {
+    REPORTS_CHANGES = -1,
+    REPORTS_SWITCHES = -2,
+};
+
 struct held_event {
     int fd;
     int cpu;
-    bool is_clock; /* Else it reports changes, and runs from the start. */
+    int number; /* Of the sampled event, or one of the two above. */
 };
 
 struct event_keeper {
@@ -30,9 +36,9 @@ struct event_set {
     VEC(struct event_keeper) keepers;
 };
 
-/* In the order in which the kernel gives them. */
-struct clock_totals {
-    uint64_t nanos; /* How long the subjects were on a CPU, sampled or not. */
+/* Of one sampled event, in the order in which the kernel gives them. */
+struct event_reading {
+    uint64_t count; /* Sampled or not. For a clock, how long the subjects were on a CPU. */
     uint64_t lost;  /* How many samples found a ring full, or 0 if the kernel keeps no count. */
 };
 
@@ -43,5 +49,5 @@ void event_set_drop_cpu(struct event_set *set, int cpu);
 
 void event_set_start(const struct event_set *set);
 void event_set_stop(const struct event_set *set);
-struct clock_totals event_set_totals(const struct event_set *set);
+struct event_reading event_set_read(const struct event_set *set, size_t number);
 void event_set_deinit(struct event_set *set);

@@ -1,7 +1,7 @@
 /*
- * The perf events behind both backends. Whatever is watched gets two on each CPU: the clock that
- * samples, and one that reports changes. Each kind has its own rings, so that a change wakes the
- * recorder at once and a flood of samples cannot push one out.
+ * The perf events behind both backends. Whatever is watched gets these on each CPU: those that
+ * sample, one that reports changes and, for waits, one that reports switches. Each has its own
+ * rings, so that a change wakes the recorder at once, and no flood of one kind pushes out another.
  */
 #pragma once
 
@@ -11,25 +11,33 @@
 #include "record/events/event_set.h"
 #include "record/events/perf_ring.h"
 #include "record/events/sample.h"
+#include "record/events/sampled_event.h"
 #include "record/host/access.h"
 #include "record/host/platform.h"
 
 /* A record's size has 16 bits, and the kernel fits the copy to what the other fields leave. */
 #define LARGEST_STACK_COPY ((size_t)65528)
 
+/* With that of waits. */
+#define MOST_SAMPLED_EVENTS (SAMPLER_EVENTS + 1)
+
 struct event_settings {
+    const sampled_event_list *sampled;
     uint32_t frequency;
     size_t stack_bytes; /* 0 walks frame pointers. It shrinks with the rings. */
-    size_t ring_bytes;  /* For one CPU's samples. It shrinks to fit the limit on locked memory. */
-    int program;        /* A BPF program to run on each sample, or -1. */
+    /* For one CPU. They shrink to fit the limit on locked memory. The second is 0 without waits. */
+    size_t ring_bytes, switch_ring_bytes;
+    int programs[MOST_SAMPLED_EVENTS]; /* A BPF program to run on each sample, or -1. */
+    bool program_takes_all;            /* It leaves no sample to the event. */
 };
 
 struct cpu_rings {
     int cpu;
-    struct perf_ring samples, changes;
-    int witness; /* For events on whole CPUs: a clock that runs for as long as they do; or -1. */
+    struct perf_ring samples[MOST_SAMPLED_EVENTS], changes,
+        switches; /* Unused ones have no size. */
+    int witness;  /* For events on whole CPUs: a clock that runs for as long as they do; or -1. */
     uint64_t witnessed_nanos;
-    uint64_t last_change_time;
+    uint64_t last_change_time, last_switch_time;
     bool was_full; /* The ring of changes was, and nothing has come since. */
 };
 
@@ -82,5 +90,6 @@ MUST_CHECK struct error *perf_events_try_system(const struct perf_events *events
  */
 bool perf_events_cover_new_cpus(struct perf_events *events);
 
-/* The sampling event as the kernel is given it. */
-struct perf_event_attr perf_events_clock(const struct perf_events *events);
+/* A sampling event as the kernel is given it. */
+struct perf_event_attr perf_events_attributes(const struct perf_events *events,
+                                              const struct sampled_event *event);

@@ -30,6 +30,7 @@ bool sample_decode(const struct perf_record *record, struct live_sample *sample)
         .origin = {parsed.pid, parsed.tid, parsed.time, parsed.cpu},
         .address = parsed.address,
         .in_kernel = parsed.mode != MODE_USER,
+        .period = parsed.period,
         .abi = parsed.register_abi,
         .registers = (const void *)parsed.registers.next,
         .stack = parsed.stack,

@@ -7,11 +7,24 @@
 /* How far apart a perf event and the BPF program may put the time of one sample, in nanoseconds. */
 #define SCRIPT_TIME_SLACK 1000000
 
+enum live_kind {
+    LIVE_SAMPLE,
+    LIVE_SCRIPT_FRAMES, /* Those of an interpreter, for a sample that is about to come. */
+    /* These have only an origin, and come only when waits are recorded. */
+    LIVE_BLOCKED,
+    LIVE_PREEMPTED,
+    LIVE_RESUMED,
+    LIVE_SWITCHES_LOST, /* Some of the three above were dropped, from this time on. */
+};
+
 struct live_sample {
     struct emitted_sample fields; /* Its user chain, if any, is from frame pointers. */
-    bool knows_stack_end;         /* The program said where it is, so there is nothing to learn. */
+    enum live_kind kind;
+    uint32_t event;
+    bool knows_stack_end; /* The program said where it is, so there is nothing to learn. */
+    /* Unless 0, it is of a blocked thread, and has only these registers, in perf's numbering. */
+    uint64_t few_registers;
     struct goroutine_copy goroutine;
-    /* Unless NULL, this is no sample, but the interpreter's frames for the next one on its CPU. */
     const struct script_record *script;
 };
 

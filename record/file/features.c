@@ -49,13 +49,17 @@ static void emit_own_command_line(byte_buffer *out)
     buffer_append(out, strings.items, strings.count);
 }
 
-static void emit_event(byte_buffer *out, const struct perf_event_attr *event)
+static void emit_events(byte_buffer *out, const struct recording_description *description)
 {
-    emit_u32(out, 1);
-    emit_u32(out, event->size);
-    buffer_append(out, event, event->size);
-    emit_u32(out, 0); /* No IDs. */
-    emit_string(out, "cpu-clock");
+    emit_u32(out, (uint32_t)description->events.count);
+    emit_u32(out, description->events.items[0].attributes.size);
+    vec_each (event, &description->events) {
+        buffer_append(out, &event->attributes, event->attributes.size);
+        emit_u32(out, event->id != 0);
+        emit_string(out, event->name);
+        if (event->id)
+            emit_u64(out, event->id);
+    }
 }
 
 static void emit_compression(byte_buffer *out)
@@ -95,7 +99,7 @@ void feature_emit(byte_buffer *out, enum perf_feature feature,
         emit_own_command_line(out);
         break;
     case FEATURE_EVENT_DESC:
-        emit_event(out, &description->event);
+        emit_events(out, description);
         break;
     case FEATURE_SAMPLE_TIME:
         if (description->last_sample_time) {

@@ -15,8 +15,14 @@ struct listed_binary {
 
 typedef VEC(struct listed_binary) binary_listing;
 
+struct described_event {
+    struct perf_event_attr attributes;
+    const char *name;
+    uint64_t id; /* 0 for a lone event whose attributes tell its name. */
+};
+
 struct recording_description {
-    struct perf_event_attr event;
+    VEC(struct described_event) events;
     const struct host_platform *platform;
     const char *recorder_name;
     uint64_t start_time, start_wall_time;

@@ -14,6 +14,7 @@
 #define SECTION_BYTES (2 * sizeof(uint64_t))
 /* How long a stream's reader may take nothing, once the recorder has been asked to stop. */
 #define STALL_MILLIS 1000
+#define EVENT_UPDATE_NAME 2
 
 struct error *writer_init(struct recording_writer *writer, const char *path)
 {
@@ -28,6 +29,7 @@ void writer_deinit(struct recording_writer *writer)
     destination_deinit(&writer->destination);
     ZSTD_freeCCtx(writer->compressor);
     vec_free(&writer->records);
+    vec_free(&writer->description.events);
     vec_free(&writer->description.binaries);
 }
 
@@ -66,21 +68,24 @@ static struct error *append(struct recording_writer *writer, const byte_buffer *
     return NULL;
 }
 
-/* The one event comes between the header and the data. */
-static uint64_t event_bytes(const struct recording_writer *writer)
+/* Between the header and the data come the events' IDs, and then the events. */
+static uint64_t id_bytes(const struct recording_description *description)
 {
-    return writer->description.event.size + SECTION_BYTES;
+    return description->events.items[0].id ? description->events.count * sizeof(uint64_t) : 0;
 }
 
 static void emit_file_header(byte_buffer *out, const struct recording_writer *writer,
                              uint64_t data_end, uint64_t features)
 {
-    const uint64_t data_offset = PERFDATA_FILE_HEADER_SIZE + event_bytes(writer);
+    const struct recording_description *description = &writer->description;
+    const uint64_t event_bytes = description->events.items[0].attributes.size + SECTION_BYTES;
+    const uint64_t events_offset = PERFDATA_FILE_HEADER_SIZE + id_bytes(description);
+    const uint64_t data_offset = events_offset + description->events.count * event_bytes;
     emit_u64(out, PERFDATA_MAGIC);
     emit_u64(out, PERFDATA_FILE_HEADER_SIZE);
-    emit_u64(out, event_bytes(writer));
-    emit_u64(out, PERFDATA_FILE_HEADER_SIZE);
-    emit_u64(out, event_bytes(writer));
+    emit_u64(out, event_bytes);
+    emit_u64(out, events_offset);
+    emit_u64(out, data_offset - events_offset);
     emit_u64(out, data_offset);
     emit_u64(out, MAX_OF(data_end, data_offset) - data_offset);
     emit_zeros(out, SECTION_BYTES); /* The obsolete event types. */
@@ -111,13 +116,31 @@ static void emit_feature_record(byte_buffer *out, enum perf_feature feature,
         emit_end(out, begin);
 }
 
+/* A killed recording has no feature to name them. */
+static void emit_event_names(byte_buffer *out, const struct recording_description *description)
+{
+    vec_each (event, &description->events) {
+        if (!event->id)
+            continue;
+        const size_t begin = emit_begin(out, RECORD_EVENT_UPDATE, 0);
+        emit_u64(out, EVENT_UPDATE_NAME);
+        emit_u64(out, event->id);
+        buffer_append(out, event->name, strlen(event->name) + 1);
+        emit_end(out, begin);
+    }
+}
+
 static void emit_stream_start(byte_buffer *out, const struct recording_description *description)
 {
     emit_u64(out, PERFDATA_MAGIC);
     emit_u64(out, PERFDATA_PIPE_HEADER_SIZE);
-    const size_t begin = emit_begin(out, RECORD_HEADER_ATTR, 0);
-    buffer_append(out, &description->event, description->event.size);
-    emit_end(out, begin);
+    vec_each (event, &description->events) {
+        const size_t begin = emit_begin(out, RECORD_HEADER_ATTR, 0);
+        buffer_append(out, &event->attributes, event->attributes.size);
+        if (event->id)
+            emit_u64(out, event->id);
+        emit_end(out, begin);
+    }
     for (enum perf_feature feature = FEATURE_HOSTNAME; feature <= FEATURE_CLOCK_DATA; feature++)
         emit_feature_record(out, feature, description);
 }
@@ -126,8 +149,15 @@ static void emit_file_start(byte_buffer *out, const struct recording_writer *wri
 {
     const struct recording_description *description = &writer->description;
     emit_file_header(out, writer, 0, 0);
-    buffer_append(out, &description->event, description->event.size);
-    emit_zeros(out, SECTION_BYTES); /* It has no IDs. */
+    vec_each (event, &description->events)
+        if (event->id)
+            emit_u64(out, event->id);
+    vec_each (event, &description->events) {
+        const size_t position = (size_t)(event - description->events.items);
+        buffer_append(out, &event->attributes, event->attributes.size);
+        emit_u64(out, event->id ? PERFDATA_FILE_HEADER_SIZE + position * sizeof event->id : 0);
+        emit_u64(out, event->id ? sizeof event->id : 0);
+    }
     /* Without this one, perf could not read a compressed recording that was killed. */
     emit_feature_record(out, FEATURE_COMPRESSED, description);
 }
@@ -145,6 +175,7 @@ struct error *writer_begin(struct recording_writer *writer)
         emit_stream_start(&start, &writer->description);
     else
         emit_file_start(&start, writer);
+    emit_event_names(&start, &writer->description);
     return append(writer, &start);
 }
 
@@ -174,11 +205,20 @@ static void compress_records(struct recording_writer *writer)
     buffer_append(&writer->records, packed.items, packed.count);
 }
 
+static void add_event_ids(byte_buffer *records)
+{
+    AUTO_VEC byte_buffer plain = {0};
+    vec_move(&plain, records);
+    emit_with_event_ids(records, cursor_over(plain.items, plain.count, HOST_IS_BIG_ENDIAN));
+}
+
 struct error *writer_flush(struct recording_writer *writer)
 {
     byte_buffer *records = &writer->records;
     if (!records->count)
         return NULL;
+    if (writer->description.events.count > 1)
+        add_event_ids(records);
     if (writer->compressor)
         compress_records(writer);
     emit_end(records, emit_begin(records, RECORD_FINISHED_ROUND, 0));

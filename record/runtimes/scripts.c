@@ -18,13 +18,11 @@ void scripts_deinit(struct script_reader *scripts)
 {
     map_each (entry, &scripts->processes)
         free(entry->value);
-    map_each (entry, &scripts->waiting)
-        free(entry->value);
     map_each (entry, &scripts->jvms)
         hotspot_destroy(entry->value);
     map_deinit(&scripts->jvms);
     map_deinit(&scripts->processes);
-    map_deinit(&scripts->waiting);
+    script_sources_deinit(&scripts->sources);
     script_names_deinit(&scripts->names);
     vec_free(&scripts->placed);
     free(scripts->account.refusal);
@@ -85,24 +83,17 @@ void scripts_remove(struct script_reader *scripts, uint32_t pid)
         bpf_sampler_set_script_process(scripts->sampler, pid, NULL);
 }
 
-void scripts_hold(struct script_reader *scripts, const struct script_record *record)
+static const struct script_record *raw_frames(struct script_reader *scripts,
+                                              const struct scripted_process *process,
+                                              struct script_request sample,
+                                              const struct unwind_result *stack)
 {
-    struct script_record *copy = map_get(&scripts->waiting, record->cpu);
-    if (!copy)
-        map_put(&scripts->waiting, record->cpu, copy = NEW(struct script_record));
-    memcpy(copy, record,
-           offsetof(struct script_record, frames) + record->count * sizeof *record->frames);
-}
-
-static const struct script_record *take_held(struct script_reader *scripts, struct sample_id origin)
-{
-    struct script_record *record = map_get(&scripts->waiting, origin.cpu);
-    const uint64_t slack =
-        bpf_sampler_leaves_kernel_samples(scripts->sampler) ? SCRIPT_TIME_SLACK : 0;
-    if (!record || record->tid != origin.tid || record->time - origin.time + slack > 2 * slack)
-        return NULL;
-    record->tid = 0;
-    return record;
+    if (sample.is_blocked)
+        return script_sources_walk(&scripts->sources, &process->interpreter, sample.origin,
+                                   stack->frames[0].sp);
+    return script_sources_take(
+        &scripts->sources, sample.origin, sample.event,
+        bpf_sampler_leaves_kernel_samples(scripts->sampler) ? SCRIPT_TIME_SLACK : 0);
 }
 
 static void seek_thread(struct script_reader *scripts, struct scripted_process *process,
@@ -154,10 +145,11 @@ static bool is_of_another_thread(const struct scripted_process *process,
 }
 
 static enum script_loss find_frames(struct script_reader *scripts, struct scripted_process *process,
-                                    struct sample_id origin, uint64_t time,
+                                    struct script_request sample, uint64_t time,
                                     const struct unwind_result *stack)
 {
-    const struct script_record *record = take_held(scripts, origin);
+    const struct sample_id origin = sample.origin;
+    const struct script_record *record = raw_frames(scripts, process, sample, stack);
     const bool is_running = script_is_running(&process->interpreter, stack);
     if (!record)
         return is_running ? SCRIPT_NOT_YET_KNOWN : SCRIPT_NO_LOSS;
@@ -178,9 +170,11 @@ static enum script_loss find_frames(struct script_reader *scripts, struct script
                                                                         : SCRIPT_NOT_YET_KNOWN;
 }
 
-const placed_script_list *scripts_frames(struct script_reader *scripts, struct sample_id origin,
-                                         uint64_t note_time, const struct unwind_result *stack)
+const placed_script_list *scripts_frames(struct script_reader *scripts,
+                                         struct script_request sample, uint64_t note_time,
+                                         const struct unwind_result *stack)
 {
+    const struct sample_id origin = sample.origin;
     struct scripted_process *process = map_get(&scripts->processes, origin.pid);
     struct hotspot *jvm = map_get(&scripts->jvms, origin.pid);
     scripts->placed.count = 0;
@@ -188,8 +182,8 @@ const placed_script_list *scripts_frames(struct script_reader *scripts, struct s
         hotspot_frames(jvm, &scripts->names, note_time, &scripts->placed, &scripts->account);
     if (jvm || !process || *process->interpreter.refusal)
         return &scripts->placed;
-    const enum script_loss loss = process->is_walked
-                                      ? find_frames(scripts, process, origin, note_time, stack)
+    const enum script_loss loss = process->is_walked && !sample.is_tracepoint
+                                      ? find_frames(scripts, process, sample, note_time, stack)
                                       : SCRIPT_NOT_WALKED;
     scripts->account.samples[loss]++;
     scripts->account.runtime = process->interpreter.runtime->name;

@@ -7,6 +7,7 @@
 #include "record/runtimes/hotspot.h"
 #include "record/runtimes/script_names.h"
 #include "record/runtimes/script_places.h"
+#include "record/runtimes/script_sources.h"
 
 /* Its first three fields are set, and the rest are zero. */
 struct script_reader {
@@ -15,8 +16,8 @@ struct script_reader {
     struct script_names names;
 
     struct map processes; /* By PID. */
-    struct map waiting;   /* By CPU: the frames that came before their sample. */
     struct map jvms;      /* By PID. BPF has no part in their frames. */
+    struct script_sources sources;
     uint64_t serial;
     placed_script_list placed;
     struct script_account account;
@@ -34,10 +35,14 @@ void scripts_fork(struct script_reader *scripts, uint32_t parent_pid, uint32_t p
 /* For an exit or an exec. */
 void scripts_remove(struct script_reader *scripts, uint32_t pid);
 
-/* Keeps a copy until the sample comes. */
-void scripts_hold(struct script_reader *scripts, const struct script_record *record);
+struct script_request {
+    struct sample_id origin;
+    uint32_t event;
+    bool is_tracepoint; /* The BPF program does not run for those. */
+    bool is_blocked;    /* The thread is still there, so its frames are read now. */
+};
 
-/* The sample's script frames, with their addresses: all of them or none. They last until the next
- * call. */
-const placed_script_list *scripts_frames(struct script_reader *scripts, struct sample_id origin,
-                                         uint64_t note_time, const struct unwind_result *stack);
+/* A sample's script frames, with their addresses: all or none. They last until the next call. */
+const placed_script_list *scripts_frames(struct script_reader *scripts,
+                                         struct script_request sample, uint64_t note_time,
+                                         const struct unwind_result *stack);

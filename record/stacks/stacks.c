@@ -1,6 +1,5 @@
 #include "record/stacks/stacks.h"
 
-#include "lib/base/clock.h"
 #include "record/runtimes/scripts.h"
 #include "record/tasks/mappings.h"
 #include "record/tasks/snapshot.h"
@@ -18,7 +17,6 @@ void stacks_init(struct live_unwinder *stacks, const struct record_options *opti
     const char *name = platform->names.machine;
     *stacks = (struct live_unwinder){
         .mode = options->unwind,
-        .form.period = NANOS_PER_SECOND / options->frequency,
         .platform = platform,
         .archs = {arch_find(name, false), arch_find(name, true)},
         .tracker = tracker,
@@ -26,8 +24,6 @@ void stacks_init(struct live_unwinder *stacks, const struct record_options *opti
         .event_copy_bytes = event_copy_bytes,
         .result = NEW(struct unwind_result),
     };
-    if (options->unwind == UNWIND_MODE_LATER)
-        stacks->form.register_count = (size_t)__builtin_popcountll(platform->register_mask);
 }
 
 void stacks_deinit(struct live_unwinder *stacks)
@@ -103,12 +99,23 @@ static bool locate(void *context, uint64_t address, struct unwind_place *place)
     return true;
 }
 
+static uint64_t mask_of(const struct live_unwinder *stacks, const struct live_sample *sample)
+{
+    return sample->few_registers ? sample->few_registers : stacks->platform->register_mask;
+}
+
+/* No later unwinder could do anything with so few registers. */
+static enum unwind_mode mode_of(const struct live_unwinder *stacks,
+                                const struct live_sample *sample)
+{
+    return sample->few_registers ? UNWIND_MODE_AUTO : stacks->mode;
+}
+
 static uint64_t register_of(const struct live_unwinder *stacks, const struct live_sample *sample,
                             const uint8_t numbers[2])
 {
     const bool is_32_bit = sample->fields.abi == REGISTER_ABI_32;
-    const uint64_t value =
-        sample_register(sample, stacks->platform->register_mask, numbers[is_32_bit]);
+    const uint64_t value = sample_register(sample, mask_of(stacks, sample), numbers[is_32_bit]);
     return is_32_bit ? (uint32_t)value : value;
 }
 
@@ -149,7 +156,7 @@ static bool has_found_more_tables(const struct live_unwinder *stacks)
 static void unwind(struct live_unwinder *stacks, const struct live_sample *sample,
                    struct sample_id origin)
 {
-    const uint64_t mask = stacks->platform->register_mask;
+    const uint64_t mask = mask_of(stacks, sample);
     const size_t size = (size_t)__builtin_popcountll(mask) * sizeof *sample->fields.registers;
     const struct call_chain chain = sample->fields.user_chain;
     struct unwind_sample state = {
@@ -163,11 +170,12 @@ static void unwind(struct live_unwinder *stacks, const struct live_sample *sampl
         .frame_chain =
             cursor_over(chain.addresses, chain.count * sizeof *chain.addresses, HOST_IS_BIG_ENDIAN),
         .usual_vector_size = stacks->platform->vector_size,
+        .is_blocked = sample->few_registers != 0,
     };
     struct hotspot *jvm = map_get(&stacks->tracker->scripts->jvms, origin.pid);
     do {
         stacks->located = NULL;
-        if (jvm && stacks->mode != UNWIND_MODE_LATER)
+        if (jvm && mode_of(stacks, sample) != UNWIND_MODE_LATER)
             hotspot_assist(jvm, origin.time, &state);
         unwind_stack(&state, stacks->result);
     } while (has_found_more_tables(stacks));
@@ -251,8 +259,12 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
                                             struct live_sample *sample, struct sample_id origin)
 {
     unwind(stacks, sample, origin);
+    const struct sampled_event *event = &stacks->tracker->capture->sampled.items[sample->event];
+    const struct script_request request = {
+        origin, sample->event, !sample->few_registers && event->type == EVENT_TRACEPOINT,
+        sample->few_registers != 0};
     const placed_script_list *scripts =
-        scripts_frames(stacks->tracker->scripts, origin, stacks->tracker->time, stacks->result);
+        scripts_frames(stacks->tracker->scripts, request, stacks->tracker->time, stacks->result);
     const struct stack_reading reading = {
         .tid = thread->tid,
         .sp = register_of(stacks, sample, stacks->platform->registers->sp),
@@ -260,19 +272,28 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
         .used_bytes = stacks->result->used_bytes,
         .end = stacks->result->went_past_copy ? STOP_COPY_TOO_SMALL : stacks->result->end,
     };
-    if (stacks->mode == UNWIND_MODE_LATER) {
+    if (mode_of(stacks, sample) == UNWIND_MODE_LATER) {
         sample->fields.user_chain.count = 0;
         prepare_to_store(stacks, thread, reading.sp, sample);
         return reading;
     }
     sample->fields.user_chain = chain_of_result(stacks, scripts);
     if (stacks->result->end != STOP_AT_ROOT)
-        sample->fields.stop_cause = count_stop(stacks, sample);
+        sample->fields.note = count_stop(stacks, sample);
     return reading;
 }
 
-bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
-                  struct stack_reading *reading)
+/* Has the BPF program copy no more of the thread's stack than is in use. */
+static void learn_stack_end(const struct live_unwinder *stacks, const struct live_sample *sample,
+                            struct stack_reading reading)
+{
+    struct bpf_sampler *sampler = stacks->tracker->capture->sampler;
+    if (sampler && !sample->few_registers && !sample->knows_stack_end &&
+        !stacks->result->reached_goroutine)
+        bpf_sampler_learn(sampler, reading);
+}
+
+struct emitted_sample stacks_read(struct live_unwinder *stacks, const struct live_sample *taken)
 {
     struct tracker *tracker = stacks->tracker;
     struct live_sample sample = *taken;
@@ -287,15 +308,18 @@ bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
     for (size_t i = 0; stacks->mode == UNWIND_MODE_FP && i < sample.fields.user_chain.count; i++)
         note_frame(stacks, (struct unwind_frame){sample.fields.user_chain.addresses[i], i == 0});
 
+    stacks->stack_count++;
     const bool is_unwound = has_user_stack(stacks, &sample);
-    if (is_unwound) {
-        *reading = take_user_stack(stacks, thread, &sample, taken->fields.origin);
-    } else {
+    if (is_unwound)
+        learn_stack_end(stacks, taken,
+                        take_user_stack(stacks, thread, &sample, taken->fields.origin));
+    else if (stacks->mode != UNWIND_MODE_FP)
+        sample.fields.user_chain.count = 0;
+    if (!is_unwound || mode_of(stacks, taken) != UNWIND_MODE_LATER) {
         sample.fields.abi = REGISTER_ABI_NONE;
         sample.fields.stack.left = 0;
-        if (stacks->mode != UNWIND_MODE_FP)
-            sample.fields.user_chain.count = 0;
     }
-    emit_sample(tracker->out, stacks->form, &sample.fields);
-    return is_unwound && !sample.knows_stack_end && !stacks->result->reached_goroutine;
+    if (taken->few_registers)
+        sample.fields.note |= SAMPLE_NOTE_UNWOUND;
+    return sample.fields;
 }

@@ -13,7 +13,6 @@
 
 struct live_unwinder {
     enum unwind_mode mode;
-    struct sample_form form;
     const struct host_platform *platform;
     const struct arch *archs[2]; /* Of a 64-bit process and of a 32-bit one. */
     struct tracker *tracker;
@@ -28,6 +27,7 @@ struct live_unwinder {
 
     struct unwind_result *result;
     VEC(uint64_t) chain;
+    uint64_t stack_count;
     struct stop_totals stops;
 };
 
@@ -36,6 +36,8 @@ void stacks_init(struct live_unwinder *stacks, const struct record_options *opti
                  struct kernel_names *kernel_names, size_t event_copy_bytes);
 void stacks_deinit(struct live_unwinder *stacks);
 
-/* Returns whether `reading` has something to tell of where the thread's stack ends. */
-bool stacks_write(struct live_unwinder *stacks, const struct live_sample *taken,
-                  struct stack_reading *reading);
+/*
+ * Writes the notes that the sample needs, and returns what its record is to hold. That lasts until
+ * the next call, or until the sample's ring moves on.
+ */
+struct emitted_sample stacks_read(struct live_unwinder *stacks, const struct live_sample *taken);

@@ -188,13 +188,42 @@ void kernel_names_finish(struct kernel_names *names, uint64_t time)
     }
 }
 
-bool kernel_names_show_teardown(const struct kernel_names *names, struct call_chain chain)
+static bool passes_through(const struct kernel_names *names, struct call_chain chain,
+                           bool (*is_wanted)(const char *name))
 {
     for (size_t i = 0; names->symbols && i < chain.count; i++) {
         struct kernel_symbol symbol;
         if (kallsyms_find(names->symbols, chain.addresses[i] - (i > 0), &symbol) &&
-            (text_equals(symbol.name, "do_exit") || strstr(symbol.name, "execve")))
+            is_wanted(symbol.name))
             return true;
     }
     return false;
+}
+
+static bool names_teardown(const char *name)
+{
+    return text_equals(name, "do_exit") || strstr(name, "execve");
+}
+
+bool kernel_names_show_teardown(const struct kernel_names *names, struct call_chain chain)
+{
+    return passes_through(names, chain, names_teardown);
+}
+
+/* The kernel counts the first as I/O wait. The others wait for a journal, a flush or a server. */
+bool kernel_function_waits_for_io(const char *name)
+{
+    static const char *const parts[] = {
+        "io_schedule",        "fsync",           "jbd2_",     "rpc_wait", "folio_wait",
+        "wait_on_page",       "submit_bio_wait", "sync_file", "wb_wait",  "wait_on_buffer",
+        "balance_dirty_pages"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(name, parts[i]))
+            return true;
+    return false;
+}
+
+bool kernel_names_show_io(const struct kernel_names *names, struct call_chain chain)
+{
+    return passes_through(names, chain, kernel_function_waits_for_io);
 }

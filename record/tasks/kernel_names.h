@@ -42,3 +42,7 @@ void kernel_names_finish(struct kernel_names *names, uint64_t time);
 
 /* Whether the task is in exit or exec, where its old user stack is gone. */
 bool kernel_names_show_teardown(const struct kernel_names *names, struct call_chain chain);
+
+/* Whether a task that sleeps in this function, or with this chain, waits for storage. */
+bool kernel_function_waits_for_io(const char *name);
+bool kernel_names_show_io(const struct kernel_names *names, struct call_chain chain);

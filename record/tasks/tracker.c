@@ -9,6 +9,7 @@
 #include "record/tasks/mappings.h"
 #include "record/tasks/resync.h"
 #include "record/tasks/snapshot.h"
+#include "record/waits/waits.h"
 
 /* No event tells of a move to another cgroup. */
 #define CONTAINER_LIFETIME NANOS_PER_SECOND
@@ -168,6 +169,7 @@ static void apply(struct tracker *tracker, struct queued_change *queued)
         tracker->gap_end = MAX_OF(tracker->gap_end, queued->gap_end);
         return;
     }
+    tracker->applied_map_count += change->kind == CHANGE_MAP || change->kind == CHANGE_EXEC;
     switch (change->kind) {
     case CHANGE_MAP:
         apply_map(tracker, queued);
@@ -183,6 +185,8 @@ static void apply(struct tracker *tracker, struct queued_change *queued)
         apply_fork(tracker, change);
         break;
     case CHANGE_EXIT:
+        if (tracker->waits)
+            waits_end_thread(tracker->waits, change->origin.tid);
         tasks_exit(&tracker->tasks, change->origin.tid);
         emit_change(tracker->out, change);
         break;

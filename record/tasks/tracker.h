@@ -49,6 +49,7 @@ struct tracker {
     struct capture *capture;       /* NULL if nothing but the listener is fed. */
     struct script_reader *scripts; /* Or NULL. The caller sets it. */
     struct code_lists *code_lists; /* Likewise. */
+    struct wait_tracker *waits;    /* Likewise. */
     struct tasks tasks;
     bool has_proc, stores_stacks;
     char *own_container;
@@ -57,8 +58,8 @@ struct tracker {
     VEC(struct queued_change) queue;
     size_t next_queued;
     bool is_queue_sorted;
-    uint64_t change_count;
-    uint64_t time; /* Of the newest change or sample so far. */
+    uint64_t change_count, applied_map_count; /* The second counts execs too. */
+    uint64_t time;                            /* Of the newest change or sample so far. */
 
     struct map watched; /* From a PID to its jit_names, while they need watching. */
     bool has_contested_frames;

@@ -43,7 +43,10 @@ Test(live, a_long_verifier_log_gives_the_complaint_and_not_a_lack_of_space)
     const struct host_access access = access_inspect();
     size_t lines = 0;
     const struct observer observer = {.notice = count_lines, .context = &lines};
-    const struct bpf_sampler_options options = {&platform, &access, 8 * KIB, MIB, &observer};
+    SCOPED(sampled_events_deinit) sampled_event_list events = {0};
+    cr_assert_null(sampled_events_choose(&(struct record_options){0}, &events));
+    const struct bpf_sampler_options options = {&platform, &access,   8 * KIB,
+                                                MIB,       &observer, .events = &events};
     struct bpf_sampler *sampler = NULL;
     assert_fails_with(bpf_sampler_create(&options, &sampler), "verifier rejects");
     cr_assert_gt(lines, 10);

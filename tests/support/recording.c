@@ -53,7 +53,9 @@ void add_note(struct test_recording *recording, struct recorder_note note)
 
 void add_chain(struct test_recording *recording, uint32_t pid, struct call_chain chain)
 {
-    const struct emitted_sample sample = {
-        {pid, pid, recording->time += 10}, chain.addresses[0], .user_chain = chain};
-    emit_sample(&recording->bytes, (struct sample_form){TEST_PERIOD}, &sample);
+    const struct emitted_sample sample = {{pid, pid, recording->time += 10},
+                                          chain.addresses[0],
+                                          .user_chain = chain,
+                                          .period = TEST_PERIOD};
+    emit_sample(&recording->bytes, (struct sample_form){0}, &sample);
 }

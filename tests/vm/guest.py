@@ -78,12 +78,14 @@ def _add_programs(guest: Guest, root: Path, with_armhf: bool) -> None:
     built, programs = guest.folder / "built", root / "usr/local/bin"
     built.mkdir(exist_ok=True)
     _compile(guest, "scenes.c", built / "scenes")
+    _compile(guest, "waits.c", built / "waits")
     _compile(guest, "confine.c", programs / "confine")
     for source in (TESTDATA / "workload/src/daemon.go", GOROUTINES):
         _compile_go(guest, source, built / source.stem)
         shutil.copy(built / source.stem, programs)
     stripped = {
         "bin/scenes": built / "scenes",
+        "bin/waits": built / "waits",
         "bin/bystander": built / "scenes",
         "bin/workload-dwarf": guest.workloads / "workload-dwarf",
         "bin/workload-tables": guest.workloads / f"workload-{guest.workload_with_tables}",

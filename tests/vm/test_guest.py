@@ -12,6 +12,7 @@ from harness.converting import convert
 from harness.go_scenes import assert_go_stacks_cross
 from harness.python_scenes import script_names
 from harness.recording import is_in_kernel, passes_through
+from harness.waits import SECOND, off_cpu, own_clock
 from results import READING, SCENE, Scenario, assert_sampled, assert_whole, labels
 
 CHOSEN = os.environ.get("PERFPORT_GUESTS", "armhf arm64").split()
@@ -65,6 +66,29 @@ def test_python_threads_show_their_functions(scenario):
     profile = scenario("python").profile()
     for name in ("first", "second"):
         assert_sampled(profile, lambda s: script_names(s)[:3] == ["hot", name, "run"], 1.2)
+
+
+@pytest.mark.parametrize("name", ["waits-bpf", "waits-perf"])
+def test_waits_agree_with_the_programs_clock(scenario, name):
+    profile, clock = scenario(name).profile(), own_clock(scenario(name).text("out"))
+    # The program counts as a wait all the time for which the host held its CPU up.
+    assert 0.045 * SECOND < off_cpu(profile, passes_through("long_nap", "naps")) \
+        < 1.1 * clock["long_nap"]
+    assert 400 * 0.0002 * SECOND < off_cpu(profile, passes_through("naps", "main")) \
+        < 1.2 * sum(clock.values())
+    assert (("page-faults", "count") in profile.sample_types) == (name == "waits-bpf")
+
+
+def test_pythons_waits_have_its_functions(scenario):
+    profile = scenario("waits-python").profile()
+    assert off_cpu(profile, lambda s: script_names(s)[:2] == ["nap", "naps"]) > 0.8 * SECOND
+
+
+def test_a_deadlock_in_a_cgroup(scenario):
+    profile = scenario("waits-cgroup").profile()
+    assert set(labels(profile, "comm")) == {"waits"}
+    for name in "move_left", "move_right":
+        assert off_cpu(profile, passes_through("take_both", name)) > 0.9 * SECOND
 
 
 def test_stripped_go(scenario):
@@ -177,6 +201,7 @@ def test_frame_pointers_need_no_privilege_either(scenario):
 @pytest.mark.parametrize("name, words", [
     ("paranoid", ["CAP_SYS_ADMIN", "CAP_PERFMON", "perf_event_paranoid is 3", "paranoid=2"]),
     ("paranoid-perfmon", ["needs CAP_SYS_ADMIN", "CAP_PERFMON is not enough"]),
+    ("unprivileged-waits", ["--off-cpu", "CAP_PERFMON", "paranoid=1"]),
     ("unprivileged-bpf", ["CAP_BPF and CAP_PERFMON", "--backend perf"]),
     ("unprivileged-system", ["CAP_PERFMON", "paranoid=0"]),
     ("unprivileged-other", ["process 1", "another user's"]),

@@ -117,7 +117,7 @@ Test(stream, lost_samples_come_last_in_the_share_that_the_filter_keeps)
 {
     RECORDING made = one_process();
     add_exec(&made, 20, "other");
-    emit_lost(&made.bytes, (struct sample_id){10, 10, made.time}, 6);
+    emit_lost(&made.bytes, (struct sample_id){10, 10, made.time}, 0, 6);
     add_sample(&made, 10, 0x1100);
     add_sample(&made, 20, 0x1100);
     assert_filtered(&made, (struct sample_filter){.pids = {(uint32_t[]){10}, 1}, .time = ALL_TIME},

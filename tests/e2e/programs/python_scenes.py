@@ -69,5 +69,25 @@ def churn():
         space.pop(name)()
 
 
+def nap():
+    time.sleep(0.002)
+
+
+def naps():
+    for _ in range(int(SECONDS / 0.002)):
+        nap()
+
+
+def stuck():
+    def await_lock():
+        lock.acquire()
+
+    lock = threading.Lock()
+    lock.acquire()
+    threading.Thread(target=await_lock).start()
+    print("stuck", flush=True)
+    await_lock()
+
+
 print("ready", flush=True)
 globals()[sys.argv[1]]()

@@ -72,7 +72,7 @@ Test(emit, the_largest_stack_is_cut_to_fit)
         .stack = cursor_over(words, 128 * KIB, HOST_IS_BIG_ENDIAN),
     };
     AUTO_VEC byte_buffer out = {0};
-    emit_sample(&out, (struct sample_form){1000, 33}, &sample);
+    emit_sample(&out, (struct sample_form){1, 33}, &sample);
     only_record(&out);
     cr_assert_gt(out.count, 63 * KIB);
 }

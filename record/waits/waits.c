@@ -1,0 +1,343 @@
+#include "record/waits/waits.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/hash.h"
+#include "record/waits/kept_stack.h"
+
+/* Each class of lengths is half an octave, from about a microsecond to about a quarter second. */
+#define SHORTEST_CLASS_BITS 10
+#define LENGTH_CLASSES 36
+/* How long a thread is kept off the CPU says nothing of where it was, so those waits are one class.
+ */
+#define PREEMPTED_CLASS LENGTH_CLASSES
+/* At the end, a class that never had a stack takes that of one this near. */
+#define NEAR_CLASSES 3
+#define LOOK_INTERVAL (5 * NANOS_PER_MILLI)
+#define LOOK_BUDGET (2 * NANOS_PER_MILLI)
+/* A younger wait would probably be over before we had read its stack. */
+#define AGE_WORTH_A_LOOK NANOS_PER_MILLI
+/* A wait that goes on is written at this age, and again each time it has grown by this share. */
+#define SHORTEST_SAVED (300 * NANOS_PER_MILLI)
+#define SAVED_SHARE 4
+
+enum thread_phase {
+    PHASE_RUNNING,
+    PHASE_UNSEEN, /* It may have been waiting since `since`. */
+    PHASE_BLOCKED,
+    PHASE_PREEMPTED,
+};
+
+struct wait_class {
+    uint64_t debt;
+    struct kept_stack *last; /* That of its latest wait that had one, or NULL. */
+};
+
+struct waiting_thread {
+    struct sample_id origin;
+    enum thread_phase phase;
+    uint64_t since, written_until;
+    bool is_unread; /* It is in the tracker's list. */
+
+    /* For the wait in progress or, while the thread runs, the one that is about to begin. */
+    struct kept_stack *stack; /* Or NULL. */
+    uint64_t stack_time; /* The stack is this wait's if the thread did not resume before then. */
+
+    struct wait_class classes[PREEMPTED_CLASS + 1];
+};
+
+static void thread_destroy(struct waiting_thread *thread)
+{
+    for (size_t i = 0; i < COUNT_OF(thread->classes); i++)
+        free(thread->classes[i].last);
+    free(thread->stack);
+    free(thread);
+}
+
+/* A debt starts at a random part of a period, so that what is left at the end biases nothing. */
+static struct waiting_thread *thread_of(struct wait_tracker *waits, struct sample_id origin)
+{
+    struct waiting_thread *thread = map_get(&waits->threads, origin.tid);
+    if (thread)
+        return thread;
+    map_put(&waits->threads, origin.tid, thread = NEW(struct waiting_thread));
+    thread->origin = origin;
+    for (size_t i = 0; i < COUNT_OF(thread->classes); i++)
+        thread->classes[i].debt = hash_pair(origin.time + origin.tid, i) % waits->period;
+    return thread;
+}
+
+/* It changes when any address may have come to mean other code. 0 where that happens unannounced.
+ */
+static uint64_t epoch_of(const struct wait_tracker *waits, uint32_t pid)
+{
+    const struct tracker *tracker = waits->stacks->tracker;
+    const struct process *process = map_get(&tracker->tasks.processes, pid);
+    const struct tracked_process *tracked = process ? process->data : NULL;
+    return tracked && !tracked->jit ? 1 + tracker->applied_map_count + tracker->gaps.count : 0;
+}
+
+static void read_stack(struct wait_tracker *waits, struct waiting_thread *thread,
+                       const struct live_sample *sample)
+{
+    const uint64_t mask = waits->stacks->platform->register_mask;
+    free(thread->stack);
+    thread->stack =
+        kept_stack_create(stacks_read(waits->stacks, sample), (size_t)__builtin_popcountll(mask));
+    thread->stack->epoch = epoch_of(waits, thread->origin.pid);
+}
+
+/* `stack` may be NULL. */
+static void write_wait(struct wait_tracker *waits, const struct waiting_thread *thread,
+                       const struct kept_stack *stack, uint64_t nanos)
+{
+    if (!nanos)
+        return;
+    struct emitted_sample sample = stack ? stack->fields : (struct emitted_sample){0};
+    const enum wait_state state = thread->phase == PHASE_PREEMPTED ? WAIT_RUNNABLE
+                                  : stack                          ? stack->state
+                                                                   : WAIT_SLEEPING;
+    sample.origin = thread->origin;
+    sample.origin.time = waits->stacks->tracker->time;
+    sample.period = nanos;
+    sample.note |= state << SAMPLE_NOTE_STATE_SHIFT;
+    waits->account.nanos += nanos;
+    waits->account.nanos_without_stack += stack ? 0 : nanos;
+    waits->write(waits->context, &sample);
+}
+
+static uint64_t take_whole_periods(const struct wait_tracker *waits, uint64_t *debt)
+{
+    const uint64_t whole = *debt < waits->period ? 0 : *debt - *debt % waits->period;
+    *debt -= whole;
+    return whole;
+}
+
+/* NULL for a wait so long that no other could stand for it. */
+static struct wait_class *class_of(struct waiting_thread *thread, uint64_t length)
+{
+    const uint64_t units = MAX_OF(length >> (SHORTEST_CLASS_BITS - 1), 2);
+    const int octave = 62 - __builtin_clzll(units);
+    const size_t position = 2 * (size_t)octave + (units >> octave & 1);
+    if (thread->phase == PHASE_PREEMPTED)
+        return &thread->classes[PREEMPTED_CLASS];
+    return position < LENGTH_CLASSES ? &thread->classes[position] : NULL;
+}
+
+static void end_wait(struct wait_tracker *waits, struct waiting_thread *thread, uint64_t time)
+{
+    const uint64_t unwritten = time - MIN_OF(thread->written_until, time);
+    struct wait_class *class = class_of(thread, time - MIN_OF(thread->since, time));
+    const struct kept_stack *stack = thread->stack_time <= time ? thread->stack : NULL;
+    const bool is_exact = !class || (stack && unwritten >= waits->period);
+    if (!is_exact)
+        class->debt += unwritten;
+    const uint64_t owed = class && stack ? take_whole_periods(waits, &class->debt) : 0;
+    write_wait(waits, thread, stack, owed + (is_exact ? unwritten : 0));
+    if (class && stack) {
+        free(class->last);
+        class->last = TAKE(thread->stack);
+    }
+}
+
+static void set_running(struct waiting_thread *thread, uint64_t time)
+{
+    thread->phase = PHASE_RUNNING;
+    thread->since = time;
+    free(TAKE(thread->stack));
+}
+
+static void begin_wait(struct wait_tracker *waits, struct waiting_thread *thread,
+                       enum thread_phase phase, uint64_t time)
+{
+    thread->phase = phase;
+    thread->since = thread->written_until = time;
+    if (thread->stack || thread->is_unread || phase == PHASE_PREEMPTED)
+        return;
+    thread->is_unread = true;
+    vec_push(&waits->unread, thread->origin.tid);
+}
+
+/* The kernel samples a thread just before it reports the switch, but the two rings can cross. */
+static void take_stack(struct wait_tracker *waits, struct waiting_thread *thread,
+                       const struct live_sample *sample)
+{
+    const uint64_t time = sample->fields.origin.time;
+    if (thread->phase == PHASE_RUNNING ? time < thread->since
+                                       : thread->stack && time < thread->stack_time)
+        return;
+    /* It was running, whatever we took it to be doing. */
+    if (time > thread->since)
+        set_running(thread, time);
+    read_stack(waits, thread, sample);
+    thread->stack_time = time;
+    thread->stack->state =
+        kernel_names_show_io(waits->stacks->kernel_names, thread->stack->fields.kernel_chain)
+            ? WAIT_FOR_IO
+            : WAIT_SLEEPING;
+}
+
+void waits_attach(struct wait_tracker *waits, uint64_t time)
+{
+    map_each (entry, &waits->stacks->tracker->tasks.threads) {
+        const struct thread *known = entry->value;
+        if (known->exit_number || !known->tid)
+            continue;
+        struct waiting_thread *thread =
+            thread_of(waits, (struct sample_id){known->process->pid, known->tid, time});
+        set_running(thread, time);
+        begin_wait(waits, thread, PHASE_UNSEEN, time);
+    }
+}
+
+/* Until the next look, nothing is known of any thread. */
+static void begin_gap(struct wait_tracker *waits, uint64_t time)
+{
+    map_each (entry, &waits->threads) {
+        struct waiting_thread *thread = entry->value;
+        if (thread->phase >= PHASE_BLOCKED)
+            end_wait(waits, thread, time);
+        set_running(thread, time);
+    }
+    waits->account.gap_count += !waits->has_gap;
+    waits->has_gap = true;
+}
+
+/* Events on whole CPUs go on reporting a thread after its exit. */
+static bool is_alive(const struct wait_tracker *waits, struct sample_id origin)
+{
+    const struct thread *known = map_get(&waits->stacks->tracker->tasks.threads, origin.tid);
+    return origin.tid && origin.tid != UINT32_MAX && (!known || !known->exit_number);
+}
+
+void waits_take(struct wait_tracker *waits, const struct live_sample *sample)
+{
+    const struct sample_id origin = sample->fields.origin;
+    if (sample->kind == LIVE_SWITCHES_LOST)
+        begin_gap(waits, origin.time);
+    if (waits->has_gap || (!map_get(&waits->threads, origin.tid) && !is_alive(waits, origin)))
+        return;
+    struct waiting_thread *thread = thread_of(waits, origin);
+    thread->origin = origin;
+    if (sample->kind == LIVE_SAMPLE) {
+        take_stack(waits, thread, sample);
+    } else if (sample->kind == LIVE_RESUMED) {
+        if (thread->phase != PHASE_RUNNING)
+            end_wait(waits, thread, origin.time);
+        set_running(thread, origin.time);
+    } else {
+        if (thread->phase != PHASE_RUNNING)
+            set_running(thread, origin.time);
+        begin_wait(waits, thread, sample->kind == LIVE_BLOCKED ? PHASE_BLOCKED : PHASE_PREEMPTED,
+                   origin.time);
+    }
+}
+
+static const struct kept_stack *last_stack_near(const struct waiting_thread *thread,
+                                                size_t position, uint64_t epoch)
+{
+    const bool is_preempted = position == PREEMPTED_CLASS;
+    for (size_t step = 0; step <= (is_preempted ? 0 : 2 * NEAR_CLASSES); step++) {
+        const size_t other = step % 2 ? position - (step + 1) / 2 : position + step / 2;
+        const struct kept_stack *last =
+            is_preempted || other < LENGTH_CLASSES ? thread->classes[other].last : NULL;
+        if (last && epoch && last->epoch == epoch)
+            return last;
+    }
+    return NULL;
+}
+
+/* No later wait will take them on. */
+static void write_debts(struct wait_tracker *waits, struct waiting_thread *thread)
+{
+    const uint64_t epoch = epoch_of(waits, thread->origin.pid);
+    for (size_t i = 0; i < COUNT_OF(thread->classes); i++) {
+        thread->phase = i == PREEMPTED_CLASS ? PHASE_PREEMPTED : PHASE_BLOCKED;
+        write_wait(waits, thread, last_stack_near(thread, i, epoch),
+                   take_whole_periods(waits, &thread->classes[i].debt));
+    }
+}
+
+void waits_end_thread(struct wait_tracker *waits, uint32_t tid)
+{
+    struct waiting_thread *thread = map_remove(&waits->threads, tid);
+    if (!thread)
+        return;
+    write_debts(waits, thread);
+    thread_destroy(thread);
+}
+
+static void look_at(struct wait_tracker *waits, struct waiting_thread *thread)
+{
+    const struct host_platform *platform = waits->stacks->platform;
+    struct sample_id origin = thread->origin;
+    origin.time = platform_time(platform);
+    const enum thread_look look =
+        blocked_thread_read(&waits->blocked, platform, origin, waits->stack_bytes);
+    if (look == LOOK_NOT_WAITING)
+        return;
+    thread->phase = PHASE_BLOCKED;
+    waits->account.forbidden_count += look == LOOK_FORBIDDEN;
+    if (look == LOOK_FORBIDDEN)
+        return;
+    read_stack(waits, thread, &waits->blocked.sample);
+    thread->stack->state = waits->blocked.state;
+    thread->stack_time = platform_time(platform);
+}
+
+uint64_t waits_look(struct wait_tracker *waits, uint64_t time, bool reads_all)
+{
+    const struct host_platform *platform = waits->stacks->platform;
+    if (waits->has_gap)
+        waits_attach(waits, time);
+    waits->has_gap = false;
+    const uint64_t deadline = reads_all ? UINT64_MAX : platform_time(platform) + LOOK_BUDGET;
+    const size_t listed = waits->unread.count;
+    size_t done = 0;
+    for (; done < listed && platform_time(platform) < deadline; done++) {
+        const uint32_t tid = waits->unread.items[done];
+        struct waiting_thread *thread = map_get(&waits->threads, tid);
+        if (!thread)
+            continue;
+        const bool needs_stack =
+            !thread->stack && (thread->phase == PHASE_BLOCKED || thread->phase == PHASE_UNSEEN);
+        thread->is_unread = needs_stack && thread->phase == PHASE_BLOCKED && !reads_all &&
+                            time < thread->since + AGE_WORTH_A_LOOK;
+        if (thread->is_unread)
+            vec_push(&waits->unread, tid);
+        else if (needs_stack && waits->stacks->tracker->has_proc)
+            look_at(waits, thread);
+    }
+    waits->unread.count -= done;
+    if (done)
+        memmove(waits->unread.items, waits->unread.items + done,
+                waits->unread.count * sizeof *waits->unread.items);
+    return done < listed ? 0 : LOOK_INTERVAL;
+}
+
+void waits_save(struct wait_tracker *waits, uint64_t time, bool is_last)
+{
+    map_each (entry, &waits->threads) {
+        struct waiting_thread *thread = entry->value;
+        const bool is_waiting = thread->phase >= PHASE_BLOCKED && time > thread->written_until;
+        const uint64_t unwritten = time - thread->written_until;
+        if (is_last) {
+            if (is_waiting)
+                end_wait(waits, thread, time);
+            write_debts(waits, thread);
+        } else if (is_waiting && thread->stack_time <= time && !thread->is_unread &&
+                   time - thread->since >= SHORTEST_SAVED &&
+                   unwritten >= (time - thread->since) / SAVED_SHARE) {
+            write_wait(waits, thread, thread->stack, unwritten);
+            thread->written_until = time;
+        }
+    }
+}
+
+void wait_tracker_deinit(struct wait_tracker *waits)
+{
+    map_each (entry, &waits->threads)
+        thread_destroy(entry->value);
+    map_deinit(&waits->threads);
+    vec_free(&waits->unread);
+    blocked_thread_deinit(&waits->blocked);
+}
