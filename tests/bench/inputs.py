@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ROOT, run
+from harness import ROOT, pprof, run
 from harness.binaries import build_id
 
 FOLDER = ROOT / "build/bench"
@@ -77,3 +77,25 @@ def samply() -> Path | None:
         run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", "samply",
             timeout=600)
     return prefix / "bin/samply" if prefix.exists() else None
+
+
+def gimli() -> Path:
+    """A driver for gimli's addr2line crate, built from Debian's packages alone."""
+    def make(path: Path) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(ROOT / "tests/bench/programs/gimli", folder, dirs_exist_ok=True)
+            run("cargo", "build", "--release", "--offline",
+                "--config", 'source.crates-io.replace-with="debian"',
+                "--config", 'source.debian.directory="/usr/share/cargo/registry"',
+                cwd=folder, timeout=900)
+            shutil.copy(Path(folder, "target/release/gimli-lines"), path)
+    return kept("gimli-lines", make)
+
+
+def bare_profile(library: Path, count: int) -> Path:
+    """One sample at each of code_addresses."""
+    addresses = code_addresses(library, count)
+    mapping = pprof.Mapping(0, max(addresses) + 1, 0, str(library), build_id(library))
+    return kept(f"{build_id(library)}-{count}.pb.gz", lambda path: pprof.write(pprof.Profile(
+        samples=[pprof.Sample([pprof.Location(mapping, address)], [1]) for address in addresses]),
+        path))

@@ -13,8 +13,9 @@ from measure import heading, row
 
 SWITCHES_PER_SECOND = 100_000
 ROUNDS = 100_000
-TURNS = 7
-PERF = ("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "context-switches", "-g")
+TURNS = 5
+PERF = ("perf", "record", "-qN", "--no-bpf-event", "-o", "perf.data", "-e", "context-switches",
+        "-g")
 RECORDERS: dict[str, tuple[str | Path, ...]] = {
     "nothing": (),
     "perf record -e context-switches -g": PERF,
