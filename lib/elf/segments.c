@@ -280,6 +280,10 @@ static bool agrees_with_offsets(const struct elf_file *file, struct mapped_part 
             continue;
         const struct code_range code =
             pages_of(segment->p_offset, segment->p_filesz, page_sizes[0]);
+        /* A profile that was made up may start at the file's start, and stop at its last address.
+         */
+        if (!mapped.start && (code.start || !part.start) && mapped.end > code.start)
+            return true;
         if (range_holds(code, mapped) || (may_take_more && range_holds(mapped, code)) ||
             (is_huge && code.start <= mapped.start && mapped.start < code.end))
             return true;

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import need, run
-from harness.binaries import (build, code_segments, functions, hosts, name, objcopy, place_copy,
-                              profile_of)
+from harness import need, pprof, run
+from harness.binaries import (build, build_id, code_segments, functions, hosts, name, objcopy,
+                              place_copy, profile_of)
 from harness.converting import build_workload, perf_record, symbolize
 from harness.recording import passes_through
 
@@ -86,3 +86,12 @@ def test_stacks_hold_after_patchelf(method, flags):
     profile = symbolize("perf.data", "--binary-path", "build")
     assert profile.count(passes_through("checksum", "main")) == \
         profile.count(passes_through("checksum")) > 0
+
+
+@pytest.mark.parametrize("start", [0, 0x7f0000000000])
+def test_a_made_up_mapping_from_the_files_start_to_its_last_address(start):
+    library = build("library", "-fPIC", "-shared", sources=[write_many_functions()])
+    address = chosen_functions(library)["f1"]
+    mapping = pprof.Mapping(start, start + address + 1, 0, "/lib/library", build_id(library))
+    profile = pprof.Profile(samples=[pprof.Sample([pprof.Location(mapping, start + address)], [1])])
+    assert hosts(name(profile, library)) == ["f1"]
