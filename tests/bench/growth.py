@@ -8,7 +8,7 @@ import inputs
 from harness import PERFPORT, perfport
 from harness.converting import small_process
 from harness.perfdata import Event, Field, Recording
-from measure import Cost, best, heading, once, row
+from measure import Command, Cost, best, heading, once, row
 
 OUTPUT = inputs.FOLDER / "out.pb.gz"
 # Tables that outgrow the caches make the larger run a little slower for each item.
@@ -101,12 +101,43 @@ def large_pipe() -> None:
     compare("4.4 GB from a pipe", small, large, True)
 
 
+def first_part(recording: Path, share: float) -> Path:
+    """Its header still claims the rest, so it reads as a recording that was cut short."""
+    def make(path: Path) -> None:
+        with open(recording, "rb") as whole:
+            path.write_bytes(whole.read(int(recording.stat().st_size * share)))
+    return inputs.kept(f"{recording.stem}-{share}.data", make)
+
+
+def each_job() -> None:
+    stacks, copies = inputs.go_build(), inputs.regex_compile()
+    library = inputs.libjvm()[0]
+    costs = []
+    for share in 0.1, 1:
+        recording, profile = first_part(stacks, share), inputs.FOLDER / "named.pb.gz"
+        perfport("symbolize", recording, "-o", profile)
+        jobs: dict[str, Command] = {
+            "Convert a million stacks": ["convert", recording, "-o", OUTPUT],
+            "That recording to a named table": ["report", recording],
+            "Its profile to a table": ["report", profile],
+            "Merge two such profiles": ["merge", profile, profile, "-o", OUTPUT],
+            "Compare two such profiles": ["diff", profile, profile],
+            "Unwind DWARF stacks": ["convert", first_part(copies, share), "-o", OUTPUT],
+            **{f"Name {count:,} in libjvm": [
+                "symbolize", inputs.bare_profile(library, int(count * share)), "-o", OUTPUT]
+               for count in (50000, 500)}}
+        costs.append([best([PERFPORT, *words], 3) for words in jobs.values()])
+    for job, small, large in zip(jobs, *costs):
+        compare(job, small, large)
+
+
 def main() -> None:
     heading("Growth")
     tenfold("samples", 2_000_000, with_samples)
     tenfold("processes", 100_000, with_each(add_process))
     tenfold("mappings", 60_000, with_each(add_mapping))
     tenfold("binaries", 20_000, with_each(add_binary))
+    each_job()
     real_processes()
     large_pipe()
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import inputs
 from harness import PERFPORT, perfport, pprof, run
-from harness.binaries import build_id
 from harness.converting import WORKLOAD, perf_script
-from measure import Command, Cost, best, best_in_turn, heading, row
+from measure import Command, Cost, best, best_in_turn, heading, once, row
 
 OUTPUT = inputs.FOLDER / "out.pb.gz"
 
@@ -64,21 +63,43 @@ def check_lines(addresses: list[int], answers: Path) -> float:
     return share
 
 
-def symbolize_libjvm() -> None:
+def symbolize_libjvm(count: int, speed_up: int) -> None:
     library, debug_file = inputs.libjvm()
-    addresses = inputs.code_addresses(library, 50000)
-    mapping = pprof.Mapping(0, max(addresses) + 1, 0, str(library), build_id(library))
-    bare = pprof.write(pprof.Profile(samples=[
-        pprof.Sample([pprof.Location(mapping, address)], [1]) for address in addresses]),
-        inputs.FOLDER / "libjvm.pb.gz")
-    ours = best([PERFPORT, "symbolize", bare, "--demangle", "full", "-o", OUTPUT], 3)
-    answers = inputs.FOLDER / "llvm-symbolizer.txt"
-    peer = best(["llvm-symbolizer", f"--obj={debug_file}"], 3,
-                lambda: [b"".join(b"%#x\n" % address for address in addresses)], answers)
+    addresses = inputs.code_addresses(library, count)
+    listed, answers = inputs.FOLDER / "addresses.txt", inputs.FOLDER / "llvm-symbolizer.txt"
+    listed.write_text("".join(f"{address:#x}\n" for address in addresses))
+    ours, peer = best_in_turn([
+        [PERFPORT, "symbolize", inputs.bare_profile(library, count), "--demangle", "full", "-o",
+         OUTPUT],
+        ["sh", "-c", 'exec "$0" "$1" <"$2"', inputs.gimli(), debug_file, listed]], 4)
+    once(["llvm-symbolizer", f"--obj={debug_file}"], [listed.read_bytes()], answers)
     speed, memory = peer.seconds / ours.seconds, ours.megabytes / peer.megabytes
-    row(f"Symbolize libjvm ({check_lines(addresses, answers):.2%} agree)", ours,
-        f"llvm-symbolizer {peer}", f"{speed:.1f}x in {memory:.2f} of its memory (2.5x, 0.5)",
-        speed >= 2.5 and memory <= 0.5)
+    row(f"Name {count:,} in libjvm ({check_lines(addresses, answers):.1%} agree)", ours,
+        f"gimli {peer}", f"{speed:.1f}x in {memory:.2f} of its memory ({speed_up}x, 0.5)",
+        speed >= speed_up and memory <= 0.5)
+
+
+def named_table(recording: Path) -> None:
+    ours, peer = best_in_turn([
+        [PERFPORT, "report", recording],
+        ["perf", "report", "-i", recording, "--stdio", "--no-children", "-g", "none"]], 5)
+    ratio = peer.seconds / ours.seconds
+    row("That recording to a named table", ours, f"perf report {peer}", f"{ratio:.1f}x (3x)",
+        ratio >= 3)
+
+
+def beside_converting(recording: Path) -> None:
+    profile = inputs.FOLDER / "named.pb.gz"
+    perfport("symbolize", recording, "-o", profile)
+    jobs: dict[str, tuple[Command, float]] = {
+        "Its profile to a table": (["report", profile], 0.5),
+        "Merge two such profiles": (["merge", profile, profile, "-o", OUTPUT], 1),
+        "Compare two such profiles": (["diff", profile, profile], 1)}
+    convert, *costs = best_in_turn([[PERFPORT, "convert", recording, "-o", OUTPUT],
+                                    *([PERFPORT, *words] for words, _ in jobs.values())], 5)
+    for (job, (_, most)), ours in zip(jobs.items(), costs):
+        ratio = ours.seconds / convert.seconds
+        row(job, ours, f"our convert {convert}", f"{ratio:.2f}x the time ({most}x)", ratio <= most)
 
 
 def whole_job(recording: Path, convert: Cost) -> None:
@@ -99,10 +120,13 @@ def small_job() -> None:
 def main() -> None:
     go_build, regex_compile = inputs.go_build(), inputs.regex_compile()
     heading("Job (samples)")
-    convert = beside_samply("Frame-pointer stacks", go_build, 10, 150, runs=5)
+    convert = beside_samply("Frame-pointer stacks", go_build, 15, 150, runs=5)
     beside_samply("DWARF stacks", regex_compile, 3, 64, runs=20)
     check_unwinding(regex_compile)
-    symbolize_libjvm()
+    named_table(go_build)
+    beside_converting(go_build)
+    symbolize_libjvm(50000, 3)
+    symbolize_libjvm(500, 4)
     whole_job(go_build, convert)
     small_job()
 
