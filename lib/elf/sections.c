@@ -1,7 +1,10 @@
 /* Section headers and contents. We inflate sections ourselves: libelf 0.188 knows no zstd. */
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <time.h>
 #include <zstd.h>
 
+#include "lib/base/background.h"
 #include "lib/base/limits.h"
 #include "lib/base/parallel.h"
 #include "lib/base/text.h"
@@ -10,6 +13,10 @@
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
 #endif
+
+#define SMALLEST_ATTENDED (32 * MIB)
+#define ATTENDED_STEP (4 * MIB)
+#define ATTENDANT_PAUSE_NANOS 5000000
 
 struct packed_section {
     uint32_t method;
@@ -96,6 +103,49 @@ static bool unpack(const struct packed_section *packed, uint8_t *plain, size_t s
     return result == LIBDEFLATE_SUCCESS;
 }
 
+/*
+ * libdeflate is over twice as fast as zlib, but does a section in one call. Meanwhile this has the
+ * kernel supply the output's pages, which is a quarter of the time, and take back the input's.
+ */
+struct attendant {
+    const struct elf_file *file;
+    struct cursor packed;
+    uint8_t *plain;
+    size_t size;
+    atomic_bool is_done;
+};
+
+static void *attend(void *argument)
+{
+    struct attendant *attendant = argument;
+    for (size_t done = -(uintptr_t)attendant->plain % ATTENDED_STEP; !attendant->is_done;
+         done += ATTENDED_STEP) {
+#ifdef MADV_POPULATE_WRITE
+        if (done + ATTENDED_STEP <= attendant->size)
+            (void)madvise(attendant->plain + done, ATTENDED_STEP, MADV_POPULATE_WRITE);
+#endif
+        if (done >= attendant->size) {
+            nanosleep(&(struct timespec){.tv_nsec = ATTENDANT_PAUSE_NANOS}, NULL);
+            done = attendant->size;
+        }
+        file_release_part(attendant->file, attendant->packed);
+    }
+    return NULL;
+}
+
+static bool unpack_attended(const struct elf_file *file, const struct packed_section *packed,
+                            uint8_t *plain, size_t size)
+{
+    struct attendant attendant = {file, packed->bytes, plain, size};
+    pthread_t thread;
+    const bool is_attended = size >= SMALLEST_ATTENDED && thread_start(&thread, attend, &attendant);
+    const bool is_whole = unpack(packed, plain, size);
+    attendant.is_done = true;
+    if (is_attended)
+        pthread_join(thread, NULL);
+    return is_whole;
+}
+
 /* The allowance is the whole file's, since any number of headers can claim the same bytes. */
 static bool may_grow_by(struct elf_file *file, uint64_t size)
 {
@@ -115,7 +165,7 @@ static const char *inflate_section(struct elf_file *file, struct file_section *s
         return "a compressed section claims an implausible size";
     const size_t size = (size_t)packed->plain_size;
     AUTO_FREE uint8_t *plain = xmalloc(size + 1);
-    const bool is_whole = !packed->bytes.overrun && unpack(packed, plain, size);
+    const bool is_whole = !packed->bytes.overrun && unpack_attended(file, packed, plain, size);
     file_release_part(file, packed->bytes);
     if (!is_whole)
         return "a compressed section is damaged";
