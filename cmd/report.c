@@ -92,8 +92,10 @@ static struct error *run(struct invocation *invocation)
     struct code_index code = {results.options.key == BY_ADDRESS ? MATCH_BY_ADDRESS
                                                                 : MATCH_WITHIN_BUILD};
     SCOPED(view_deinit)
-    struct profile_view view = {
-        .profile = input.profile, .name = source_name(input.source), .code = &code};
+    struct profile_view view = {.profile = input.profile,
+                                .name = source_name(input.source),
+                                .code = &code,
+                                .jobs = invocation->jobs};
     TRY(error_prefix(measure_choose(input.profile, selection_type(invocation), &view.measure), "%s",
                      view.name));
     selection_mention_events(invocation, input.profile, view.name);

@@ -13,13 +13,13 @@ struct go_naming {
     const struct go_pclntab *tables;
 };
 
-static void name_go_lookup(const struct go_pclntab *tables, struct address_lookup *lookup,
-                           struct frame_store *store)
+static void name_go_lookup(const struct go_pclntab *tables, struct go_memo *memo,
+                           struct address_lookup *lookup, struct frame_store *store)
 {
     struct go_position positions[LIMIT_INLINE_DEPTH];
     struct source_frame frames[LIMIT_INLINE_DEPTH];
     const size_t count =
-        go_pclntab_positions(tables, lookup->address, positions, LIMIT_INLINE_DEPTH);
+        go_pclntab_positions(tables, memo, lookup->address, positions, LIMIT_INLINE_DEPTH);
     for (size_t i = 0; i < count; i++) {
         frames[i] = frame_store_function(store, positions[i].function);
         frames[i].file = frame_store_text(store, positions[i].file);
@@ -34,10 +34,12 @@ static void name_go_batch(void *context, size_t index, unsigned worker)
 {
     const struct go_naming *naming = context;
     const struct address_lookups *lookups = naming->request->lookups;
+    SCOPED(go_memo_deinit) struct go_memo memo = {0};
     const size_t end = MIN_OF((index + 1) * LOOKUPS_PER_TASK, lookups->count);
     for (size_t i = index * LOOKUPS_PER_TASK; i < end; i++)
         if (!lookups->items[i].frame_count)
-            name_go_lookup(naming->tables, &lookups->items[i], &naming->request->stores[worker]);
+            name_go_lookup(naming->tables, &memo, &lookups->items[i],
+                           &naming->request->stores[worker]);
 }
 
 static void name_from_go_tables(const struct name_request *request, const struct go_pclntab *tables)

@@ -19,6 +19,7 @@
 
 struct placed_location {
     location_id id;
+    uint32_t lookup;  /* A position among the job's. */
     uint64_t address; /* At link time. */
 };
 
@@ -66,10 +67,25 @@ static void job_deinit(struct naming_job *job)
     vec_free(&job->stores);
 }
 
-static int compare_lookups(const void *a, const void *b)
+/* Sorting the addresses a byte at a time is several times as fast as comparing them. */
+static void sort_by_address(struct placed_location **items, size_t count)
 {
-    return COMPARE(((const struct address_lookup *)a)->address,
-                   ((const struct address_lookup *)b)->address);
+    AUTO_FREE struct placed_location *spare = xcalloc(count, sizeof *spare);
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++)
+        differences |= (*items)[i].address ^ (*items)[0].address;
+    for (unsigned shift = 0; shift < 64 && differences >> shift; shift += 8) {
+        size_t starts[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(uint8_t)((*items)[i].address >> shift) + 1]++;
+        for (size_t byte = 0; byte < UINT8_MAX; byte++)
+            starts[byte + 1] += starts[byte];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[(uint8_t)((*items)[i].address >> shift)]++] = (*items)[i];
+        struct placed_location *sorted = spare;
+        spare = *items;
+        *items = sorted;
+    }
 }
 
 static void list_lookups(const struct batch *batch, struct naming_job *job,
@@ -84,25 +100,24 @@ static void list_lookups(const struct batch *batch, struct naming_job *job,
         if (!placement_fits(placement, mapping)) {
             job->row->has_unfit_mapping = true;
         } else if (placement_address(placement, mapping, location->address, &address)) {
-            vec_push(&job->locations, (struct placed_location){*id, address});
-            vec_push(&job->lookups, (struct address_lookup){.address = address});
+            vec_push(&job->locations, (struct placed_location){*id, .address = address});
         } else if (!placement_knows_layout(placement, mapping)) {
             job->row->has_other_layout = true;
         }
     }
-    vec_sort(&job->lookups, compare_lookups);
-    size_t kept = 0;
-    vec_each (lookup, &job->lookups)
-        if (!kept || job->lookups.items[kept - 1].address != lookup->address)
-            job->lookups.items[kept++] = *lookup;
-    job->lookups.count = kept;
+    sort_by_address(&job->locations.items, job->locations.count);
+    job->locations.capacity = job->locations.count;
+    vec_each (placed, &job->locations) {
+        if (!job->lookups.count || vec_last(&job->lookups)->address != placed->address)
+            vec_push(&job->lookups, (struct address_lookup){.address = placed->address});
+        placed->lookup = (uint32_t)job->lookups.count - 1;
+    }
 }
 
 static const struct address_lookup *answer_for(const struct naming_job *job,
                                                const struct placed_location *placed)
 {
-    const struct address_lookup *lookup =
-        &job->lookups.items[lookups_from(&job->lookups, placed->address)];
+    const struct address_lookup *lookup = &job->lookups.items[placed->lookup];
     return lookup->frame_count ? lookup : NULL;
 }
 
@@ -185,22 +200,44 @@ static void run_job(void *context, size_t index, unsigned worker)
                       batch->total);
 }
 
+/* The stores' texts are interned, and neighbouring addresses mostly have the same functions. */
+#define RECENT_FUNCTIONS 4096
+struct recent_function {
+    const char *system_name, *file;
+    uint32_t start_line;
+    function_id id;
+};
+
+static function_id function_of(struct profile *profile, const struct source_frame *frame,
+                               struct recent_function *recents)
+{
+    struct recent_function *recent =
+        &recents[hash_pair((uintptr_t)frame->system_name, (uintptr_t)frame->file) %
+                 RECENT_FUNCTIONS];
+    if (recent->system_name == frame->system_name && recent->file == frame->file &&
+        recent->start_line == frame->start_line)
+        return recent->id;
+    struct pprof_function function = {profile_string(profile, frame->name),
+                                      .start_line = frame->start_line};
+    function.system_name = frame->system_name == frame->name
+                               ? function.name
+                               : profile_string(profile, frame->system_name);
+    function.file = profile_string(profile, frame->file);
+    *recent = (struct recent_function){frame->system_name, frame->file, frame->start_line,
+                                       profile_intern_function(profile, function)};
+    return recent->id;
+}
+
 static void set_lines(struct profile *profile, struct pprof_location *location,
-                      const struct address_lookup *lookup)
+                      const struct address_lookup *lookup, struct recent_function *recents)
 {
     struct pprof_line lines[LIMIT_INLINE_DEPTH + 1];
     struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
     for (uint32_t i = 0; i < lookup->frame_count; i++) {
         const struct source_frame *frame = &lookup->frames[i];
-        struct pprof_function function = {.start_line = frame->start_line};
-        function.name = profile_string(profile, frame->name);
-        function.system_name = frame->system_name == frame->name
-                                   ? function.name
-                                   : profile_string(profile, frame->system_name);
-        function.file = profile_string(profile, frame->file);
-        lines[i] = (struct pprof_line){profile_intern_function(profile, function), frame->line,
-                                       frame->column};
-        mapping->has_filenames |= function.file != 0;
+        lines[i] =
+            (struct pprof_line){function_of(profile, frame, recents), frame->line, frame->column};
+        mapping->has_filenames |= *frame->file != '\0';
         mapping->has_line_numbers |= frame->line != 0;
     }
     mapping->has_functions = true;
@@ -213,9 +250,10 @@ static void clear_stale_flags(struct profile *profile, const struct naming_job *
     size_t kept = 0;
     vec_each (id, &job->row->binary->locations)
         kept += profile_location_is_named(profile, profile_location(profile, *id));
-    vec_each (placed, &job->locations)
-        kept -= answer_for(job, placed) &&
-                profile_location_is_named(profile, profile_location(profile, placed->id));
+    if (kept)
+        vec_each (placed, &job->locations)
+            kept -= answer_for(job, placed) &&
+                    profile_location_is_named(profile, profile_location(profile, placed->id));
     vec_each (placed, &job->locations) {
         struct pprof_mapping *mapping =
             profile_mapping(profile, profile_location(profile, placed->id)->mapping);
@@ -227,12 +265,13 @@ static void clear_stale_flags(struct profile *profile, const struct naming_job *
 static void enter_results(struct profile *profile, const struct naming_job *job)
 {
     clear_stale_flags(profile, job);
+    AUTO_FREE struct recent_function *recents = xcalloc(RECENT_FUNCTIONS, sizeof *recents);
     vec_each (placed, &job->locations) {
         const struct address_lookup *lookup = answer_for(job, placed);
         if (!lookup)
             continue;
         struct pprof_location *location = profile_location(profile, placed->id);
-        set_lines(profile, location, lookup);
+        set_lines(profile, location, lookup, recents);
         struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
         mapping->has_inline_frames |= job->row->reading.has_inlines && mapping->has_line_numbers;
     }

@@ -112,7 +112,7 @@ static struct error *read_profile(const struct invocation *invocation, struct sa
 {
     const char *name = source_name(input->source);
     TRY(refuse_recording_flags(invocation, name));
-    TRY(profile_decode(input->source, invocation->budget, &input->profile));
+    TRY(profile_decode(input->source, invocation->budget, invocation->jobs, &input->profile));
     if (!filter->pids.count && !filter->names.count)
         return NULL;
     profile_keep_samples(input->profile, passes_filter, filter);

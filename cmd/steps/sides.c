@@ -113,7 +113,8 @@ static struct error *load_run(struct diff_loader *loader, const char *path, stru
     TRY(selection_read(loader->invocation, path, loader->finder, &run->input));
     run->view = (struct profile_view){.profile = run->input.profile,
                                       .name = source_name(run->input.source),
-                                      .code = &loader->code};
+                                      .code = &loader->code,
+                                      .jobs = loader->invocation->jobs};
     TRY(choose_measure(loader, &run->view));
     TRY(check_rate(loader, &run->view));
     naming_fill_in(loader->invocation, loader->finder, run->input.profile, run->view.name);
@@ -141,8 +142,10 @@ static struct error *load_side(struct diff_loader *loader, enum diff_side which)
     }
     if (side->paths.count == 1)
         return NULL;
-    side->sum = (struct profile_view){
-        .profile = side->merger.profile, .name = side->name, .code = &loader->code};
+    side->sum = (struct profile_view){.profile = side->merger.profile,
+                                      .name = side->name,
+                                      .code = &loader->code,
+                                      .jobs = loader->invocation->jobs};
     TRY(choose_measure(loader, &side->sum));
     return view_build(&side->sum);
 }

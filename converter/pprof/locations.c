@@ -277,6 +277,7 @@ void locations_add(struct profile *profile, struct sample_stream *stream,
     if (program)
         place(&assembler, program);
 
+    table_reserve(&assembler.location_index, frame_count);
     AUTO_FREE uint8_t *ranks = rank_frames(stacks, frame_count);
     AUTO_FREE location_id *locations = xcalloc(frame_count + 1, sizeof *locations);
     for (int rank = HIGHEST_RANK; rank > 0; rank--)

@@ -105,23 +105,50 @@ static void observe_call(struct census *census, function_id caller, function_id 
     }
 }
 
+/* Whether any of each location's functions is a closure. Few are, and the other frames can be
+ * skipped. */
+static bool *find_closure_locations(const struct census *census)
+{
+    const struct profile *profile = census->profile;
+    bool *has_closure = xcalloc(profile->locations.count + 1, sizeof *has_closure);
+    for (location_id id = 1; id <= profile->locations.count; id++) {
+        const struct pprof_location *location = profile_location(profile, id);
+        for (uint32_t i = 0; i < location->line_count; i++)
+            has_closure[id] |= census->closure_ids[location->lines[i].function] != 0;
+    }
+    return has_closure;
+}
+
+static void observe_frame(struct census *census, const location_id *stack, uint32_t position,
+                          double weight)
+{
+    const struct pprof_location *location = profile_location(census->profile, stack[position]);
+    const struct pprof_location *below =
+        position ? profile_location(census->profile, stack[position - 1]) : NULL;
+    observe_call(census, location->line_count ? location->lines[0].function : 0,
+                 below && below->line_count ? below->lines[below->line_count - 1].function : 0,
+                 weight);
+}
+
 /* Calls within a location are seen once, so that inlined frames do not multiply the work. */
 static void observe_samples(struct census *census)
 {
     const struct profile *profile = census->profile;
     AUTO_FREE double *weights = xcalloc(profile->locations.count + 1, sizeof *weights);
+    AUTO_FREE bool *has_closure = find_closure_locations(census);
     const size_t column = profile_default_type(profile);
     double total = 0;
     vec_each (sample, &profile->samples) {
         const double weight = fabs((double)profile_values(profile, sample)[column]);
-        function_id callee = 0;
+        bool is_above_closure = false;
         total += weight;
         for (uint32_t i = 0; i < sample->depth; i++) {
-            const struct pprof_location *location = profile_location(profile, sample->stack[i]);
-            const uint32_t count = location->line_count;
-            weights[sample->stack[i]] += weight;
-            observe_call(census, count ? location->lines[0].function : 0, callee, weight);
-            callee = count ? location->lines[count - 1].function : 0;
+            const location_id id = sample->stack[i];
+            if (has_closure[id] || is_above_closure) {
+                weights[id] += weight;
+                observe_frame(census, sample->stack, i, weight);
+            }
+            is_above_closure = has_closure[id];
         }
     }
     for (location_id id = 1; id <= profile->locations.count; id++) {

@@ -28,12 +28,10 @@ code_function_id code_intern_function(struct code_index *code, struct code_funct
     return (code_function_id)code->functions.count - 1;
 }
 
-static code_frame_id intern_frame(struct code_index *code, struct code_function function,
-                                  int64_t line)
+static code_frame_id intern_known_frame(struct code_index *code, struct code_frame frame)
 {
-    const struct code_frame frame = {code_intern_function(code, function), function.file, line,
-                                     function.is_always_inlined};
-    const uint32_t hash = hash_pair((uint64_t)frame.function << 32 | frame.file, (uint64_t)line);
+    const uint32_t hash =
+        hash_pair((uint64_t)frame.function << 32 | frame.file, (uint64_t)frame.line);
     table_each_match (id, &code->frame_index, hash) {
         const struct code_frame *known = &code->frames.items[id];
         if (known->function == frame.function && known->file == frame.file &&
@@ -43,6 +41,12 @@ static code_frame_id intern_frame(struct code_index *code, struct code_function 
     table_add(&code->frame_index, hash, code->frames.count);
     vec_push(&code->frames, frame);
     return (code_frame_id)code->frames.count - 1;
+}
+
+static code_frame_id intern_frame(struct code_index *code, struct code_function function)
+{
+    return intern_known_frame(
+        code, (struct code_frame){code_intern_function(code, function), function.file});
 }
 
 /* A NUL is spelled out, so that the rest of the text is not lost. The caller frees it. */
@@ -139,15 +143,52 @@ static code_frame_id unnamed_frame(struct code_index *code, struct code_source *
             : code_describe_place(source, location, code->matching == MATCH_BY_ADDRESS);
     function.name = pool_intern(&code->strings, name);
     function.kind = FUNCTION_UNNAMED;
-    return intern_frame(code, function, 0);
+    return intern_frame(code, function);
+}
+
+static struct code_function function_in_mapping(struct code_index *code, struct code_source *source,
+                                                mapping_id id)
+{
+    const struct profile *profile = source->profile;
+    if (!source->in_mappings)
+        source->in_mappings = xcalloc(profile->mappings.count + 1, sizeof *source->in_mappings);
+    if (!source->in_mappings[id].binary)
+        source->in_mappings[id] = function_in(code, profile, profile_mapping(profile, id));
+    return source->in_mappings[id];
+}
+
+/* What one of the profile's functions came to, in the mapping where it was last seen. */
+struct known_function {
+    mapping_id mapping;
+    code_function_id id;
+    string_id file;
+};
+
+static code_frame_id named_frame(struct code_index *code, struct code_source *source,
+                                 mapping_id mapping, struct code_function function,
+                                 const struct pprof_line *line)
+{
+    const struct profile *profile = source->profile;
+    if (!source->functions)
+        source->functions = xcalloc(profile->functions.count + 1, sizeof *source->functions);
+    struct known_function *known = &source->functions[line->function];
+    if (!mapping || known->mapping != mapping) {
+        function.name = import_name(code, source, line->function);
+        function.file = import_text(code, profile, profile_function(profile, line->function)->file,
+                                    &source->texts);
+        *known =
+            (struct known_function){mapping, code_intern_function(code, function), function.file};
+    }
+    code->functions.items[known->id].is_always_inlined &= function.is_always_inlined;
+    return intern_known_frame(
+        code, (struct code_frame){known->id, known->file, line->line, function.is_always_inlined});
 }
 
 void code_add_location(struct code_index *code, struct code_source *source,
                        const struct pprof_location *location, code_frame_list *frames)
 {
     const struct profile *profile = source->profile;
-    struct code_function function =
-        function_in(code, profile, profile_mapping(profile, location->mapping));
+    struct code_function function = function_in_mapping(code, source, location->mapping);
     if (!profile_location_is_named(profile, location)) {
         vec_push(frames, unnamed_frame(code, source, location, function));
         return;
@@ -160,10 +201,9 @@ void code_add_location(struct code_index *code, struct code_source *source,
         const struct pprof_function *given = profile_function(profile, location->lines[i].function);
         if (!given || (!given->name && !given->system_name))
             continue;
-        function.name = import_name(code, source, location->lines[i].function);
-        function.file = import_text(code, profile, given->file, &source->texts);
         function.is_always_inlined = i + 1 < location->line_count;
-        vec_push(frames, intern_frame(code, function, location->lines[i].line));
+        vec_push(frames,
+                 named_frame(code, source, location->mapping, function, &location->lines[i]));
     }
 }
 
@@ -171,7 +211,7 @@ code_frame_id code_add_empty_stack(struct code_index *code)
 {
     const struct code_function function = {.name = pool_intern(&code->strings, "[no stack]"),
                                            .kind = FUNCTION_UNNAMED};
-    return intern_frame(code, function, 0);
+    return intern_frame(code, function);
 }
 
 int code_compare_functions(const struct code_index *code, code_function_id a, code_function_id b)
@@ -196,6 +236,8 @@ void code_source_deinit(struct code_source *source)
 {
     function_bounds_deinit(&source->bounds);
     free(source->texts);
+    free(source->in_mappings);
+    free(source->functions);
     free(source->stable_names);
 }
 

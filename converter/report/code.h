@@ -63,6 +63,8 @@ struct code_source {
     string_id *texts;
     string_id *stable_names; /* By function ID. */
     struct function_bounds bounds;
+    struct code_function *in_mappings; /* By mapping ID: what its functions have in common. */
+    struct known_function *functions;  /* By function ID. */
 };
 void code_source_deinit(struct code_source *source);
 

@@ -1,7 +1,6 @@
 #include "converter/report/view.h"
 
-#include <math.h>
-
+#include "converter/report/view_sums.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
 
@@ -21,7 +20,13 @@ static void index_locations(struct profile_view *view)
 /* Inlined frames multiply a stack, so that a small file could otherwise ask for endless work. */
 static struct error *check_size(const struct profile_view *view)
 {
-    uint64_t frames = 0, limit = LIMIT_REPORT_FRAMES;
+    uint64_t frames = 0, limit = LIMIT_REPORT_FRAMES, widest = 0, depths = 0;
+    vec_each (location, &view->profile->locations)
+        widest = MAX_OF(widest, location->line_count);
+    vec_each (sample, &view->profile->samples)
+        depths += sample->depth;
+    if (widest <= LIMIT_REPORT_FRAME_RATIO || depths <= limit / (widest - LIMIT_REPORT_FRAME_RATIO))
+        return NULL;
     vec_each (sample, &view->profile->samples) {
         limit += (uint64_t)sample->depth * LIMIT_REPORT_FRAME_RATIO;
         for (uint32_t i = 0; i < sample->depth; i++)
@@ -53,13 +58,6 @@ void view_frames(const struct profile_view *view, const struct pprof_sample *sam
         append_location(view, 0, frames);
 }
 
-void weight_sum_add(struct weight_sum *sum, struct weight_sum more)
-{
-    sum->weight = value_add(sum->weight, more.weight);
-    sum->count += more.count;
-    sum->squares += more.squares;
-}
-
 struct weight_sum view_sum_of(const struct profile_view *view, const struct pprof_sample *sample)
 {
     const int64_t weight = view_weight(view, sample);
@@ -67,64 +65,11 @@ struct weight_sum view_sum_of(const struct profile_view *view, const struct ppro
     return (struct weight_sum){weight, count, (double)weight * (double)weight / MAX_OF(count, 1)};
 }
 
-static void add_leaf(struct profile_view *view, code_frame_id leaf, struct weight_sum sum)
-{
-    const struct code_frame *frame = &view->code->frames.items[leaf];
-    const enum function_kind kind = view->code->functions.items[frame->function].kind;
-    const double magnitude = fabs((double)sum.weight);
-    weight_sum_add(&view->functions.items[frame->function].self, sum);
-    weight_sum_add(&view->all, sum);
-    view->magnitude += magnitude;
-    view->has_negative_values |= sum.weight < 0;
-    if (kind == FUNCTION_LOST)
-        view->quality.lost += magnitude;
-    else
-        weight_sum_add(&view->seen, sum);
-    if (kind == FUNCTION_UNNAMED || kind == FUNCTION_TRUNCATED)
-        view->quality.unnamed_self += magnitude;
-    if (frame->line)
-        view->quality.self_with_lines += magnitude;
-}
-
-/* `last_visits` holds, for each function, the number of the last stack that had it. */
-static void add_stack(struct profile_view *view, const code_frame_list *frames,
-                      struct weight_sum sum, uint32_t number, uint32_t *last_visits)
-{
-    /* Inlined frames do not count, so that the share of frames is the one that symbolize gives. */
-    size_t of_kind[FUNCTION_KIND_COUNT] = {0};
-    vec_each (id, frames) {
-        const struct code_frame *frame = &view->code->frames.items[*id];
-        const code_function_id function = frame->function;
-        of_kind[view->code->functions.items[function].kind] += !frame->is_inlined;
-        if (last_visits[function] != number)
-            weight_sum_add(&view->functions.items[function].total, sum);
-        last_visits[function] = number;
-    }
-    const double magnitude = fabs((double)sum.weight);
-    view->quality.frames +=
-        magnitude * (double)(of_kind[FUNCTION_NAMED] + of_kind[FUNCTION_UNNAMED]);
-    view->quality.unnamed_frames += magnitude * (double)of_kind[FUNCTION_UNNAMED];
-    if (of_kind[FUNCTION_TRUNCATED])
-        view->quality.truncated += magnitude;
-    add_leaf(view, frames->items[0], sum);
-}
-
 struct error *view_build(struct profile_view *view)
 {
     index_locations(view);
     TRY(check_size(view));
-    const size_t function_count = view->code->functions.count;
-    view->functions.items = xcalloc(function_count, sizeof *view->functions.items);
-    view->functions.count = view->functions.capacity = function_count;
-    AUTO_FREE uint32_t *last_visits = xcalloc(function_count, sizeof *last_visits);
-    AUTO_VEC code_frame_list frames = {0};
-    uint32_t number = 0;
-    vec_each (sample, &view->profile->samples) {
-        if (!view_weight(view, sample))
-            continue;
-        view_frames(view, sample, &frames);
-        add_stack(view, &frames, view_sum_of(view, sample), ++number, last_visits);
-    }
+    view_add_up(view);
     return NULL;
 }
 

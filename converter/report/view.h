@@ -36,6 +36,7 @@ struct profile_view {
     struct measure measure;
     struct code_index *code;
     double unfiltered_magnitude; /* Before stacks were chosen by name; 0 if they were not. */
+    unsigned jobs;
 
     struct weight_sum all;  /* Lost samples too. */
     struct weight_sum seen; /* Without them. */
@@ -48,7 +49,7 @@ struct profile_view {
     uint32_t *first_frame;  /* By location ID; 0 stands for an empty stack. */
 };
 
-/* The view's first five fields are set, and the rest are zero. */
+/* The view's first six fields are set, and the rest are zero. */
 MUST_CHECK struct error *view_build(struct profile_view *view);
 void view_deinit(struct profile_view *view);
 
@@ -60,7 +61,13 @@ static inline int64_t view_weight(const struct profile_view *view,
 
 /* The sample's weight, with its count. */
 struct weight_sum view_sum_of(const struct profile_view *view, const struct pprof_sample *sample);
-void weight_sum_add(struct weight_sum *sum, struct weight_sum more);
+
+static inline void weight_sum_add(struct weight_sum *sum, struct weight_sum more)
+{
+    sum->weight = value_add(sum->weight, more.weight);
+    sum->count += more.count;
+    sum->squares += more.squares;
+}
 
 /* Replaces the list's contents with the sample's frames, leaf first: at least one. */
 void view_frames(const struct profile_view *view, const struct pprof_sample *sample,

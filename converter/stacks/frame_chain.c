@@ -148,6 +148,18 @@ static bool was_walked_to_its_end(const struct recorded_event *event,
     return sample->call_chain.left && sample->call_chain.left / sizeof(uint64_t) <= limit;
 }
 
+/* Nearly all chains end at one of a few frames, so the answer for those is kept. */
+static bool stack_ends_early(struct stack_builder *builder, uint64_t last, bool is_leaf)
+{
+    const frame_id id = builder->stack.count ? *vec_last(&builder->stack) : 0;
+    frame_id *known = &builder->roots[id % COUNT_OF(builder->roots)];
+    if (!is_leaf && id && *known == id)
+        return false;
+    const bool is_early = ends_early(builder, last, is_leaf);
+    *known = is_leaf || is_early ? *known : id;
+    return is_early;
+}
+
 static bool follow_moved(struct stack_builder *builder, uint64_t leaf, struct cursor *chain)
 {
     uint64_t last = leaf;
@@ -182,12 +194,12 @@ bool frame_chain_follow(struct stack_builder *builder, const struct recorded_eve
             return follow_moved(builder, leaf, chain);
         }
         /* A thread's first frame record has a return address of zero. */
-        if (address || ends_early(builder, callee, callee == leaf))
+        if (address || stack_ends_early(builder, callee, callee == leaf))
             stack_stop_short(builder, STOP_BROKEN_FRAME_CHAIN, callee);
         return false;
     }
     if (chain->left || !was_walked_to_its_end(event, sample) ||
-        !ends_early(builder, callee, callee == leaf))
+        !stack_ends_early(builder, callee, callee == leaf))
         return true;
     stack_stop_short(builder, STOP_BROKEN_FRAME_CHAIN, callee);
     return false;

@@ -28,6 +28,7 @@ struct stack_builder {
     const struct arch *arch; /* The kernel's; NULL until known, and if we cannot unwind it. */
     bool has_thumb_bit;
     frame_id truncated;
+    frame_id roots[64]; /* Some callers at which a chain of frame pointers may end. */
     size_t frames_at_last_release;
     struct unwind_result *unwound_stack;
     struct region elsewhere[MODE_GUEST_USER + 1];

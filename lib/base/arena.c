@@ -6,7 +6,6 @@
 
 #include "lib/base/limits.h"
 
-#define ALIGNMENT sizeof(uint64_t)
 #define SMALLEST_BLOCK KIB
 #define LARGEST_BLOCK MIB
 
@@ -16,7 +15,7 @@ struct arena_block {
     uint64_t bytes[];
 };
 
-static void add_block(struct arena *arena, size_t needed)
+void arena_add_block(struct arena *arena, size_t needed)
 {
     const size_t usual = MIN_OF(arena->total_bytes + SMALLEST_BLOCK, LARGEST_BLOCK);
     const size_t size = MAX_OF(usual, needed);
@@ -29,28 +28,9 @@ static void add_block(struct arena *arena, size_t needed)
     arena->total_bytes += size;
 }
 
-void *arena_alloc(struct arena *arena, size_t size)
-{
-    if (size > SIZE_MAX / 2)
-        out_of_memory();
-    size = (size + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
-    if (size > arena->left || !arena->next)
-        add_block(arena, size);
-    void *allocation = arena->next;
-    arena->next += size;
-    arena->left -= size;
-    return allocation;
-}
-
 void *arena_zeroed(struct arena *arena, size_t size)
 {
     return memset(arena_alloc(arena, size), 0, size);
-}
-
-void *arena_copy(struct arena *arena, const void *bytes, size_t size)
-{
-    void *copy = arena_alloc(arena, size);
-    return size ? memcpy(copy, bytes, size) : copy;
 }
 
 char *arena_text(struct arena *arena, const char *text, size_t length)

@@ -1,13 +1,15 @@
 #include "lib/base/cursor.h"
 
-uint64_t cursor_varint(struct cursor *cursor)
+uint64_t cursor_long_varint(struct cursor *cursor)
 {
+    const size_t most = cursor->left < LONGEST_VARINT ? cursor->left : LONGEST_VARINT;
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        const uint8_t byte = cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return cursor->overrun ? 0 : value;
+    for (size_t i = 0; i < most; i++) {
+        value |= (uint64_t)(cursor->next[i] & 0x7f) << 7 * i;
+        if (cursor->next[i] < 0x80) {
+            cursor_skip(cursor, i + 1);
+            return value;
+        }
     }
     cursor_skip(cursor, UINT64_MAX);
     return 0;

@@ -12,6 +12,8 @@
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
+#define LONGEST_VARINT 10
+
 struct cursor {
     const uint8_t *next;
     size_t left;
@@ -92,8 +94,21 @@ static inline uint64_t cursor_word(struct cursor *cursor, unsigned word_size)
     return word_size == 4 ? cursor_u32(cursor) : cursor_u64(cursor);
 }
 
+uint64_t cursor_long_varint(struct cursor *cursor);
+
 /* LEB128, which is also protobuf's and Go's varint. One of over ten bytes is an overrun. */
-uint64_t cursor_varint(struct cursor *cursor);
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    if (!cursor->left || *cursor->next >= 0x80) {
+        /* Through a copy, so that the caller's cursor can stay in registers. */
+        struct cursor copy = *cursor;
+        const uint64_t value = cursor_long_varint(&copy);
+        *cursor = copy;
+        return value;
+    }
+    cursor->left--;
+    return *cursor->next++;
+}
 
 /* A terminated string, in place. An unterminated one is an overrun, and gives "". */
 const char *cursor_string(struct cursor *cursor);

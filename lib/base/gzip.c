@@ -1,5 +1,6 @@
 #include "lib/base/gzip.h"
 
+#include <libdeflate.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -9,7 +10,7 @@
 
 struct gzip_piece gzip_piece_create(const void *bytes, size_t size)
 {
-    struct gzip_piece piece = {.plain_size = size, .checksum = (uint32_t)crc32_z(0, bytes, size)};
+    struct gzip_piece piece = {.plain_size = size, .checksum = libdeflate_crc32(0, bytes, size)};
     z_stream stream = {.next_in = bytes, .avail_in = (uInt)size};
     if (deflateInit2(&stream, LEVEL, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY))
         out_of_memory();
@@ -20,6 +21,9 @@ struct gzip_piece gzip_piece_create(const void *bytes, size_t size)
     deflate(&stream, Z_SYNC_FLUSH);
     piece.deflated.count = stream.total_out;
     deflateEnd(&stream);
+    /* Many pieces wait for their turn, and each had room for the worst case. */
+    piece.deflated.capacity = piece.deflated.count;
+    piece.deflated.items = xreallocarray(piece.deflated.items, piece.deflated.capacity, 1);
     return piece;
 }
 

@@ -14,13 +14,19 @@ static void place(struct table *table, struct table_slot slot)
     table->slots[position] = slot;
 }
 
-static void grow(struct table *table)
+static bool is_full(uint32_t size, size_t count)
+{
+    return count >= size - 1 - (size - 1) / 4;
+}
+
+static void grow(struct table *table, size_t count)
 {
     AUTO_FREE struct table_slot *old_slots = table->slots;
     const uint32_t old_size = old_slots ? table->mask + 1 : 0;
-    if (old_size > UINT32_MAX / 2)
-        out_of_memory();
-    const uint32_t size = old_size ? old_size * 2 : FIRST_SIZE;
+    uint32_t size = FIRST_SIZE;
+    for (; is_full(size, count); size *= 2)
+        if (size > UINT32_MAX / 2)
+            out_of_memory();
     table->slots = xcalloc(size, sizeof *table->slots);
     table->mask = size - 1;
     for (uint32_t i = 0; i < old_size; i++)
@@ -28,12 +34,17 @@ static void grow(struct table *table)
             place(table, old_slots[i]);
 }
 
+void table_reserve(struct table *table, size_t count)
+{
+    if (!table->slots || is_full(table->mask + 1, count))
+        grow(table, count);
+}
+
 void table_add(struct table *table, uint32_t hash, size_t index)
 {
     if (index >= UINT32_MAX)
         out_of_memory();
-    if (!table->slots || table->count >= table->mask - table->mask / 4)
-        grow(table);
+    table_reserve(table, table->count);
     place(table, (struct table_slot){hash, (uint32_t)index + 1});
     table->count++;
 }

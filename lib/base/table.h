@@ -55,5 +55,7 @@ static inline void table_prefetch(const struct table *table, uint32_t hash)
         __builtin_prefetch(&table->slots[hash & table->mask]);
 }
 
+/* Makes room for `count` items in all, which spares growing step by step. */
+void table_reserve(struct table *table, size_t count);
 void table_add(struct table *table, uint32_t hash, size_t index);
 void table_deinit(struct table *table);

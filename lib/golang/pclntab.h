@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "lib/base/vec.h"
 #include "lib/elf/file.h"
 
 struct go_pclntab;
@@ -32,8 +33,23 @@ struct go_position {
     uint32_t line, start_line;   /* Or 0. */
 };
 
+/* One thread's decoded tables of the function that it last looked into. A zeroed one is empty. */
+struct go_memo {
+    struct go_decoded_table {
+        uint32_t table;
+        VEC(struct go_value_run) runs;
+    } files, lines, inlines;
+};
+
+struct go_value_run {
+    uint64_t end;
+    int32_t value;
+};
+
+void go_memo_deinit(struct go_memo *memo);
+
 /* Stores the calls that are active at an address, innermost first, and returns how many. */
-size_t go_pclntab_positions(const struct go_pclntab *tables, uint64_t address,
+size_t go_pclntab_positions(const struct go_pclntab *tables, struct go_memo *memo, uint64_t address,
                             struct go_position *positions, size_t capacity);
 
 /* From Go 1.18. Before it, inlined code is given to the function that it was inlined into. */

@@ -5,13 +5,14 @@
 #include "lib/profile/decode.h"
 
 #include "lib/base/limits.h"
+#include "lib/base/read_ahead.h"
 #include "lib/base/text.h"
 #include "lib/profile/footprint.h"
+#include "lib/profile/hot_messages.h"
 #include "lib/profile/link.h"
 #include "lib/profile/strings.h"
 #include "lib/profile/wire.h"
 
-#define WINDOW_BYTES (256 * KIB)
 #define SCRATCH_BYTES (8 * LIMIT_PROFILE_FIELD_BYTES)
 #define LONGEST_FIELD_PREFIX 20
 #define HIGHEST_KNOWN_FIELD 15
@@ -22,8 +23,15 @@ struct field {
     bool is_delimited;
 };
 
+/* Labels as a recent sample had them packed. Neighbours mostly share theirs. */
+#define RECENT_LABEL_SETS 1024
+struct packed_labels {
+    label_set_id id;
+    uint8_t size, bytes[123];
+};
+
 struct decoder {
-    struct source *source;
+    struct read_ahead input;
     byte_buffer window;
     struct cursor unread;
     bool at_end;
@@ -33,6 +41,8 @@ struct decoder {
     byte_buffer head; /* The fields that are not elements, joined. */
     size_t values_per_sample;
     struct arena scratch;
+    struct hot_reader hot;
+    struct packed_labels *recent_labels;
     bool is_too_large;
     struct memory_budget budget;
     uint64_t footprint; /* Of the elements whose size varies. */
@@ -40,6 +50,9 @@ struct decoder {
 
 static void decoder_deinit(struct decoder *decoder)
 {
+    read_ahead_deinit(&decoder->input);
+    hot_reader_deinit(&decoder->hot);
+    free(decoder->recent_labels);
     vec_free(&decoder->window);
     vec_free(&decoder->head);
     file_numbers_deinit(&decoder->numbers);
@@ -53,7 +66,7 @@ static struct error *damaged(const char *how)
 }
 
 /* Steps over a field's tag and number or length, and gives the size of what follows. */
-static bool read_field_prefix(struct cursor *cursor, struct field *field, uint64_t *size)
+static inline bool read_field_prefix(struct cursor *cursor, struct field *field, uint64_t *size)
 {
     const uint64_t tag = cursor_varint(cursor);
     *field = (struct field){.number = tag >> 3};
@@ -105,21 +118,22 @@ bool profile_starts_plausibly(struct cursor start)
     return true;
 }
 
-static struct error *fill_window(struct decoder *decoder, size_t wanted)
+static struct error *refill_window(struct decoder *decoder, size_t wanted)
 {
-    if (decoder->unread.left >= wanted || decoder->at_end)
-        return NULL;
     byte_buffer *window = &decoder->window;
     if (decoder->unread.left)
         memmove(window->items, decoder->unread.next, decoder->unread.left);
     window->count = decoder->unread.left;
-    const size_t size = MAX_OF(wanted, WINDOW_BYTES);
-    vec_reserve(window, size);
-    size_t got;
-    TRY(source_read(decoder->source, window->items + window->count, size, &got));
-    decoder->at_end = got < size;
-    decoder->unread = cursor_over(window->items, window->count + got, false);
+    while (window->count < wanted && !decoder->at_end)
+        TRY(read_ahead_take(&decoder->input, window, &decoder->at_end));
+    decoder->unread = cursor_over(window->items, window->count, false);
     return NULL;
+}
+
+static inline struct error *fill_window(struct decoder *decoder, size_t wanted)
+{
+    return decoder->unread.left >= wanted || decoder->at_end ? NULL
+                                                             : refill_window(decoder, wanted);
 }
 
 static void *allocate_scratch(void *context, size_t size)
@@ -165,22 +179,58 @@ static label_set_id store_labels(struct decoder *decoder, const Pprof__Sample *w
     return id;
 }
 
-static struct error *store_sample(struct decoder *decoder, const Pprof__Sample *wire)
+static struct error *add_sample(struct decoder *decoder, struct pprof_sample sample,
+                                const int64_t *values, size_t value_count)
 {
+    struct profile *profile = decoder->profile;
+    if (profile->samples.count && value_count != decoder->values_per_sample)
+        return damaged("its samples have different numbers of values");
+    decoder->values_per_sample = value_count;
+    decoder->footprint += footprint_of_sample(sample.depth, value_count);
+    vec_push(&profile->samples, sample);
+    vec_append(&profile->values, values, value_count);
+    return NULL;
+}
+
+/* False if the rest of a sample holds anything but labels. */
+static bool find_labels(struct decoder *decoder, struct cursor rest, label_set_id *id)
+{
+    struct packed_labels *recent =
+        &decoder->recent_labels[hash_bytes(rest.next, rest.left, 0) % RECENT_LABEL_SETS];
+    *id = rest.left ? recent->id : 0;
+    if (!rest.left ||
+        (recent->size == rest.left && memcmp(recent->bytes, rest.next, rest.left) == 0))
+        return true;
+    const Pprof__Sample *wire = unpack(decoder, &pprof__sample__descriptor, rest);
+    if (!wire || wire->n_location_id || wire->n_value)
+        return false;
+    *id = store_labels(decoder, wire);
+    if (rest.left <= sizeof recent->bytes) {
+        *recent = (struct packed_labels){*id, (uint8_t)rest.left};
+        memcpy(recent->bytes, rest.next, rest.left);
+    }
+    return true;
+}
+
+static struct error *store_sample(struct decoder *decoder, struct cursor bytes)
+{
+    struct arena *arena = &decoder->profile->arena;
+    const struct hot_reader *hot = &decoder->hot;
+    struct pprof_sample sample;
+    struct cursor rest = bytes;
+    if (hot_read_sample(&decoder->hot, &rest) && find_labels(decoder, rest, &sample.labels)) {
+        sample.depth = (uint32_t)hot->stack.count;
+        sample.stack = arena_copy(arena, hot->stack.items, sample.depth * sizeof *sample.stack);
+        return add_sample(decoder, sample, hot->values.items, hot->values.count);
+    }
+    const Pprof__Sample *wire = unpack(decoder, &pprof__sample__descriptor, bytes);
     if (!wire)
         return damaged("a sample cannot be read");
-    struct profile *profile = decoder->profile;
-    if (profile->samples.count && wire->n_value != decoder->values_per_sample)
-        return damaged("its samples have different numbers of values");
-    decoder->values_per_sample = wire->n_value;
-    decoder->footprint += footprint_of_sample(wire->n_location_id, wire->n_value);
-    location_id *stack = arena_alloc(&profile->arena, wire->n_location_id * sizeof *stack);
+    sample = (struct pprof_sample){arena_alloc(arena, wire->n_location_id * sizeof *sample.stack),
+                                   (uint32_t)wire->n_location_id, store_labels(decoder, wire)};
     for (size_t i = 0; i < wire->n_location_id; i++)
-        stack[i] = file_numbers_narrow(&decoder->numbers, wire->location_id[i]);
-    vec_push(&profile->samples, (struct pprof_sample){stack, (uint32_t)wire->n_location_id,
-                                                      store_labels(decoder, wire)});
-    vec_append(&profile->values, wire->value, wire->n_value);
-    return NULL;
+        sample.stack[i] = file_numbers_narrow(&decoder->numbers, wire->location_id[i]);
+    return add_sample(decoder, sample, wire->value, wire->n_value);
 }
 
 static struct error *store_mapping(struct decoder *decoder, const Pprof__Mapping *wire)
@@ -197,8 +247,10 @@ static struct error *store_mapping(struct decoder *decoder, const Pprof__Mapping
     return NULL;
 }
 
-static struct error *store_location(struct decoder *decoder, const Pprof__Location *wire)
+static struct error *store_location(struct decoder *decoder, struct cursor bytes)
 {
+    const Pprof__Location *wire = hot_read_location(&decoder->hot, bytes);
+    wire = wire ? wire : unpack(decoder, &pprof__location__descriptor, bytes);
     if (!wire)
         return damaged("a location cannot be read");
     decoder->footprint += footprint_of_location(wire->n_line);
@@ -232,11 +284,11 @@ static struct error *store_field(struct decoder *decoder, const struct field *fi
     const struct cursor bytes = field->payload;
     switch (field->is_delimited ? field->number : 0) {
     case FIELD_SAMPLE:
-        return store_sample(decoder, unpack(decoder, &pprof__sample__descriptor, bytes));
+        return store_sample(decoder, bytes);
     case FIELD_MAPPING:
         return store_mapping(decoder, unpack(decoder, &pprof__mapping__descriptor, bytes));
     case FIELD_LOCATION:
-        return store_location(decoder, unpack(decoder, &pprof__location__descriptor, bytes));
+        return store_location(decoder, bytes);
     case FIELD_FUNCTION:
         return store_function(decoder, unpack(decoder, &pprof__function__descriptor, bytes));
     case FIELD_STRING_TABLE:
@@ -310,7 +362,7 @@ static struct error *check_memory(const struct decoder *decoder)
     const uint64_t numbered = decoder->profile->mappings.count + decoder->profile->functions.count +
                               decoder->numbers.wide.count;
     return footprint_check(decoder->budget, decoder->footprint + numbered * FOOTPRINT_NUMBERED,
-                           source_stored_bytes(decoder->source));
+                           decoder->input.stored_bytes);
 }
 
 /* An element that outgrew the scratch space fails to unpack, though it is not damaged. */
@@ -331,17 +383,21 @@ static struct error *decode(struct decoder *decoder)
         TRY(read_field(decoder));
         TRY(check_memory(decoder));
     }
-    if (source_was_cut(decoder->source))
+    if (source_was_cut(decoder->input.source))
         return damaged("it is cut short");
     TRY(store_head(decoder));
     return profile_link(decoder->profile, &decoder->numbers);
 }
 
-struct error *profile_decode(struct source *source, struct memory_budget budget,
+struct error *profile_decode(struct source *source, struct memory_budget budget, unsigned jobs,
                              struct profile **profile)
 {
     SCOPED(decoder_deinit)
-    struct decoder decoder = {.source = source, .profile = profile_create(), .budget = budget};
+    struct decoder decoder = {{source, jobs > 1},
+                              .profile = profile_create(),
+                              .budget = budget,
+                              .recent_labels =
+                                  xcalloc(RECENT_LABEL_SETS, sizeof(struct packed_labels))};
     TRY(error_prefix(with_true_cause(&decoder, decode(&decoder)), "cannot read the profile %s",
                      source_name(source)));
     *profile = TAKE(decoder.profile);

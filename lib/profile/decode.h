@@ -10,4 +10,4 @@ bool profile_starts_plausibly(struct cursor start);
 
 /* Streams the source to its end. The profile's elements keep their order but are renumbered. */
 MUST_CHECK struct error *profile_decode(struct source *source, struct memory_budget budget,
-                                        struct profile **profile);
+                                        unsigned jobs, struct profile **profile);

@@ -8,12 +8,13 @@
 #include "lib/base/parallel.h"
 #include "lib/base/text.h"
 #include "lib/profile/footprint.h"
+#include "lib/profile/hot_messages.h"
 #include "lib/profile/strings.h"
 #include "lib/profile/wire.h"
 
 /* Big enough that restarting the compressor costs under 1% of the size. */
 #define SLICE_COST 200000
-#define SLICES_PER_JOB 8
+#define SLICES_PER_JOB 32
 
 #define RECENT_LABEL_SETS 64
 
@@ -63,27 +64,17 @@ static size_t put_prefix(uint8_t *bytes, enum profile_field field, uint64_t leng
     return size;
 }
 
-/*
- * Packs first and then moves into place, because asking for the size costs as much as packing.
- * `more` holds further fields of the message, already packed.
- */
-static void put_element_with(struct scratch *scratch, enum profile_field field,
-                             const ProtobufCMessage *message, size_t most_numbers, byte_buffer more)
+/* Packs first and then moves into place, because asking for the size costs as much as packing. */
+static void put_element(struct scratch *scratch, enum profile_field field,
+                        const ProtobufCMessage *message, size_t most_numbers)
 {
     byte_buffer *encoded = &scratch->encoded;
     vec_reserve(encoded, (most_numbers + 1) * LONGEST_PREFIX);
     uint8_t *start = encoded->items + encoded->count;
     const size_t size = protobuf_c_message_pack(message, start + LONGEST_PREFIX);
-    const size_t prefix_size = put_prefix(start, field, size + more.count);
+    const size_t prefix_size = put_prefix(start, field, size);
     memmove(start + prefix_size, start + LONGEST_PREFIX, size);
     encoded->count += prefix_size + size;
-    buffer_append(encoded, more.items, more.count);
-}
-
-static void put_element(struct scratch *scratch, enum profile_field field,
-                        const ProtobufCMessage *message, size_t most_numbers)
-{
-    put_element_with(scratch, field, message, most_numbers, (byte_buffer){0});
 }
 
 /* Bounds on the varints in a message, its own length among them. */
@@ -127,6 +118,7 @@ static byte_buffer packed_labels(const struct profile *profile, label_set_id id,
     if (recent->id == id)
         return recent->bytes;
     const struct label_set labels = profile_labels(profile, id);
+    arena_reset(&scratch->arena);
     Pprof__Sample wire = PPROF__SAMPLE__INIT;
     wire.n_label = labels.count;
     wire.label = wire_labels(labels, &scratch->arena);
@@ -140,15 +132,8 @@ static byte_buffer packed_labels(const struct profile *profile, label_set_id id,
 static void encode_sample(const struct profile *profile, size_t index, struct scratch *scratch)
 {
     const struct pprof_sample *sample = &profile->samples.items[index];
-    Pprof__Sample wire = PPROF__SAMPLE__INIT;
-    wire.n_location_id = sample->depth;
-    wire.location_id = arena_alloc(&scratch->arena, sample->depth * sizeof(uint64_t));
-    for (uint32_t i = 0; i < sample->depth; i++)
-        wire.location_id[i] = sample->stack[i];
-    wire.n_value = profile->sample_types.count;
-    wire.value = profile_values(profile, sample);
-    put_element_with(scratch, FIELD_SAMPLE, &wire.base, sample_cost(profile, index),
-                     packed_labels(profile, sample->labels, scratch));
+    hot_write_sample(&scratch->encoded, sample, profile_values(profile, sample),
+                     profile->sample_types.count, packed_labels(profile, sample->labels, scratch));
 }
 
 static size_t fixed_cost(const struct profile *profile, size_t index)
@@ -192,22 +177,7 @@ static size_t location_cost(const struct profile *profile, size_t index)
 
 static void encode_location(const struct profile *profile, size_t index, struct scratch *scratch)
 {
-    const struct pprof_location *location = &profile->locations.items[index];
-    Pprof__Location wire = PPROF__LOCATION__INIT;
-    wire.id = index + 1;
-    wire.mapping_id = location->mapping;
-    wire.address = location->address;
-    wire.is_folded = location->is_folded;
-    wire.n_line = location->line_count;
-    wire.line = arena_alloc(&scratch->arena, wire.n_line * sizeof(Pprof__Line *));
-    for (size_t i = 0; i < wire.n_line; i++) {
-        Pprof__Line *line = wire.line[i] = arena_alloc(&scratch->arena, sizeof *line);
-        *line = (Pprof__Line)PPROF__LINE__INIT;
-        line->function_id = location->lines[i].function;
-        line->line = location->lines[i].line;
-        line->column = location->lines[i].column;
-    }
-    put_element(scratch, FIELD_LOCATION, &wire.base, location_cost(profile, index));
+    hot_write_location(&scratch->encoded, &profile->locations.items[index], (location_id)index + 1);
 }
 
 static size_t function_count(const struct profile *profile)
@@ -396,10 +366,8 @@ static void encode_slice(void *context, size_t index, unsigned worker)
     /* A local copy, so that neighbouring workers do not write to one cache line. */
     struct scratch scratch = batch->scratches[worker];
     scratch.encoded.count = 0;
-    for (size_t i = slice->begin; i < slice->end; i++) {
-        arena_reset(&scratch.arena);
+    for (size_t i = slice->begin; i < slice->end; i++)
         slice->section->encode(batch->profile, i, &scratch);
-    }
     slice->piece = gzip_piece_create(scratch.encoded.items, scratch.encoded.count);
     batch->scratches[worker] = scratch;
 }

@@ -82,8 +82,13 @@ static struct error *link_samples(struct profile *profile, const struct file_num
 {
     SCOPED(directory_deinit) struct directory locations = {.numbers = &numbers->locations};
     TRY(directory_index(&locations, "location"));
+    /* Where every number is its place, as it nearly always is, one in range needs no look-up. */
+    const size_t in_place = locations.displaced.count ? 0 : numbers->locations.count;
     vec_each (sample, &profile->samples) {
-        for (uint32_t i = 0; i < sample->depth; i++) {
+        uint32_t highest = 0;
+        for (const location_id *id = sample->stack; id < sample->stack + sample->depth; id++)
+            highest = MAX_OF(highest, *id - 1);
+        for (uint32_t i = 0; highest >= in_place && i < sample->depth; i++) {
             sample->stack[i] = directory_find(&locations, sample->stack[i]);
             if (!sample->stack[i])
                 return error_new(ERROR_INPUT, "a sample refers to a location that is not there");

@@ -18,6 +18,8 @@ struct transfer {
     location_id *locations;
     label_set_id *label_sets;
     VEC(struct pprof_line) lines;
+    VEC(location_id) stacks;
+    function_id *functions;
 };
 
 static void transfer_deinit(struct transfer *transfer)
@@ -30,6 +32,8 @@ static void transfer_deinit(struct transfer *transfer)
     free(transfer->locations);
     free(transfer->label_sets);
     vec_free(&transfer->lines);
+    vec_free(&transfer->stacks);
+    free(transfer->functions);
 }
 
 static string_id take_string(struct transfer *transfer, string_id id)
@@ -64,13 +68,14 @@ static mapping_id take_mapping(struct transfer *transfer, mapping_id id)
 
 static function_id take_function(struct transfer *transfer, function_id id)
 {
-    if (!id)
-        return 0;
+    if (!id || transfer->functions[id])
+        return transfer->functions[id];
     struct pprof_function function = *profile_function(transfer->from, id);
     function.name = take_string(transfer, function.name);
     function.system_name = take_string(transfer, function.system_name);
     function.file = take_string(transfer, function.file);
-    return profile_intern_function(transfer->to, function);
+    transfer->functions[id] = profile_intern_function(transfer->to, function);
+    return transfer->functions[id];
 }
 
 static bool locations_equal(const struct pprof_location *a, const struct pprof_location *b)
@@ -106,8 +111,6 @@ static location_id intern_location(struct merger *merger, const struct pprof_loc
 
 static location_id take_location(struct transfer *transfer, location_id id)
 {
-    if (transfer->locations[id])
-        return transfer->locations[id];
     struct pprof_location location = *profile_location(transfer->from, id);
     const struct pprof_mapping *old_mapping = profile_mapping(transfer->from, location.mapping);
     location.mapping = take_mapping(transfer, location.mapping);
@@ -139,24 +142,58 @@ static label_set_id take_labels(struct transfer *transfer, label_set_id id)
     return transfer->label_sets[id];
 }
 
+/* With a million stacks every look-up misses the cache, so a group's are asked for together. */
+#define GROUP_SAMPLES 32
+struct taken_sample {
+    const int64_t *values;
+    size_t start;
+    uint32_t depth;
+    label_set_id labels;
+};
+
+static bool has_value(const struct transfer *transfer, const int64_t *values)
+{
+    vec_each (column, &transfer->columns)
+        if (values[*column])
+            return true;
+    return false;
+}
+
+static void take_group(struct transfer *transfer, const struct pprof_sample *first, size_t count)
+{
+    struct taken_sample group[GROUP_SAMPLES], *end = group;
+    transfer->stacks.count = 0;
+    for (const struct pprof_sample *sample = first; sample < first + count; sample++) {
+        const int64_t *values = profile_values(transfer->from, sample);
+        if (!has_value(transfer, values))
+            continue;
+        vec_reserve(&transfer->stacks, sample->depth);
+        location_id *stack = transfer->stacks.items + transfer->stacks.count;
+        for (uint32_t i = 0; i < sample->depth; i++) {
+            const location_id known = transfer->locations[sample->stack[i]];
+            stack[i] = known ? known : take_location(transfer, sample->stack[i]);
+        }
+        *end = (struct taken_sample){values, transfer->stacks.count, sample->depth,
+                                     take_labels(transfer, sample->labels)};
+        profile_prefetch_sample(transfer->to, stack, sample->depth, end++->labels);
+        transfer->stacks.count += sample->depth;
+    }
+    for (const struct taken_sample *taken = group; taken < end; taken++) {
+        int64_t *sums = profile_intern_sample(transfer->to, transfer->stacks.items + taken->start,
+                                              taken->depth, taken->labels);
+        for (size_t i = 0; i < transfer->columns.count; i++)
+            sums[i] = value_add(sums[i], taken->values[transfer->columns.items[i]]);
+    }
+}
+
 static void take_samples(struct transfer *transfer)
 {
-    AUTO_VEC VEC(location_id) stack = {0};
-    vec_each (sample, &transfer->from->samples) {
-        const int64_t *values = profile_values(transfer->from, sample);
-        bool has_value = false;
-        vec_each (column, &transfer->columns)
-            has_value |= values[*column] != 0;
-        if (!has_value)
-            continue;
-        vec_reserve(&stack, sample->depth);
-        for (uint32_t i = 0; i < sample->depth; i++)
-            stack.items[i] = take_location(transfer, sample->stack[i]);
-        int64_t *sums = profile_intern_sample(transfer->to, stack.items, sample->depth,
-                                              take_labels(transfer, sample->labels));
-        for (size_t i = 0; i < transfer->columns.count; i++)
-            sums[i] = value_add(sums[i], values[transfer->columns.items[i]]);
-    }
+    const size_t count = transfer->from->samples.count;
+    table_reserve(&transfer->to->sample_index, count);
+    table_reserve(&transfer->merger->location_index, transfer->from->locations.count);
+    for (size_t done = 0; done < count; done += GROUP_SAMPLES)
+        take_group(transfer, transfer->from->samples.items + done,
+                   MIN_OF(count - done, GROUP_SAMPLES));
 }
 
 static void take_comments(struct transfer *transfer)
@@ -358,6 +395,7 @@ struct error *merger_add(struct merger *merger, const struct profile *input, con
         .fallback_ids = fallback_ids_of(input),
         .to = merger->profile,
         .strings = xcalloc(pool_count(&input->strings), sizeof(string_id)),
+        .functions = xcalloc(input->functions.count + 1, sizeof(function_id)),
         .mappings = xcalloc(input->mappings.count + 1, sizeof(mapping_id)),
         .locations = xcalloc(input->locations.count + 1, sizeof(location_id)),
         .label_sets = xcalloc(input->label_sets.count + 1, sizeof(label_set_id)),

@@ -132,6 +132,12 @@ int64_t *profile_add_sample(struct profile *profile, const location_id *stack, s
     return memset(values, 0, type_count * sizeof *values);
 }
 
+void profile_prefetch_sample(const struct profile *profile, const location_id *stack, size_t depth,
+                             label_set_id labels)
+{
+    table_prefetch(&profile->sample_index, hash_bytes(stack, depth * sizeof *stack, labels));
+}
+
 int64_t *profile_intern_sample(struct profile *profile, const location_id *stack, size_t depth,
                                label_set_id labels)
 {

@@ -2,10 +2,10 @@
  * A pprof profile in memory. Mappings, locations, functions and label sets are numbered from 1 in
  * array order, and 0 means none. Every number and string ID in a profile is valid.
  *
- * decode.h and link.h read one, and encode.h writes one, both through wire.h, strings.h and
- * footprint.h. conventions.h is what we add to pprof's schema. The others work on any profile:
- * merge.h sums them, filter.h drops samples, measure.h chooses a sample type, and binaries.h weighs
- * each binary.
+ * decode.h and link.h read one, and encode.h writes one, both through wire.h,
+ * hot_messages.h, strings.h and footprint.h. conventions.h is what we add to pprof's schema. The
+ * others work on any profile: merge.h sums them, filter.h drops samples, measure.h chooses a sample
+ * type, and binaries.h weighs each binary.
  */
 #pragma once
 
@@ -154,6 +154,10 @@ int64_t *profile_add_sample(struct profile *profile, const location_id *stack, s
                             label_set_id labels);
 int64_t *profile_intern_sample(struct profile *profile, const location_id *stack, size_t depth,
                                label_set_id labels);
+
+/* Starts loading what profile_intern_sample will look at, for a call that follows other work. */
+void profile_prefetch_sample(const struct profile *profile, const location_id *stack, size_t depth,
+                             label_set_id labels);
 
 /* Required after changing or removing functions, label sets or samples in place. */
 void profile_forget_indexes(struct profile *profile);

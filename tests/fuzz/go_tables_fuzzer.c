@@ -10,7 +10,8 @@ static void look_up(struct go_pclntab *tables, uint64_t address)
     if (go_pclntab_frame(tables, address, &frame))
         REQUIRE(strlen(frame.name) < SIZE_MAX / 2);
     struct go_position positions[MOST_POSITIONS];
-    const size_t count = go_pclntab_positions(tables, address, positions, MOST_POSITIONS);
+    SCOPED(go_memo_deinit) struct go_memo memo = {0};
+    const size_t count = go_pclntab_positions(tables, &memo, address, positions, MOST_POSITIONS);
     for (size_t i = 0; i < count; i++)
         REQUIRE(strlen(positions[i].function) + strlen(positions[i].file) < SIZE_MAX / 2);
 }

@@ -10,7 +10,7 @@ static struct error *read_and_write(const uint8_t *data, size_t size)
     AUTO(output_destroy) struct output *output = NULL;
     TRY(source_open_memory("input", data, size, &source));
     profile_starts_plausibly(cursor_over(data, size, false));
-    TRY(profile_decode(source, (struct memory_budget){0}, &profile));
+    TRY(profile_decode(source, (struct memory_budget){0}, 1, &profile));
     AUTO(json_decref) json_t *overview = overview_create(profile, NULL, NULL);
     REQUIRE(overview);
     TRY(output_open("/dev/null", &output));

@@ -53,11 +53,13 @@ static void check_function(const byte_buffer *bytes, bool is_top_frame)
     cr_assert(go_pclntab_frame(tables, ENTRY + 8, &frame));
     cr_assert(frame.entry == ENTRY && frame.sp_delta == 16 && frame.is_top_frame == is_top_frame);
     struct go_position position[2];
-    cr_assert_eq(go_pclntab_positions(tables, ENTRY + 20, position, 2), 1);
+    SCOPED(go_memo_deinit) struct go_memo memo = {0};
+    cr_assert_eq(go_pclntab_positions(tables, &memo, ENTRY + 20, position, 2), 1);
     cr_assert_str_eq(position->function, "main.run");
     cr_assert_str_eq(position->file, "main.go");
     cr_assert(position->line == 5 && position->start_line == 7);
-    cr_assert_eq(go_pclntab_positions(tables, ENTRY + 24, position, 2), 0, "padding has no name");
+    cr_assert_eq(go_pclntab_positions(tables, &memo, ENTRY + 24, position, 2), 0,
+                 "padding has no name");
     cr_assert_not(go_pclntab_frame(tables, ENTRY - 4, &frame));
 }
 

@@ -216,7 +216,7 @@ static struct error *decode(const uint8_t *bytes, size_t size, struct profile **
 {
     AUTO(source_destroy) struct source *source = NULL;
     TRY(source_open_memory("input", bytes, size, &source));
-    return profile_decode(source, (struct memory_budget){0}, profile);
+    return profile_decode(source, (struct memory_budget){0}, 2, profile);
 }
 
 static bool are_equal(const byte_buffer *a, const byte_buffer *b)
