@@ -34,6 +34,7 @@ struct run {
     struct attached_processes processes;
     uint64_t next_check_time;
     uint64_t start_time;
+    uint64_t first_run_delay, last_run_delay; /* Of the target's first thread. */
     bool is_out_of_time;
 };
 
@@ -126,12 +127,21 @@ static struct error *publish_and_release(struct run *run)
     return error;
 }
 
+/* A target that a busy machine keeps off the CPU is not idle. Its figure goes when it is reaped. */
+static uint64_t run_delay(const struct run *run)
+{
+    const id_list *running = &run->processes.running;
+    const uint32_t pid = running->count ? running->items[0] : (uint32_t)run->child.pid;
+    return pid && run->access.has_own_proc ? proc_run_delay(pid) : 0;
+}
+
 static struct error *start(struct run *run)
 {
     TRY(require_descriptors());
     tell_limits(run);
     TRY(writer_begin(&run->writer));
     TRY(writer_flush(&run->writer));
+    run->first_run_delay = run->last_run_delay = run_delay(run);
     run->start_time = platform_time(&run->platform);
     session_start(run->session, !run->child.pid);
     return publish_and_release(run);
@@ -181,6 +191,8 @@ static bool sample_until_stopped(struct run *run)
         if (pass_on_signal(run))
             return true;
         const uint64_t left = time_left(run);
+        const uint64_t delay = run_delay(run);
+        run->last_run_delay = MAX_OF(run->last_run_delay, delay);
         if (has_target_ended(run) || session->write_failure)
             return false;
         run->is_out_of_time = !left;
@@ -254,6 +266,7 @@ static void account_for_time(const struct run *run, bool ran_to_end, struct reco
     if (run->options->target.kind > TARGET_PROCESSES)
         return;
     const uint64_t watched = result->cpu_nanos = event_set_read(&events->set, clock).count;
+    result->run_delay = run->last_run_delay - run->first_run_delay;
     /* A busy hypervisor skips ticks too, but an ending task leaves at most a period on each CPU. */
     const uint64_t most_due =
         result->clock_count + run->session->tracker.tasks.exit_count * run->platform.online_count;

@@ -45,6 +45,7 @@ struct record_result {
     uint64_t sample_count, lost_count; /* Waits are not among them. */
     uint64_t stack_count;              /* Those that were read, for samples and for waits. */
     uint64_t clock_period, cpu_nanos;  /* Both 0 without a clock, and the second for whole CPUs. */
+    uint64_t run_delay;                /* How long the first thread was ready, but had no CPU. */
     uint64_t clock_count;              /* That clock's samples, lost or not. */
     struct wait_account waits;
     uint64_t due_count; /* The samples that the target's CPU time is worth, or 0 if unknown. */

@@ -15,7 +15,7 @@
 /* /proc counts CPU time in ticks of 10 ms. */
 #define NOTABLE_CHILD_NANOS (30 * NANOS_PER_MILLI)
 #define NOTABLE_CHILD_FRACTION 10
-/* A target is mostly idle if it uses less of one CPU than this, for long enough to tell. */
+/* A target is mostly idle if it wants less of one CPU than this, for long enough to tell. */
 #define IDLE_PERCENT 33.0
 #define SHORTEST_IDLE_RUN (300 * NANOS_PER_MILLI)
 
@@ -187,7 +187,8 @@ static void print_idleness(struct console *console, const struct record_options 
 {
     const double share = percent_of(result->cpu_nanos, result->duration);
     if (!options->records_waits && options->target.kind <= TARGET_PROCESSES &&
-        result->clock_period && result->duration >= SHORTEST_IDLE_RUN && share < IDLE_PERCENT)
+        result->clock_period && result->duration >= SHORTEST_IDLE_RUN &&
+        share + percent_of(result->run_delay, result->duration) < IDLE_PERCENT)
         console_say(console,
                     "the target was mostly idle, on a CPU for %.0f%% of the time; --off-cpu shows "
                     "where it waits",

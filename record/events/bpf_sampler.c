@@ -13,6 +13,7 @@
 #define FIRST_LOG_BYTES (4 * KIB)
 #define LARGEST_LOG_BYTES (64 * MIB)
 #define LOG_LINES_SHOWN 20
+#define LOADING_DESCRIPTORS 18
 
 struct bpf_sampler {
     const struct host_platform *platform;
@@ -176,6 +177,9 @@ struct error *bpf_sampler_create(const struct bpf_sampler_options *options,
     /* The program has to number tasks as the perf events do. */
     if (!access->knows_pid_namespace)
         return refusal_of_proc(access);
+    /* libbpf takes a probe that finds no descriptor for a feature that the kernel lacks. */
+    if (!access_has_descriptors(LOADING_DESCRIPTORS))
+        return refusal_of_descriptors();
     libbpf_set_print(NULL);
     AUTO(bpf_sampler_destroy) struct bpf_sampler *made = NEW(struct bpf_sampler);
     made->platform = platform;

@@ -144,6 +144,13 @@ bool proc_stat_of(uint32_t pid, struct proc_stat *stat)
     return true;
 }
 
+uint64_t proc_run_delay(uint32_t tid)
+{
+    AUTO_FREE char *text = proc_read_of(tid, "schedstat");
+    const char *second = text ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) : 0;
+}
+
 uint64_t proc_first_seen(uint32_t pid)
 {
     AUTO_FREE char *path = xasprintf("/proc/%u", pid);

@@ -47,6 +47,9 @@ struct proc_stat {
 };
 bool proc_stat_of(uint32_t pid, struct proc_stat *stat);
 
+/* How long the thread has been ready to run without a CPU, in nanoseconds; or 0. */
+uint64_t proc_run_delay(uint32_t tid);
+
 /*
  * A wall-clock time at which the process was already running, or UINT64_MAX. Unlike its start time,
  * this does not move when the clock is set forward, as it is on a device that learns the date late.

@@ -22,7 +22,7 @@ def test_usage_errors_point_the_way():
 
 @pytest.mark.parametrize("words, advice", [
     ("report -g", "--format html"), ("convert --call-graph=dwarf", "always kept"),
-    ("symbolize --symfs /x", "--binary-path"), ("report --wall", "time on a CPU"),
+    ("symbolize --symfs /x", "--binary-path"), ("report --wall", "record --off-cpu"),
     ("convert -e cycles", "--event"), ("convert -i perf.data", "operand"),
     ("report --stdio", "is the default"), ("convert -top", "perfport report"),
     ("report -http=:8080", "FILE.html"), ("report -nodecount=5", "-n N"),

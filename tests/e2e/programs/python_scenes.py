@@ -10,10 +10,14 @@ SECONDS = float(sys.argv[2])
 
 class Café:
     def hot(self, seconds=SECONDS):
-        end = time.thread_time() + seconds
-        while time.thread_time() < end:
-            total = 0
+        shortest = seconds
+        while seconds > 0:
+            total, start = 0, time.thread_time()
             for i in range(20000): total += i * i  # noqa: E701 HOT
+            # While a hypervisor holds the machine up, the clock runs on and gives no samples.
+            step = time.thread_time() - start
+            shortest = min(shortest, step)
+            seconds -= min(step, 4 * shortest + 0.003)
 
 
 def outer():

@@ -33,8 +33,23 @@ static double cpu_time(void)
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+struct stopwatch {
+    double last, shortest_step, total;
+};
+
+/* While a hypervisor holds the machine up, a thread's clock runs on, and no timer can sample it. */
+static double after_step(struct stopwatch *watch)
+{
+    const double now = cpu_time(), step = now - watch->last;
+    watch->last = now;
+    watch->shortest_step = step < watch->shortest_step ? step : watch->shortest_step;
+    const double most = 4 * watch->shortest_step + 0.003;
+    return watch->total += step < most ? step : most;
+}
+
 #define FOR_SECONDS(step)                                                                          \
-    for (const double end = cpu_time() + seconds; cpu_time() < end;)                               \
+    for (struct stopwatch watch = {cpu_time(), seconds}; watch.total < seconds;                    \
+         after_step(&watch))                                                                       \
     step
 
 static KEEP void HOT(void)
