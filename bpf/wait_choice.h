@@ -1,5 +1,5 @@
 /*
- * Which of a thread's waits get a stack. All do, until it switches more than about a thousand times
+ * Which of a thread's waits get a stack. All do, until it switches more than about 3,000 times
  * a second. Then the choice is random, so that it cannot fall in step with a loop.
  */
 #pragma once
@@ -8,7 +8,7 @@
 
 /* A thread's count of switches is halved each time that 2 to this power nanoseconds pass. */
 #define SWITCH_HALF_LIFE_BITS 24
-#define ALWAYS_CHOSEN_SWITCHES 32
+#define ALWAYS_CHOSEN_SWITCHES 96
 
 struct switch_count {
     __u32 epoch, count;

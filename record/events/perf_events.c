@@ -17,7 +17,7 @@
 #define OURSELVES 0
 /* Without BPF to choose among a thread's waits, the kernel takes about this many stacks a second.
  */
-#define WAIT_STACK_FREQUENCY 2000
+#define WAIT_STACK_FREQUENCY 4000
 
 /* Returns a descriptor, or the negative of errno. */
 static int open_event(struct perf_event_attr attributes, int id, int cpu, unsigned long flags)

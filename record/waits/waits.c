@@ -4,14 +4,15 @@
 #include "lib/base/hash.h"
 #include "record/waits/kept_stack.h"
 
-/* Each class of lengths is half an octave, from about a microsecond to about a quarter second. */
+/* Each class of lengths is half an octave, from about a microsecond to about 16 ms. */
 #define SHORTEST_CLASS_BITS 10
-#define LENGTH_CLASSES 36
+#define LENGTH_CLASSES 28
 /* How long a thread is kept off the CPU says nothing of where it was, so those waits are one class.
  */
 #define PREEMPTED_CLASS LENGTH_CLASSES
 /* At the end, a class that never had a stack takes that of one this near. */
 #define NEAR_CLASSES 3
+#define CREDITS 32
 #define LOOK_INTERVAL (5 * NANOS_PER_MILLI)
 #define LOOK_BUDGET (2 * NANOS_PER_MILLI)
 /* A younger wait would probably be over before we had read its stack. */
@@ -43,6 +44,11 @@ struct waiting_thread {
     uint64_t stack_time; /* The stack is this wait's if the thread did not resume before then. */
 
     struct wait_class classes[PREEMPTED_CLASS + 1];
+    /* The part of a period that each recent stack has yet to be written with. */
+    struct stack_credit {
+        uint32_t hash;
+        uint64_t nanos;
+    } credits[CREDITS];
 };
 
 static void thread_destroy(struct waiting_thread *thread)
@@ -53,16 +59,12 @@ static void thread_destroy(struct waiting_thread *thread)
     free(thread);
 }
 
-/* A debt starts at a random part of a period, so that what is left at the end biases nothing. */
 static struct waiting_thread *thread_of(struct wait_tracker *waits, struct sample_id origin)
 {
     struct waiting_thread *thread = map_get(&waits->threads, origin.tid);
-    if (thread)
-        return thread;
-    map_put(&waits->threads, origin.tid, thread = NEW(struct waiting_thread));
+    if (!thread)
+        map_put(&waits->threads, origin.tid, thread = NEW(struct waiting_thread));
     thread->origin = origin;
-    for (size_t i = 0; i < COUNT_OF(thread->classes); i++)
-        thread->classes[i].debt = hash_pair(origin.time + origin.tid, i) % waits->period;
     return thread;
 }
 
@@ -105,14 +107,33 @@ static void write_wait(struct wait_tracker *waits, const struct waiting_thread *
     waits->write(waits->context, &sample);
 }
 
-static uint64_t take_whole_periods(const struct wait_tracker *waits, uint64_t *debt)
+/* A sum starts at a random part of a period, so that dropping what is left of it biases nothing. */
+static uint64_t random_start(struct wait_tracker *waits)
 {
-    const uint64_t whole = *debt < waits->period ? 0 : *debt - *debt % waits->period;
-    *debt -= whole;
+    return hash_pair(waits->stacks->tracker->time, waits->random_count++) % waits->period;
+}
+
+static uint64_t *credit_of(struct wait_tracker *waits, struct waiting_thread *thread)
+{
+    const struct emitted_sample *fields = &thread->stack->fields;
+    const size_t count = fields->kernel_chain.count + fields->user_chain.count;
+    const uint32_t hash = hash_bytes(thread->stack->copies, count * sizeof(uint64_t),
+                                     fields->stack.left << 2 | thread->phase) |
+                          1;
+    struct stack_credit *credit = &thread->credits[hash / 2 % CREDITS];
+    if (credit->hash != hash)
+        *credit = (struct stack_credit){hash, random_start(waits)};
+    return &credit->nanos;
+}
+
+static uint64_t take_whole_periods(const struct wait_tracker *waits, uint64_t *sum)
+{
+    const uint64_t whole = *sum - *sum % waits->period;
+    *sum -= whole;
     return whole;
 }
 
-/* NULL for a wait so long that no other could stand for it. */
+/* NULL for a wait so long that giving it another's stack could mislead. */
 static struct wait_class *class_of(struct waiting_thread *thread, uint64_t length)
 {
     const uint64_t units = MAX_OF(length >> (SHORTEST_CLASS_BITS - 1), 2);
@@ -128,14 +149,17 @@ static void end_wait(struct wait_tracker *waits, struct waiting_thread *thread, 
     const uint64_t unwritten = time - MIN_OF(thread->written_until, time);
     struct wait_class *class = class_of(thread, time - MIN_OF(thread->since, time));
     const struct kept_stack *stack = thread->stack_time <= time ? thread->stack : NULL;
-    const bool is_exact = !class || (stack && unwritten >= waits->period);
-    if (!is_exact)
+    if (!class) {
+        write_wait(waits, thread, stack, unwritten);
+    } else if (!stack) {
         class->debt += unwritten;
-    const uint64_t owed = class && stack ? take_whole_periods(waits, &class->debt) : 0;
-    write_wait(waits, thread, stack, owed + (is_exact ? unwritten : 0));
-    if (class && stack) {
+    } else {
+        const uint64_t exact = unwritten >= waits->period ? unwritten : 0;
+        uint64_t *credit = credit_of(waits, thread);
+        *credit += class->debt + unwritten - exact;
+        write_wait(waits, thread, stack, exact + take_whole_periods(waits, credit));
         free(class->last);
-        class->last = TAKE(thread->stack);
+        *class = (struct wait_class){.last = TAKE(thread->stack)};
     }
 }
 
@@ -217,7 +241,6 @@ void waits_take(struct wait_tracker *waits, const struct live_sample *sample)
     if (waits->has_gap || (!map_get(&waits->threads, origin.tid) && !is_alive(waits, origin)))
         return;
     struct waiting_thread *thread = thread_of(waits, origin);
-    thread->origin = origin;
     if (sample->kind == LIVE_SAMPLE) {
         take_stack(waits, thread, sample);
     } else if (sample->kind == LIVE_RESUMED) {
@@ -252,6 +275,7 @@ static void write_debts(struct wait_tracker *waits, struct waiting_thread *threa
     const uint64_t epoch = epoch_of(waits, thread->origin.pid);
     for (size_t i = 0; i < COUNT_OF(thread->classes); i++) {
         thread->phase = i == PREEMPTED_CLASS ? PHASE_PREEMPTED : PHASE_BLOCKED;
+        thread->classes[i].debt += random_start(waits);
         write_wait(waits, thread, last_stack_near(thread, i, epoch),
                    take_whole_periods(waits, &thread->classes[i].debt));
     }

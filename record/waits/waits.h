@@ -26,6 +26,7 @@ struct wait_tracker {
 
     struct map threads;
     VEC(uint32_t) unread; /* The threads whose waits may need a look, oldest first. */
+    uint64_t random_count;
     bool has_gap;
     struct blocked_thread blocked;
     struct wait_account account;

@@ -44,9 +44,14 @@ def test_long_and_short_waits_agree_with_the_programs_clock(backend):
     assert profile.default_sample_type == "wall"
     assert {("cpu", "nanoseconds"), ("off_cpu", "nanoseconds"), ("wall", "nanoseconds")} \
         <= set(profile.sample_types)
-    for name, tolerance in ("long_nap", 0.1), ("short_nap", 0.2), ("other_nap", 0.2):
-        assert off_cpu(profile, passes_through(name, "naps", "main", "_start")) \
-            == pytest.approx(profile.clock[name], rel=tolerance)
+    # A pause of the whole machine can stretch a short wait that was given no stack.
+    stretched = off_cpu(profile, passes_through("[wait without a stack]"))
+    for name, tolerance, asked in (("long_nap", 0.1, 0.15), ("short_nap", 0.2, 0.3),
+                                   ("other_nap", 0.2, 0.3)):
+        least = max(profile.clock[name] - stretched, asked * SECOND)
+        assert (1 - tolerance) * least \
+            < off_cpu(profile, passes_through(name, "naps", "main", "_start")) \
+            < (1 + tolerance) * profile.clock[name]
 
 
 @each_backend
