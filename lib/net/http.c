@@ -1,6 +1,7 @@
 #include "lib/net/http.h"
 
 #define CURL_DISABLE_TYPECHECK
+#include <ctype.h>
 #include <curl/curl.h>
 #include <strings.h>
 #include <time.h>
@@ -8,6 +9,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/net/library.h"
+#include "lib/net/secrets.h"
 #include "lib/net/url.h"
 
 /* They are functions too, and we call them through pointers. */
@@ -17,7 +19,7 @@
 #define MOST_ATTEMPTS 5
 #define MOST_TIMED_OUT_ATTEMPTS 2
 #define FIRST_PAUSE_MILLIS 250
-#define LONGEST_PAUSE_SECONDS 30
+#define LONGEST_PAUSE_SECONDS 60
 #define MOST_REDIRECTS 5
 /* A server may ignore the range, and send all of a large file. */
 #define MOST_PEEKED_BYTES 65536
@@ -35,20 +37,51 @@ struct curl_calls {
     LIBRARY_POINTER(curl_url_get);
     LIBRARY_POINTER(curl_url_cleanup);
     LIBRARY_POINTER(curl_free);
+    LIBRARY_POINTER(curl_slist_append);
+    LIBRARY_POINTER(curl_slist_free_all);
 };
 
 struct http_client {
     struct http_options options;
     struct curl_calls calls;
     CURL *handle;
+    text_list secrets;
+    byte_buffer body;       /* Of the last answer. */
+    bool may_retry_at_once; /* The last answer said "Retry-After: 0". */
 };
 
 struct transfer {
-    const struct http_client *client;
+    struct http_client *client;
     const struct http_request *request;
     struct http_answer *answer;
-    size_t sent, received;
+    size_t sent;
 };
+
+/* A line break would start another header. The message shows neither part: either may be secret. */
+static struct error *check_header(const char *header)
+{
+    const size_t name_length = strcspn(header, ": \t\"(),/;<=>?@[\\]{}");
+    bool is_valid = name_length && header[name_length] == ':';
+    for (const char *c = header; *c; c++)
+        is_valid &= *c == '\t' || !iscntrl((unsigned char)*c);
+    return is_valid ? NULL
+                    : error_new(ERROR_USAGE, "a header has a bad name or a control character");
+}
+
+static const char *value_of(const char *header)
+{
+    const char *value = strchr(header, ':') + 1;
+    return value + strspn(value, " \t");
+}
+
+static void note_secrets(struct http_client *client)
+{
+    const struct http_options *options = &client->options;
+    secrets_add_from_url(&client->secrets, options->origin);
+    secrets_add(&client->secrets, options->token);
+    for (const char *const *header = options->secret_headers; header && *header; header++)
+        secrets_add(&client->secrets, value_of(*header));
+}
 
 struct error *http_client_create(const struct http_options *options, struct http_client **client)
 {
@@ -65,24 +98,32 @@ struct error *http_client_create(const struct http_options *options, struct http
         LIBRARY_FUNCTION(struct curl_calls, curl_url_get),
         LIBRARY_FUNCTION(struct curl_calls, curl_url_cleanup),
         LIBRARY_FUNCTION(struct curl_calls, curl_free),
+        LIBRARY_FUNCTION(struct curl_calls, curl_slist_append),
+        LIBRARY_FUNCTION(struct curl_calls, curl_slist_free_all),
     };
     static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib",
                                         NULL};
     const struct shared_library library = {names, "libcurl4", functions, COUNT_OF(functions)};
+    for (const char *const *header = options->secret_headers; header && *header; header++)
+        TRY(check_header(*header));
     AUTO_FREE struct http_client *created = NEW(struct http_client);
     created->options = *options;
     TRY(library_load(&library, &created->calls));
     created->handle = created->calls.curl_easy_init();
     if (!created->handle)
         return error_new(ERROR_SYSTEM, "libcurl did not start");
+    note_secrets(created);
     *client = TAKE(created);
     return NULL;
 }
 
 void http_client_destroy(struct http_client *client)
 {
-    if (client)
-        client->calls.curl_easy_cleanup(client->handle);
+    if (!client)
+        return;
+    client->calls.curl_easy_cleanup(client->handle);
+    text_list_deinit(&client->secrets);
+    vec_free(&client->body);
     free(client);
 }
 
@@ -115,10 +156,12 @@ static size_t supply_body(char *buffer, size_t size, size_t count, void *context
     struct transfer *transfer = context;
     const struct cursor body = transfer->request->body;
     const size_t taken = MIN_OF(size * count, body.left - transfer->sent);
-    memcpy(buffer, body.next + transfer->sent, taken);
+    if (taken)
+        memcpy(buffer, body.next + transfer->sent, taken);
     transfer->sent += taken;
-    observer_progress(transfer->client->options.observer, transfer->request->activity,
-                      transfer->sent, body.left);
+    if (transfer->request->activity)
+        observer_progress(transfer->client->options.observer, transfer->request->activity,
+                          transfer->sent, body.left);
     return taken;
 }
 
@@ -129,20 +172,79 @@ static int rewind_body(void *context, curl_off_t offset, int origin)
     return offset == 0 && origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
 }
 
-static bool has_seen_enough(const struct transfer *transfer)
-{
-    return transfer->request->method == HTTP_PEEK && transfer->received > MOST_PEEKED_BYTES;
-}
-
-static size_t take_reply(char *bytes, size_t size, size_t count, void *context)
+static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
-    struct http_answer *answer = transfer->answer;
-    if (transfer->received < sizeof answer->start)
-        memcpy(answer->start + transfer->received, bytes,
-               MIN_OF(size * count, sizeof answer->start - transfer->received));
-    transfer->received += size * count;
-    return has_seen_enough(transfer) ? 0 : size * count;
+    byte_buffer *body = &transfer->client->body;
+    const size_t most =
+        transfer->request->method == HTTP_PEEK ? MOST_PEEKED_BYTES : HTTP_MOST_BODY_BYTES;
+    const size_t taken = MIN_OF(size * count, most - body->count);
+    buffer_append(body, bytes, taken);
+    transfer->answer->is_cut = taken < size * count;
+    return taken;
+}
+
+/* libcurl reports a Retry-After of 0 just as it does a missing one. */
+static size_t take_header(char *bytes, size_t size, size_t count, void *context)
+{
+    static const char at_once[] = "Retry-After: 0\r\n";
+    struct transfer *transfer = context;
+    if (size * count == strlen(at_once) && strncasecmp(bytes, at_once, size * count) == 0)
+        transfer->client->may_retry_at_once = true;
+    return size * count;
+}
+
+static void set_method(struct transfer *transfer)
+{
+    CURL *handle = transfer->client->handle;
+    __typeof__(curl_easy_setopt) *set = transfer->client->calls.curl_easy_setopt;
+    const curl_off_t size = (curl_off_t)transfer->request->body.left;
+    switch (transfer->request->method) {
+    case HTTP_HEAD:
+        set(handle, CURLOPT_NOBODY, 1L);
+        break;
+    case HTTP_PEEK:
+        set(handle, CURLOPT_RANGE, "0-3");
+        break;
+    case HTTP_MKCOL:
+        set(handle, CURLOPT_CUSTOMREQUEST, "MKCOL");
+        break;
+    case HTTP_PUT:
+        set(handle, CURLOPT_UPLOAD, 1L);
+        set(handle, CURLOPT_INFILESIZE_LARGE, size);
+        break;
+    case HTTP_POST:
+        set(handle, CURLOPT_POST, 1L);
+        set(handle, CURLOPT_POSTFIELDSIZE_LARGE, size);
+        break;
+    }
+}
+
+static void set_callbacks(struct transfer *transfer)
+{
+    CURL *handle = transfer->client->handle;
+    __typeof__(curl_easy_setopt) *set = transfer->client->calls.curl_easy_setopt;
+    set(handle, CURLOPT_READFUNCTION, supply_body);
+    set(handle, CURLOPT_READDATA, transfer);
+    set(handle, CURLOPT_SEEKFUNCTION, rewind_body);
+    set(handle, CURLOPT_SEEKDATA, transfer);
+    set(handle, CURLOPT_HEADERFUNCTION, take_header);
+    set(handle, CURLOPT_HEADERDATA, transfer);
+    set(handle, CURLOPT_WRITEFUNCTION, take_body);
+    set(handle, CURLOPT_WRITEDATA, transfer);
+}
+
+/* To libcurl, "Name:" means to leave a header out, and "Name;" to send it empty. */
+static struct curl_slist *with_headers(const struct curl_calls *calls, struct curl_slist *list,
+                                       const char *const *headers)
+{
+    for (; headers && *headers; headers++) {
+        AUTO_FREE char *empty = xasprintf("%.*s;", (int)strcspn(*headers, ":"), *headers);
+        struct curl_slist *longer =
+            calls->curl_slist_append(list, *value_of(*headers) ? *headers : empty);
+        list = longer ? longer : list;
+    }
+    return list;
 }
 
 static CURLcode perform(struct http_client *client, const struct http_request *request,
@@ -159,28 +261,20 @@ static CURLcode perform(struct http_client *client, const struct http_request *r
     set(handle, CURLOPT_CONNECTTIMEOUT, (long)options->timeout_seconds);
     set(handle, CURLOPT_LOW_SPEED_TIME, (long)options->timeout_seconds);
     set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(handle, CURLOPT_WRITEFUNCTION, take_reply);
-    set(handle, CURLOPT_WRITEDATA, &transfer);
-    if (options->token && http_is_own_origin(client, url)) {
+    set_callbacks(&transfer);
+    set_method(&transfer);
+    const bool is_trusted = http_is_own_origin(client, url);
+    if (is_trusted && options->token) {
         set(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         set(handle, CURLOPT_XOAUTH2_BEARER, options->token);
     }
-    if (request->method == HTTP_HEAD) {
-        set(handle, CURLOPT_NOBODY, 1L);
-    } else if (request->method == HTTP_PEEK) {
-        set(handle, CURLOPT_RANGE, "0-3");
-    } else if (request->method == HTTP_MKCOL) {
-        set(handle, CURLOPT_CUSTOMREQUEST, "MKCOL");
-    } else {
-        set(handle, CURLOPT_UPLOAD, 1L);
-        set(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body.left);
-        set(handle, CURLOPT_READFUNCTION, supply_body);
-        set(handle, CURLOPT_READDATA, &transfer);
-        set(handle, CURLOPT_SEEKFUNCTION, rewind_body);
-        set(handle, CURLOPT_SEEKDATA, &transfer);
-    }
+    struct curl_slist *headers = with_headers(&client->calls, NULL, request->headers);
+    if (is_trusted)
+        headers = with_headers(&client->calls, headers, options->secret_headers);
+    set(handle, CURLOPT_HTTPHEADER, headers);
     const CURLcode code = client->calls.curl_easy_perform(handle);
-    return has_seen_enough(&transfer) ? CURLE_OK : code;
+    client->calls.curl_slist_free_all(headers);
+    return answer->is_cut ? CURLE_OK : code;
 }
 
 /* We follow redirects ourselves, so that where the token goes does not hang on libcurl's age. */
@@ -193,6 +287,8 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
         if (!url_is_http(url))
             return CURLE_UNSUPPORTED_PROTOCOL;
         *answer = (struct http_answer){.was_redirected = hops > 0};
+        client->body.count = 0;
+        client->may_retry_at_once = false;
         const CURLcode code = perform(client, request, url, answer);
         if (code != CURLE_OK)
             return code;
@@ -203,7 +299,12 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
         get(client->handle, CURLINFO_REDIRECT_URL, &next);
         get(client->handle, CURLINFO_CONTENT_TYPE, &type);
         answer->length = length;
+        answer->content_type = type ? type : "";
         answer->is_web_page = type && strcasestr(type, "html");
+        answer->body = cursor_over(client->body.items, client->body.count, false);
+        if (client->body.count)
+            memcpy(answer->start, client->body.items,
+                   MIN_OF(client->body.count, sizeof answer->start));
         if (!next)
             return CURLE_OK;
         free(url);
@@ -212,11 +313,28 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
     return CURLE_TOO_MANY_REDIRECTS;
 }
 
-static bool may_pass(CURLcode code, long status, unsigned attempts)
+static bool is_usually_retried(long status)
 {
+    return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+}
+
+static curl_off_t seconds_asked_for(const struct http_client *client)
+{
+    curl_off_t seconds = 0;
+    client->calls.curl_easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &seconds);
+    return MAX_OF(seconds, 0);
+}
+
+static bool may_pass(const struct http_client *client, CURLcode code, long status,
+                     unsigned attempts)
+{
+    bool (*is_retried)(long) =
+        client->options.is_retried ? client->options.is_retried : is_usually_retried;
+    if (seconds_asked_for(client) > LONGEST_PAUSE_SECONDS)
+        return false;
     switch (code) {
     case CURLE_OK:
-        return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+        return is_retried(status);
     case CURLE_OPERATION_TIMEDOUT:
         return attempts < MOST_TIMED_OUT_ATTEMPTS;
     case CURLE_COULDNT_CONNECT:
@@ -233,11 +351,9 @@ static bool may_pass(CURLcode code, long status, unsigned attempts)
 
 static void pause_before_retry(const struct http_client *client, unsigned attempts)
 {
-    curl_off_t asked_seconds = 0;
-    client->calls.curl_easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &asked_seconds);
-    asked_seconds = MIN_OF(MAX_OF(asked_seconds, 0), LONGEST_PAUSE_SECONDS);
+    const long asked = (long)seconds_asked_for(client) * 1000;
     const long millis =
-        MAX_OF((long)asked_seconds * 1000, (long)FIRST_PAUSE_MILLIS << (attempts - 1));
+        asked || client->may_retry_at_once ? asked : (long)FIRST_PAUSE_MILLIS << (attempts - 1);
     observer_tell(client->options.observer, NOTICE_DETAIL, "trying again in %ld ms", millis);
     nanosleep(&(struct timespec){millis / 1000, millis % 1000 * (long)NANOS_PER_MILLI}, NULL);
 }
@@ -248,11 +364,26 @@ struct error *http_send(struct http_client *client, const struct http_request *r
     for (unsigned attempts = 1;; attempts++) {
         *answer = (struct http_answer){0};
         const CURLcode code = follow(client, request, answer);
-        if (attempts < MOST_ATTEMPTS && may_pass(code, answer->status, attempts))
+        if (attempts < MOST_ATTEMPTS && may_pass(client, code, answer->status, attempts))
             pause_before_retry(client, attempts);
         else if (code == CURLE_OK)
             return NULL;
         else
             return error_new(ERROR_SYSTEM, "%s", client->calls.curl_easy_strerror(code));
     }
+}
+
+char *http_quote(const struct http_client *client, const char *text, size_t length)
+{
+    return secrets_quote(&client->secrets, text, length);
+}
+
+struct error *http_refusal(const struct http_client *client, const struct http_answer *answer)
+{
+    const struct cursor body = answer->body;
+    const bool is_text = body.left && !memchr(body.next, 0, body.left) &&
+                         !strcasestr(answer->content_type, "protobuf");
+    AUTO_FREE char *words = http_quote(client, (const char *)body.next, is_text ? body.left : 0);
+    return error_new(ERROR_SYSTEM, "the server answered with HTTP status %ld%s%s", answer->status,
+                     *words ? ": " : "", words);
 }

@@ -20,10 +20,10 @@ static bool is_success(long status)
     return status >= 200 && status < 300;
 }
 
-static struct error *refusal(long status)
+static struct error *refusal(const struct upload *upload, const struct http_answer *answer)
 {
-    struct error *error =
-        error_new(ERROR_SYSTEM, "the server answered with HTTP status %ld", status);
+    const long status = answer->status;
+    struct error *error = http_refusal(upload->client, answer);
     if (status == 401 || status == 403)
         return error_hint(error, "set " UPLOAD_TOKEN_VARIABLE " to a token that may write there");
     if (status == 413)
@@ -53,7 +53,7 @@ static struct error *ask(struct upload *upload, const char *url, size_t size, bo
     if (status == 404 || status == 410 || status == 403 || status == 405 || status == 501)
         return NULL;
     if (!is_success(status))
-        return refusal(status);
+        return refusal(upload, &answer);
     *is_present = answer.length == (int64_t)size && !answer.is_web_page;
     if (*is_present || (answer.length == 0 && !answer.is_web_page))
         return NULL;
@@ -107,7 +107,7 @@ static struct error *send_file(struct upload *upload, const struct build_file *i
         upload->makes_directories = true;
         return send_file(upload, item, url);
     }
-    return is_success(answer.status) ? confirm(upload, url, &answer) : refusal(answer.status);
+    return is_success(answer.status) ? confirm(upload, url, &answer) : refusal(upload, &answer);
 }
 
 static struct error *offer_at(struct upload *upload, const struct build_file *item, const char *url,

@@ -121,7 +121,7 @@ def scripted(answer):
             self.end_headers()
             self.wfile.write(b"" if self.command == "HEAD" else body)
 
-        do_GET = do_HEAD = do_PUT = do_MKCOL = handle_any
+        do_GET = do_HEAD = do_PUT = do_POST = do_MKCOL = handle_any
 
         def log_message(self, *_):
             pass
