@@ -1,61 +1,17 @@
-#include "lib/net/http.h"
-
-#define CURL_DISABLE_TYPECHECK
 #include <ctype.h>
-#include <curl/curl.h>
 #include <strings.h>
 #include <time.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/text.h"
-#include "lib/net/library.h"
+#include "lib/net/http_private.h"
 #include "lib/net/secrets.h"
 #include "lib/net/url.h"
-
-/* They are functions too, and we call them through pointers. */
-#undef curl_easy_setopt
-#undef curl_easy_getinfo
 
 #define MOST_ATTEMPTS 5
 #define MOST_TIMED_OUT_ATTEMPTS 2
 #define FIRST_PAUSE_MILLIS 250
 #define LONGEST_PAUSE_SECONDS 60
 #define MOST_REDIRECTS 5
-/* A server may ignore the range, and send all of a large file. */
-#define MOST_PEEKED_BYTES 65536
-
-struct curl_calls {
-    LIBRARY_POINTER(curl_easy_init);
-    LIBRARY_POINTER(curl_easy_reset);
-    LIBRARY_POINTER(curl_easy_setopt);
-    LIBRARY_POINTER(curl_easy_perform);
-    LIBRARY_POINTER(curl_easy_getinfo);
-    LIBRARY_POINTER(curl_easy_strerror);
-    LIBRARY_POINTER(curl_easy_cleanup);
-    LIBRARY_POINTER(curl_url);
-    LIBRARY_POINTER(curl_url_set);
-    LIBRARY_POINTER(curl_url_get);
-    LIBRARY_POINTER(curl_url_cleanup);
-    LIBRARY_POINTER(curl_free);
-    LIBRARY_POINTER(curl_slist_append);
-    LIBRARY_POINTER(curl_slist_free_all);
-};
-
-struct http_client {
-    struct http_options options;
-    struct curl_calls calls;
-    CURL *handle;
-    text_list secrets;
-    byte_buffer body;       /* Of the last answer. */
-    bool may_retry_at_once; /* The last answer said "Retry-After: 0". */
-};
-
-struct transfer {
-    struct http_client *client;
-    const struct http_request *request;
-    struct http_answer *answer;
-    size_t sent;
-};
 
 /* A line break would start another header. The message shows neither part: either may be secret. */
 static struct error *check_header(const char *header)
@@ -68,19 +24,13 @@ static struct error *check_header(const char *header)
                     : error_new(ERROR_USAGE, "a header has a bad name or a control character");
 }
 
-static const char *value_of(const char *header)
-{
-    const char *value = strchr(header, ':') + 1;
-    return value + strspn(value, " \t");
-}
-
 static void note_secrets(struct http_client *client)
 {
     const struct http_options *options = &client->options;
     secrets_add_from_url(&client->secrets, options->origin);
     secrets_add(&client->secrets, options->token);
     for (const char *const *header = options->secret_headers; header && *header; header++)
-        secrets_add(&client->secrets, value_of(*header));
+        secrets_add(&client->secrets, http_header_value(*header));
 }
 
 struct error *http_client_create(const struct http_options *options, struct http_client **client)
@@ -151,132 +101,6 @@ bool http_is_own_origin(const struct http_client *client, const char *url)
     return own && other && strcasecmp(own, other) == 0;
 }
 
-static size_t supply_body(char *buffer, size_t size, size_t count, void *context)
-{
-    struct transfer *transfer = context;
-    const struct cursor body = transfer->request->body;
-    const size_t taken = MIN_OF(size * count, body.left - transfer->sent);
-    if (taken)
-        memcpy(buffer, body.next + transfer->sent, taken);
-    transfer->sent += taken;
-    if (transfer->request->activity)
-        observer_progress(transfer->client->options.observer, transfer->request->activity,
-                          transfer->sent, body.left);
-    return taken;
-}
-
-/* libcurl starts over by itself when a kept connection turns out to be closed. */
-static int rewind_body(void *context, curl_off_t offset, int origin)
-{
-    ((struct transfer *)context)->sent = 0;
-    return offset == 0 && origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
-}
-
-static size_t take_body(char *bytes, size_t size, size_t count, void *context)
-{
-    struct transfer *transfer = context;
-    byte_buffer *body = &transfer->client->body;
-    const size_t most =
-        transfer->request->method == HTTP_PEEK ? MOST_PEEKED_BYTES : HTTP_MOST_BODY_BYTES;
-    const size_t taken = MIN_OF(size * count, most - body->count);
-    buffer_append(body, bytes, taken);
-    transfer->answer->is_cut = taken < size * count;
-    return taken;
-}
-
-/* libcurl reports a Retry-After of 0 just as it does a missing one. */
-static size_t take_header(char *bytes, size_t size, size_t count, void *context)
-{
-    static const char at_once[] = "Retry-After: 0\r\n";
-    struct transfer *transfer = context;
-    if (size * count == strlen(at_once) && strncasecmp(bytes, at_once, size * count) == 0)
-        transfer->client->may_retry_at_once = true;
-    return size * count;
-}
-
-static void set_method(struct transfer *transfer)
-{
-    CURL *handle = transfer->client->handle;
-    __typeof__(curl_easy_setopt) *set = transfer->client->calls.curl_easy_setopt;
-    const curl_off_t size = (curl_off_t)transfer->request->body.left;
-    switch (transfer->request->method) {
-    case HTTP_HEAD:
-        set(handle, CURLOPT_NOBODY, 1L);
-        break;
-    case HTTP_PEEK:
-        set(handle, CURLOPT_RANGE, "0-3");
-        break;
-    case HTTP_MKCOL:
-        set(handle, CURLOPT_CUSTOMREQUEST, "MKCOL");
-        break;
-    case HTTP_PUT:
-        set(handle, CURLOPT_UPLOAD, 1L);
-        set(handle, CURLOPT_INFILESIZE_LARGE, size);
-        break;
-    case HTTP_POST:
-        set(handle, CURLOPT_POST, 1L);
-        set(handle, CURLOPT_POSTFIELDSIZE_LARGE, size);
-        break;
-    }
-}
-
-static void set_callbacks(struct transfer *transfer)
-{
-    CURL *handle = transfer->client->handle;
-    __typeof__(curl_easy_setopt) *set = transfer->client->calls.curl_easy_setopt;
-    set(handle, CURLOPT_READFUNCTION, supply_body);
-    set(handle, CURLOPT_READDATA, transfer);
-    set(handle, CURLOPT_SEEKFUNCTION, rewind_body);
-    set(handle, CURLOPT_SEEKDATA, transfer);
-    set(handle, CURLOPT_HEADERFUNCTION, take_header);
-    set(handle, CURLOPT_HEADERDATA, transfer);
-    set(handle, CURLOPT_WRITEFUNCTION, take_body);
-    set(handle, CURLOPT_WRITEDATA, transfer);
-}
-
-/* To libcurl, "Name:" means to leave a header out, and "Name;" to send it empty. */
-static struct curl_slist *with_headers(const struct curl_calls *calls, struct curl_slist *list,
-                                       const char *const *headers)
-{
-    for (; headers && *headers; headers++) {
-        AUTO_FREE char *empty = xasprintf("%.*s;", (int)strcspn(*headers, ":"), *headers);
-        struct curl_slist *longer =
-            calls->curl_slist_append(list, *value_of(*headers) ? *headers : empty);
-        list = longer ? longer : list;
-    }
-    return list;
-}
-
-static CURLcode perform(struct http_client *client, const struct http_request *request,
-                        const char *url, struct http_answer *answer)
-{
-    CURL *handle = client->handle;
-    __typeof__(curl_easy_setopt) *set = client->calls.curl_easy_setopt;
-    const struct http_options *options = &client->options;
-    struct transfer transfer = {client, request, answer};
-    client->calls.curl_easy_reset(handle);
-    set(handle, CURLOPT_URL, url);
-    set(handle, CURLOPT_USERAGENT, "perfport");
-    set(handle, CURLOPT_NOSIGNAL, 1L);
-    set(handle, CURLOPT_CONNECTTIMEOUT, (long)options->timeout_seconds);
-    set(handle, CURLOPT_LOW_SPEED_TIME, (long)options->timeout_seconds);
-    set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set_callbacks(&transfer);
-    set_method(&transfer);
-    const bool is_trusted = http_is_own_origin(client, url);
-    if (is_trusted && options->token) {
-        set(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        set(handle, CURLOPT_XOAUTH2_BEARER, options->token);
-    }
-    struct curl_slist *headers = with_headers(&client->calls, NULL, request->headers);
-    if (is_trusted)
-        headers = with_headers(&client->calls, headers, options->secret_headers);
-    set(handle, CURLOPT_HTTPHEADER, headers);
-    const CURLcode code = client->calls.curl_easy_perform(handle);
-    client->calls.curl_slist_free_all(headers);
-    return answer->is_cut ? CURLE_OK : code;
-}
-
 /* We follow redirects ourselves, so that where the token goes does not hang on libcurl's age. */
 static CURLcode follow(struct http_client *client, const struct http_request *request,
                        struct http_answer *answer)
@@ -289,7 +113,7 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
         *answer = (struct http_answer){.was_redirected = hops > 0};
         client->body.count = 0;
         client->may_retry_at_once = false;
-        const CURLcode code = perform(client, request, url, answer);
+        const CURLcode code = http_perform(client, request, url, answer);
         if (code != CURLE_OK)
             return code;
         const char *next = NULL, *type = NULL;

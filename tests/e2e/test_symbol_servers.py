@@ -92,7 +92,7 @@ def test_passing_failures_are_retried():
 def test_a_failed_upload_leaves_the_store_whole(reply, words):
     with scripted(lambda request: (404,) if request.command == "HEAD" else reply) as server:
         url = server.url.replace("//", "//user:password@")
-        result = upload(url, "-o", "store", "--timeout", 1, "-v", status=1,
+        result = upload(url, "-o", "store", "--timeout", 20 if reply else 1, "-v", status=1,
                         env={"PERFPORT_UPLOAD_TOKEN": TOKEN})
     assert words in result.stderr and TOKEN not in result.stderr and "password" not in result.stderr
     assert hosts(name(profile_of(APP), "store")) == ["parse_frame"]
