@@ -20,7 +20,8 @@ RELEASE_DATE := 2026-12-25
 PROGRAM := $(BUILD)/perfport
 GENERATED := $(BUILD)/generated
 
-PACKAGES := libdw libelf libarchive libdeflate libprotobuf-c libzstd liblzma zlib jansson libxxhash
+PACKAGES := libdw libelf libarchive libdeflate libprotobuf-c libzstd liblzma zlib jansson libxxhash \
+	nettle
 LIBRARIES := -liberty -lm -pthread
 SOURCE_FOLDERS := cmd converter symbolize lib
 GENERATED_HEADERS := $(GENERATED)/profile.pb-c.h

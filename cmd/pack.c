@@ -1,5 +1,3 @@
-#include <ctype.h>
-
 #include "cmd/cli/flags.h"
 #include "cmd/commands.h"
 #include "cmd/messages/packing.h"
@@ -16,7 +14,9 @@
 static const struct flag flag_output = {"output", 'o', "PATH",
                                         "a directory or a .tar.gz (default " DEFAULT_STORE
                                         ", or none with --upload)"};
-static const struct flag flag_upload = {"upload", 0, "URL", "put the files on this symbol server"};
+static const struct flag flag_upload = {
+    "upload", 0, "URL",
+    "put the files on this symbol server; URL may also be s3://BUCKET/PREFIX or datadog"};
 static const struct flag flag_dry_run = {"dry-run", 0, NULL,
                                          "list what --upload would send, and change nothing"};
 static const struct flag flag_timeout = {"timeout", 0, "SECONDS",
@@ -31,9 +31,9 @@ struct found_binary {
 /* One run of the command. */
 struct packer {
     struct invocation *invocation;
-    const char *path; /* Of the store or archive, or NULL. */
-    struct http_options server;
-    char *token;
+    const char *path;            /* Of the store or archive, or NULL. */
+    struct upload_target target; /* Its URL is NULL without --upload. */
+    uint64_t timeout_seconds;
     bool is_dry_run;
     struct output *output;
     VEC(struct found_binary) binaries;
@@ -47,43 +47,26 @@ static void packer_deinit(struct packer *packer)
     }
     vec_free(&packer->binaries);
     output_destroy(packer->output);
-    free(packer->token);
-}
-
-/* A token read from a file often ends in a newline. */
-static struct error *read_token(struct packer *packer)
-{
-    const char *value = getenv(UPLOAD_TOKEN_VARIABLE);
-    size_t length = value ? strlen(value) : 0;
-    while (length && isspace((unsigned char)value[length - 1]))
-        length--;
-    for (size_t i = 0; i < length; i++)
-        if (iscntrl((unsigned char)value[i]))
-            return error_new(ERROR_USAGE, UPLOAD_TOKEN_VARIABLE " has a control character in it");
-    packer->server.token = packer->token = length ? xstrndup(value, length) : NULL;
-    return NULL;
+    upload_target_deinit(&packer->target);
 }
 
 static struct error *read_flags(struct packer *packer)
 {
     const struct invocation *invocation = packer->invocation;
     const char *url = flag_value(invocation, &flag_upload, NULL);
-    uint64_t timeout = DEFAULT_TIMEOUT_SECONDS;
-    TRY(flag_integer(invocation, &flag_timeout, 1, LONGEST_TIMEOUT_SECONDS, &timeout));
-    packer->server =
-        (struct http_options){url, NULL, (unsigned)timeout, &invocation->console->observer};
+    packer->timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
+    TRY(flag_integer(invocation, &flag_timeout, 1, LONGEST_TIMEOUT_SECONDS,
+                     &packer->timeout_seconds));
     packer->is_dry_run = flag_given(invocation, &flag_dry_run);
     if (packer->is_dry_run && !url)
         return error_new(ERROR_USAGE, "--dry-run needs --upload");
-    if (url && !url_is_http(url))
-        return error_new(ERROR_USAGE, "--upload needs a URL that starts with http:// or https://");
     if (!packer->is_dry_run)
         packer->path = flag_value(invocation, &flag_output, url ? NULL : DEFAULT_STORE);
     if (packer->path && pack_output_kind_of(packer->path) == PACK_OUTPUT_OTHER_ARCHIVE)
         return error_hint(
             error_new(ERROR_USAGE, "cannot write this kind of archive: %s", packer->path),
             "end the name in .tar.gz, or in a slash for a directory");
-    return url ? read_token(packer) : NULL;
+    return url ? upload_target_read(url, &packer->target) : NULL;
 }
 
 static void gather(struct packer *packer, struct finder *finder, const struct profile *profile,
@@ -131,9 +114,15 @@ static struct error *upload(const struct packer *packer)
     if (packer->is_dry_run)
         TRY(output_open_text("-", &listing));
     AUTO(pack_destination_destroy) struct pack_destination *destination = NULL;
-    TRY(upload_open(&packer->server, listing, &destination));
+    const struct upload_options options = {&packer->target, (unsigned)packer->timeout_seconds,
+                                           &packer->invocation->console->observer, PERFPORT_VERSION,
+                                           listing};
+    if (packer->target.kind == UPLOAD_TO_DATADOG)
+        TRY(datadog_open(&options, &destination));
+    else
+        TRY(upload_open(&options, &destination));
     TRY(deliver(packer, destination));
-    AUTO_FREE char *shown = url_without_secrets(packer->server.origin);
+    AUTO_FREE char *shown = url_without_secrets(packer->target.url);
     packing_tell_tally(packer->invocation->console, listing ? "would upload" : "uploaded", "to",
                        shown, &destination->tally);
     return NULL;
@@ -185,7 +174,7 @@ static struct error *run(struct invocation *invocation)
     /* The store is complete before the network is touched. */
     if (packer.path)
         TRY(pack_locally(&packer));
-    if (packer.server.origin)
+    if (packer.target.url)
         TRY(upload(&packer));
     tell_binaries(&packer);
     return NULL;

@@ -16,7 +16,7 @@ STATIC_PACKAGES := libdw-dev libelf-dev libarchive-dev libdeflate-dev libprotobu
 	liblzma-dev zlib1g-dev libjansson-dev libxxhash-dev libiberty-dev libbpf-dev libbz2-dev liblz4-dev nettle-dev
 # Only their headers are used.
 STATIC_PACKAGES += libcurl4-openssl-dev libdebuginfod-dev
-STATIC_LIBRARIES := -lbz2 -llz4 -lnettle
+STATIC_LIBRARIES := -lbz2 -llz4
 STATIC_SIZE_LIMIT := 5000000
 # For cmd/cli/allocator.c.
 GUARDED_ALLOCATORS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc

@@ -12,6 +12,8 @@
 #define FIRST_PAUSE_MILLIS 250
 #define LONGEST_PAUSE_SECONDS 60
 #define MOST_REDIRECTS 5
+/* An older one signs the hash of an empty body, whatever x-amz-content-sha256 says. */
+#define OLDEST_CURL_FOR_S3 CURL_VERSION_BITS(7, 87, 0)
 
 /* A line break would start another header. The message shows neither part: either may be secret. */
 static struct error *check_header(const char *header)
@@ -29,6 +31,11 @@ static void note_secrets(struct http_client *client)
     const struct http_options *options = &client->options;
     secrets_add_from_url(&client->secrets, options->origin);
     secrets_add(&client->secrets, options->token);
+    if (options->aws) {
+        secrets_add(&client->secrets, options->aws->id);
+        secrets_add(&client->secrets, options->aws->secret);
+        secrets_add(&client->secrets, options->aws->session_token);
+    }
     for (const char *const *header = options->secret_headers; header && *header; header++)
         secrets_add(&client->secrets, http_header_value(*header));
 }
@@ -50,6 +57,15 @@ struct error *http_client_create(const struct http_options *options, struct http
         LIBRARY_FUNCTION(struct curl_calls, curl_free),
         LIBRARY_FUNCTION(struct curl_calls, curl_slist_append),
         LIBRARY_FUNCTION(struct curl_calls, curl_slist_free_all),
+        LIBRARY_FUNCTION(struct curl_calls, curl_version_info),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_init),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_addpart),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_name),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_filename),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_type),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_data),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_data_cb),
+        LIBRARY_FUNCTION(struct curl_calls, curl_mime_free),
     };
     static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib",
                                         NULL};
@@ -59,6 +75,9 @@ struct error *http_client_create(const struct http_options *options, struct http
     AUTO_FREE struct http_client *created = NEW(struct http_client);
     created->options = *options;
     TRY(library_load(&library, &created->calls));
+    if (options->aws &&
+        created->calls.curl_version_info(CURLVERSION_FIRST)->version_num < OLDEST_CURL_FOR_S3)
+        return error_new(ERROR_SYSTEM, "signing for S3 needs libcurl 7.87 or later");
     created->handle = created->calls.curl_easy_init();
     if (!created->handle)
         return error_new(ERROR_SYSTEM, "libcurl did not start");
@@ -132,7 +151,8 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
         if (!next)
             return CURLE_OK;
         free(url);
-        url = xstrdup(next);
+        url = http_is_own_origin(client, next) ? xstrdup(next)
+                                               : url_without_query_of(next, client->options.origin);
     }
     return CURLE_TOO_MANY_REDIRECTS;
 }
@@ -195,19 +215,4 @@ struct error *http_send(struct http_client *client, const struct http_request *r
         else
             return error_new(ERROR_SYSTEM, "%s", client->calls.curl_easy_strerror(code));
     }
-}
-
-char *http_quote(const struct http_client *client, const char *text, size_t length)
-{
-    return secrets_quote(&client->secrets, text, length);
-}
-
-struct error *http_refusal(const struct http_client *client, const struct http_answer *answer)
-{
-    const struct cursor body = answer->body;
-    const bool is_text = body.left && !memchr(body.next, 0, body.left) &&
-                         !strcasestr(answer->content_type, "protobuf");
-    AUTO_FREE char *words = http_quote(client, (const char *)body.next, is_text ? body.left : 0);
-    return error_new(ERROR_SYSTEM, "the server answered with HTTP status %ld%s%s", answer->status,
-                     *words ? ": " : "", words);
 }

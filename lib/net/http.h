@@ -12,6 +12,11 @@
 
 #define HTTP_MOST_BODY_BYTES (4 << 20)
 
+/* For S3's signatures. Only the session token may be NULL. */
+struct http_aws_key {
+    char *id, *secret, *session_token, *region;
+};
+
 struct http_options {
     const char *origin;       /* A URL. Secrets go only to its scheme, host and port. */
     const char *token;        /* Or NULL. */
@@ -20,6 +25,7 @@ struct http_options {
     const char *const *secret_headers; /* "Name: value" each, up to a NULL. Or NULL. */
     /* Which answers are worth another attempt. NULL means 408, 429, 500, 502, 503 and 504. */
     bool (*is_retried)(long status);
+    const struct http_aws_key *aws; /* Or NULL. */
 };
 
 struct http_client;
@@ -41,6 +47,11 @@ enum http_method {
     HTTP_POST,
 };
 
+/* A multipart form of two files: a JSON text, and then the request's body. */
+struct http_form {
+    const char *json_name, *json, *body_name;
+};
+
 struct http_request {
     enum http_method method;
     const char *url;
@@ -48,6 +59,7 @@ struct http_request {
     const char *activity; /* For the progress line, or NULL. */
     /* Such as Content-Type, up to a NULL. Or NULL. They follow any redirect, so are not secret. */
     const char *const *headers;
+    const struct http_form *form; /* For POST, or NULL. */
 };
 
 /* What it points to is the client's, and lasts until the next request. */
@@ -61,6 +73,11 @@ struct http_answer {
     bool is_cut;              /* The body was longer, and the rest was not read. */
     const char *content_type; /* Or "". */
 };
+
+static inline bool http_is_success(const struct http_answer *answer)
+{
+    return answer->status >= 200 && answer->status < 300;
+}
 
 /*
  * Retries failures that may pass, with growing pauses or after the time in Retry-After. A server

@@ -1,4 +1,7 @@
-/* What http.c, which decides what to send where, shares with http_transfer.c, which sends it. */
+/*
+ * The inside of a client. http.c decides what goes where and when, http_transfer.c has libcurl send
+ * it, and http_refusal.c words the server's answer.
+ */
 #pragma once
 
 #define CURL_DISABLE_TYPECHECK
@@ -27,6 +30,15 @@ struct curl_calls {
     LIBRARY_POINTER(curl_free);
     LIBRARY_POINTER(curl_slist_append);
     LIBRARY_POINTER(curl_slist_free_all);
+    LIBRARY_POINTER(curl_version_info);
+    LIBRARY_POINTER(curl_mime_init);
+    LIBRARY_POINTER(curl_mime_addpart);
+    LIBRARY_POINTER(curl_mime_name);
+    LIBRARY_POINTER(curl_mime_filename);
+    LIBRARY_POINTER(curl_mime_type);
+    LIBRARY_POINTER(curl_mime_data);
+    LIBRARY_POINTER(curl_mime_data_cb);
+    LIBRARY_POINTER(curl_mime_free);
 };
 
 struct http_client {

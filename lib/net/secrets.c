@@ -1,6 +1,7 @@
 #include "lib/net/secrets.h"
 
 #include <ctype.h>
+#include <nettle/base64.h>
 
 #define MOST_QUOTED_BYTES 400
 /* A query's shorter values are switches, such as Azure's sp=rw, and are part of many words. */
@@ -16,12 +17,10 @@ void secrets_add(text_list *secrets, const char *secret)
         vec_push(secrets, xstrdup(space + 1));
 }
 
-static void add_encoded(text_list *secrets, const char *text, size_t length)
+static char *decode(const char *text)
 {
-    AUTO_FREE char *written = xstrndup(text, length);
-    AUTO_FREE char *decoded = xstrdup(written);
-    char *end = decoded;
-    for (const char *c = written; *c; c++) {
+    char *decoded = xstrdup(text), *end = decoded;
+    for (const char *c = text; *c; c++) {
         if (*c == '%' && isxdigit((unsigned char)c[1]) && isxdigit((unsigned char)c[2])) {
             *end++ = (char)strtol((char[]){c[1], c[2], 0}, NULL, 16);
             c += 2;
@@ -30,8 +29,30 @@ static void add_encoded(text_list *secrets, const char *text, size_t length)
         }
     }
     *end = 0;
+    return decoded;
+}
+
+static void add_encoded(text_list *secrets, const char *text, size_t length)
+{
+    AUTO_FREE char *written = xstrndup(text, length);
+    AUTO_FREE char *decoded = decode(written);
     secrets_add(secrets, written);
     secrets_add(secrets, decoded);
+}
+
+/* A user name with no password is a token. The two travel in Base64, so may come back in it. */
+static void add_login(text_list *secrets, const char *login)
+{
+    const char *colon = strchr(login, ':');
+    const char *password = colon && colon[1] ? colon + 1 : login;
+    add_encoded(secrets, password, password == login ? strcspn(login, ":") : strlen(password));
+    AUTO_FREE char *decoded = decode(login);
+    AUTO_FREE char *pair = xasprintf("%s%s", decoded, colon ? "" : ":");
+    AUTO_VEC VEC(char) sent = {0};
+    const size_t length = BASE64_ENCODE_RAW_LENGTH(strlen(pair));
+    vec_reserve(&sent, length);
+    base64_encode_raw(sent.items, strlen(pair), (const uint8_t *)pair);
+    vec_push(secrets, xstrndup(sent.items, length));
 }
 
 void secrets_add_from_url(text_list *secrets, const char *url)
@@ -39,11 +60,10 @@ void secrets_add_from_url(text_list *secrets, const char *url)
     const char *separator = strstr(url, "://");
     const char *user = separator ? separator + 3 : url;
     AUTO_FREE char *authority = xstrndup(user, strcspn(user, "/"));
-    const char *colon = strchr(authority, ':'), *at = strrchr(authority, '@');
+    char *at = strrchr(authority, '@');
     if (at) {
-        /* A user name with no password is a token. */
-        const char *password = colon && colon < at ? colon + 1 : authority;
-        add_encoded(secrets, password, (size_t)(at - password));
+        *at = '\0';
+        add_login(secrets, authority);
     }
     for (const char *field = strchr(url, '?'); field; field = strchr(field + 1, '&')) {
         const size_t name_length = strcspn(field + 1, "=&");

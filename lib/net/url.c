@@ -1,5 +1,6 @@
 #include "lib/net/url.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "lib/base/buffer.h"
@@ -22,6 +23,50 @@ char *url_join(const char *base, const char *path)
     while (length && base[length - 1] == '/')
         length--;
     return xasprintf("%.*s/%s%s", (int)length, base, path, query);
+}
+
+static size_t root_length(const char *url)
+{
+    const char *separator = strstr(url, "://");
+    const size_t host = separator ? (size_t)(separator - url) + 3 : 0;
+    return host + strcspn(url + host, "/?#");
+}
+
+char *url_root(const char *url)
+{
+    return xstrndup(url, root_length(url));
+}
+
+char *url_parent(const char *url)
+{
+    const size_t root = root_length(url), query = strcspn(url, "?");
+    size_t length = query;
+    while (length > root && url[length - 1] == '/')
+        length--;
+    if (length <= root)
+        return NULL;
+    while (length > root && url[length - 1] != '/')
+        length--;
+    return xasprintf("%.*s%s", (int)length, url, url + query);
+}
+
+char *url_encode(const char *text)
+{
+    byte_buffer encoded = {0};
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if ((isascii(*c) && isalnum(*c)) || strchr("-._~", *c))
+            buffer_append(&encoded, c, 1);
+        else
+            buffer_printf(&encoded, "%%%02X", *c);
+    }
+    return buffer_take_text(&encoded);
+}
+
+char *url_without_query_of(const char *url, const char *other)
+{
+    const char *query = strchr(url, '?'), *others = strchr(other, '?');
+    const bool repeats = query && others && others[1] && strstr(query, others + 1);
+    return repeats ? xstrndup(url, (size_t)(query - url)) : xstrdup(url);
 }
 
 char *url_without_secrets(const char *text)

@@ -1,14 +1,14 @@
 /*
  * Somewhere that packed files go: a store, an archive or a server.
  *
- * build_files.h gathers one binary's files. store.c, archive.c and upload.c are the three
- * destinations.
+ * build_files.h gathers one binary's files. store.c, archive.c, upload.c and datadog.c are the
+ * destinations, and upload_target.h works out the address and the credentials for the last two.
  */
 #pragma once
 
 #include "lib/base/output.h"
-#include "lib/net/http.h"
 #include "symbolize/pack/build_files.h"
+#include "symbolize/pack/upload_target.h"
 
 /* What has become of the files that a destination was offered. */
 struct pack_tally {
@@ -62,11 +62,19 @@ enum pack_output_kind pack_output_kind_of(const char *path);
 /* A .tar.gz with a store's layout. Finishing commits the output, which stays the caller's. */
 struct pack_destination *pack_archive_create(struct output *output, unsigned jobs);
 
-#define UPLOAD_TOKEN_VARIABLE "PERFPORT_UPLOAD_TOKEN"
+/* What it points to must outlast the destination. */
+struct upload_options {
+    const struct upload_target *target;
+    unsigned timeout_seconds;
+    const struct observer *observer;
+    const char *our_version;
+    struct output *dry_run; /* If set, nothing is sent, and each file that would go gets a line. */
+};
 
-/*
- * A server that takes PUT, in debuginfod's layout under the origin's URL. With `dry_run` it sends
- * nothing, and writes there a line for each file that would go.
- */
-MUST_CHECK struct error *upload_open(const struct http_options *options, struct output *dry_run,
+/* A server or a bucket that takes PUT, in debuginfod's layout under the target's URL. */
+MUST_CHECK struct error *upload_open(const struct upload_options *options,
                                      struct pack_destination **destination);
+
+/* Datadog's symbol store, which takes one file for each build. */
+MUST_CHECK struct error *datadog_open(const struct upload_options *options,
+                                      struct pack_destination **destination);

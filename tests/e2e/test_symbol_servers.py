@@ -34,17 +34,17 @@ def methods(server):
 @pytest.mark.parametrize("makes_directories", [True, False])
 def test_upload_to_nginx_and_fetch_from_it(makes_directories):
     with nginx(makes_directories) as url:
-        command = ["pack", RECORDING, "--binary-path", APP.parent, "--upload", f"{url}/symbols/"]
+        command = ["pack", RECORDING, "--binary-path", APP.parent, "--upload", f"{url}/a/b/c/"]
         listed = perfport(*command, "--dry-run").stdout
-        assert f"{url}/symbols/buildid/{build_id(APP)}/debuginfo\t{APP}" in listed
+        assert f"{url}/a/b/c/buildid/{build_id(APP)}/debuginfo\t{APP}" in listed
         assert "PUT" not in Path("requests").read_text()
         assert "uploaded 4 files" in perfport(*command).stderr
-        assert Path("served/symbols/buildid", build_id(APP), "executable").read_bytes() == \
+        assert Path("served/a/b/c/buildid", build_id(APP), "executable").read_bytes() == \
             APP.read_bytes()
         sent = Path("requests").read_text().count("PUT")
         assert "uploaded 0 files" in perfport(*command).stderr
         assert Path("requests").read_text().count("PUT") == sent
-        environment = {"DEBUGINFOD_URLS": f"{url}/symbols"}
+        environment = {"DEBUGINFOD_URLS": f"{url}/a/b/c"}
         assert not symbolize(RECORDING, "--offline", env=environment).leaves()["parse_frame"]
         assert "GET" not in Path("requests").read_text()
         profile = symbolize(RECORDING, env=environment)

@@ -50,6 +50,14 @@ def _running(program, *arguments):
 
 
 @contextmanager
+def listening(port, program, *arguments):
+    """Runs a server, from when it takes connections on that port."""
+    with _running(program, *arguments) as process:
+        _wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() or True, process)
+        yield
+
+
+@contextmanager
 def nginx(makes_directories=True):
     """WebDAV over ./served. Each request's method is a line of ./requests."""
     here, port = Path.cwd(), free_port()
@@ -66,8 +74,7 @@ def nginx(makes_directories=True):
                 dav_methods PUT MKCOL; create_full_put_path {"on" if makes_directories else "off"};
             }}
         }}""")
-    with _running("nginx", "-e", here / "nginx.log", "-c", here / "nginx.conf") as process:
-        _wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() or True, process)
+    with listening(port, "nginx", "-e", here / "nginx.log", "-c", here / "nginx.conf"):
         yield f"http://127.0.0.1:{port}"
 
 
@@ -106,8 +113,14 @@ def scripted(answer):
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
+        def chunks(self):
+            while size := int(self.rfile.readline(), 16):
+                yield self.rfile.read(size + 2)[:size]
+            self.rfile.readline()
+
         def handle_any(self):
-            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.body = b"".join(self.chunks()) if self.headers["Transfer-Encoding"] else \
+                self.rfile.read(int(self.headers.get("Content-Length", 0)))
             server.requests.append(self)
             self.close_connection = True
             reply = answer(self)

@@ -33,3 +33,21 @@ Test(url, a_path_goes_before_the_query)
     AUTO_FREE char *url = url_join("https://host/store//?key=1", "buildid/ab");
     cr_assert_str_eq(url, "https://host/store/buildid/ab?key=1");
 }
+
+Test(url, parents_end_at_the_root)
+{
+    AUTO_FREE char *folder = url_parent("https://host/a/b//?key=x/y");
+    cr_assert_str_eq(folder, "https://host/a/?key=x/y");
+    AUTO_FREE char *root = url_parent(folder);
+    cr_assert_str_eq(root, "https://host/?key=x/y");
+    cr_assert_null(url_parent(root));
+    cr_assert_null(url_parent("https://host"));
+}
+
+Test(url, only_a_repeated_query_is_dropped)
+{
+    AUTO_FREE char *repeated = url_without_query_of("http://b/x?sig=1&more", "http://a?sig=1");
+    cr_assert_str_eq(repeated, "http://b/x");
+    AUTO_FREE char *own = url_without_query_of("http://b/x?sig=2", "http://a?sig=1");
+    cr_assert_str_eq(own, "http://b/x?sig=2");
+}
