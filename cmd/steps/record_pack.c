@@ -64,9 +64,13 @@ struct error *record_packer_open(const struct invocation *invocation,
     const char *path = flag_value(invocation, &flag_pack, NULL);
     if (!path)
         return NULL;
-    if (pack_output_kind_of(path) != PACK_OUTPUT_STORE)
+    if (text_ends_with(path, ".tar.gz") || text_equals(path, "-"))
         return error_hint(error_new(ERROR_USAGE, "--pack needs a directory"),
                           "make an archive of it afterwards, with perfport pack");
+    /* Release 0.1 took the other archives' names for directories, and scripts may rely on it. */
+    if (pack_output_kind_of(path) != PACK_OUTPUT_STORE)
+        console_warn(invocation->console, "%s will be a directory; perfport pack makes archives",
+                     path);
     struct pack_destination *store = NULL;
     TRY(store_open(path, &store));
     *packer = NEW(struct record_packer);

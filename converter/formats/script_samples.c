@@ -213,10 +213,10 @@ static bool is_clock(const char *event)
     return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
 }
 
-/* perf record --off-cpu gives a wait's length as its period. */
+/* With --off-cpu, perf and our recorder give a wait's length as its period. */
 static bool is_wait(const char *event)
 {
-    return text_equals(event, "offcpu-time");
+    return text_equals(event, "offcpu-time") || text_equals(event, RECORDED_WAIT_EVENT);
 }
 
 static void add_types(struct script_samples *samples, const struct script_event *event)

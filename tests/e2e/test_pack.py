@@ -53,11 +53,12 @@ def test_another_kind_of_archive_does_not_become_a_directory():
     assert not Path("files.tar.zst").exists()
 
 
-@pytest.mark.parametrize("store", ["files.tar.gz", "files.tgz", "files.zip"])
-def test_the_recorder_makes_no_directory_with_an_archive_s_name(store):
+def test_the_recorder_takes_archives_names_as_its_first_release_did():
     need_recorder()
-    assert "needs a directory" in perfport("record", "--pack", store, "true", status=2).stderr
-    assert not Path(store).exists()
+    refused = perfport("record", "--pack", "files.tar.gz", "true", status=2)
+    assert "needs a directory" in refused.stderr and not Path("files.tar.gz").exists()
+    assert "will be a directory" in perfport("record", "--pack", "files.zip", "true").stderr
+    assert Path("files.zip").is_dir()
 
 
 def test_a_stripped_file_is_upgraded_and_serves_pprof():
