@@ -110,7 +110,7 @@ static struct error *run(struct invocation *invocation)
     TRY(narrowing_apply(invocation, input.profile, &view));
     if (flag_choice(invocation, &flag_frames,
                     results.format->keeps_waits_whole ? FRAMES_ALL : FRAMES_SCRIPT) != FRAMES_ALL)
-        wait_frames_fold(input.profile);
+        wait_frames_fold(input.profile, true);
     TRY(view_build(&view));
 
     console_end_progress(invocation->console);

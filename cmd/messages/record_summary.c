@@ -174,10 +174,11 @@ static void print_waits(struct console *console, const struct wait_account *wait
     }
     if (share < NOTABLE_PERCENT)
         return;
-    console_warn(console, "%.1f%% of the waiting has no stack: %s", share,
-                 waits->forbidden_count
-                     ? "reading a thread that is already blocked needs CAP_SYS_PTRACE"
-                     : "its threads switched too often for each wait to get one");
+    console_warn(
+        console, "%.1f%% of the waiting has no stack: %s", share,
+        waits->forbidden_count
+            ? "reading a thread that is already blocked needs CAP_SYS_PTRACE"
+            : "those waits were not among the ones sampled, and ended before they could be read");
     if (waits->forbidden_count)
         console_follow_up(console, "run as root (in Docker, add --cap-add SYS_PTRACE)");
 }

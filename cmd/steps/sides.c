@@ -119,7 +119,7 @@ static struct error *load_run(struct diff_loader *loader, const char *path, stru
     TRY(check_rate(loader, &run->view));
     naming_fill_in(loader->invocation, loader->finder, run->input.profile, run->view.name);
     TRY(narrowing_apply(loader->invocation, run->input.profile, &run->view));
-    wait_frames_fold(run->input.profile);
+    wait_frames_fold(run->input.profile, false);
     TRY(view_build(&run->view));
     TRY(view_require_positive(&run->view, "a comparison"));
     return check_names(&run->view, loader->required_percent);

@@ -50,16 +50,18 @@ thread_split thread_split_of(const struct profile_view *view, bool groups_idle)
     SCOPED(thread_times_deinit) struct thread_times threads = thread_times_of(view->profile);
     if (!threads.list.count)
         return split;
-    AUTO_FREE bool *is_idle = xcalloc(threads.list.count, sizeof *is_idle);
+    AUTO_FREE double *idle = xcalloc(threads.list.count, sizeof *idle);
     vec_each (sample, &view->profile->samples) {
         const code_frame_id leaf =
             view->frames.items[view->first_frame[sample->depth ? sample->stack[0] : 0]];
-        is_idle[threads.of_labels[sample->labels]] |=
-            wait_frame_is_idle(code_text(view->code, code_function_at(view->code, leaf)->name));
+        if (wait_frame_is_idle(code_text(view->code, code_function_at(view->code, leaf)->name)))
+            idle[threads.of_labels[sample->labels]] += (double)view_weight(view, sample);
     }
     for (size_t i = 0; i < threads.list.count; i++)
         if (threads.list.items[i].wall > 0)
-            vec_push(&split, (struct split_row){threads.list.items[i], is_idle[i]});
+            vec_push(&split,
+                     (struct split_row){threads.list.items[i],
+                                        idle[i] >= IDLE_SHARE * threads.list.items[i].wall});
     if (groups_idle)
         group_idle(&split);
     vec_sort(&split, compare_times);

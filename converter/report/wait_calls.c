@@ -48,9 +48,11 @@ static bool is_system_function(const char *name, const char *file)
                                        "__GI_", "__pthread", "___pthread", "__lll_", "__futex",
                                        "__new_sem", "__syscall", "__internal_syscall", "__gthread",
                                        "__clock_nanosleep", "std::", "<std::", "core::", "runtime.",
-                                       "runtime/", "syscall.", "internal/", "os.", "sync.", "time.",
-                                       "java.", "jdk.", "sun.", "System.")) ||
-           holds_any(file, WORDS("/sysdeps/", "<frozen ", "<internal:")) ||
+                                       "runtime/", "syscall.", "internal/", "os.", "os/", "net.",
+                                       "net/", "io.", "bufio.", "sync.", "time.", "java.", "jdk.",
+                                       "sun.", "System.")) ||
+           holds_any(file, WORDS("/sysdeps/", "/include/c++/", "/rustc/", "node:", "<frozen ",
+                                 "<internal:")) ||
            (holds_any(file, WORDS("/lib/python3", "/lib/ruby/")) &&
             !holds_any(file, WORDS("-packages/", "/gems/")));
 }
@@ -59,7 +61,9 @@ static bool is_system_function(const char *name, const char *file)
 struct wait_reading {
     struct wait_call found;
     const char *system_call;
-    bool is_lock_or_sleep, has_user_frames;
+    bool is_lock_or_sleep, has_library_script;
+    /* The call as it stood at the end of the frames of the kernel and the C library. */
+    struct wait_call innermost;
 };
 
 static void read_name(struct wait_reading *reading, const char *name, bool is_in_kernel)
@@ -75,8 +79,9 @@ static void read_name(struct wait_reading *reading, const char *name, bool is_in
     if (!is_in_kernel)
         reading->found.call = name;
     reading->is_lock_or_sleep |=
-        !is_in_kernel && holds_any(name, WORDS("mutex_lock", "mutex::lock", "Mutex::lock",
-                                               "lock_wait", "rwlock", "Lock.lock", "Thread.sleep"));
+        !is_in_kernel &&
+        holds_any(name, WORDS("mutex_lock", "monitorenter", "mutex::lock", "Mutex::lock",
+                              "lock_wait", "rwlock", "Lock.lock", "Thread.sleep"));
     if (holds_any(name, WORDS("futex", "cond_wait", "cond_timedwait", "cond_clockwait", "sem_wait",
                               "sem_timedwait", "sem_clockwait", "pthread_join", "sigwait",
                               "sigtimedwait")))
@@ -103,9 +108,8 @@ static bool read_location(const struct profile *profile, const struct pprof_loca
     const bool is_in_kernel = code_is_in_host_kernel(kind);
     const bool is_system = is_in_kernel || kind == CODE_VDSO || is_system_binary(path) ||
                            (has_script && kind != CODE_SCRIPT);
-    reading->has_user_frames |= !is_in_kernel;
     if (profile_location_is_marker(profile, location, FRAME_TRUNCATED))
-        return true;
+        return false;
     for (uint32_t i = 0; i < location->line_count; i++) {
         const struct pprof_function *function =
             profile_function(profile, location->lines[i].function);
@@ -117,11 +121,44 @@ static bool read_location(const struct profile *profile, const struct pprof_loca
             reading->found.owner = location->lines[i];
             return true;
         }
-        if (!starts_with_any(name, WORDS("start_thread", "clone", "__clone", "thread_start",
-                                         "__libc_start", "_start")))
-            read_name(reading, name, is_in_kernel);
+        reading->has_library_script |= kind == CODE_SCRIPT;
+        read_name(reading, name, is_in_kernel);
+    }
+    if (reading->innermost.depth == reading->found.depth &&
+        (is_in_kernel || kind == CODE_VDSO || is_system_binary(path))) {
+        reading->innermost = reading->found;
+        reading->innermost.depth++;
     }
     return !is_system && !profile_location_is_named(profile, location);
+}
+
+/* Debug information shows the C library's inner names for a call. */
+static const char *usual_name(const char *call)
+{
+    static const char *const names[][2] = {{"pthread_clockjoin", "pthread_join"},
+                                           {"new_sem_wait", "sem_wait"},
+                                           {"pthread_cond_timedwait", "pthread_cond_timedwait"}};
+    call += text_starts_with(call, "__GI_") ? strlen("__GI_") : 0;
+    call += text_starts_with(call, "_") && !strchr(call, '.') ? strspn(call, "_") : 0;
+    call += text_starts_with(call, "libc_") ? strlen("libc_") : 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_starts_with(call, names[i][0]))
+            return names[i][1];
+    return call;
+}
+
+static enum parking parking_of(const struct wait_reading *reading, bool has_script)
+{
+    const struct wait_call *found = &reading->found;
+    /* A script waits for work through its library, and takes a lock directly. */
+    const bool is_script_lock =
+        has_script && !reading->has_library_script && found->parking != PARKING_FOR_NETWORK;
+    if (reading->is_lock_or_sleep || is_script_lock)
+        return PARKING_NONE;
+    /* A stripped C library hides what a join or a semaphore goes on to, and /proc shows no kernel.
+     */
+    const bool is_hidden = !found->call && !reading->system_call && found->depth;
+    return is_hidden ? PARKING_FOR_WORK : found->parking;
 }
 
 struct wait_call wait_call_of(const struct profile *profile, const struct pprof_sample *sample)
@@ -137,13 +174,14 @@ struct wait_call wait_call_of(const struct profile *profile, const struct pprof_
            !read_location(profile, profile_location(profile, sample->stack[found->depth]),
                           has_script, &reading))
         found->depth++;
-    /* A stripped C library hides what a join or a semaphore goes on to, and /proc shows no kernel.
-     */
-    if (!reading.has_user_frames || (!found->call && !reading.system_call && found->depth))
-        found->parking = PARKING_FOR_WORK;
-    if (reading.is_lock_or_sleep)
-        found->parking = PARKING_NONE;
-    if (!found->call)
-        found->call = reading.system_call ? reading.system_call : "";
+    found->has_owner = found->depth < sample->depth;
+    found->parking = parking_of(&reading, has_script);
+    if (!found->has_owner) {
+        found->depth = reading.innermost.depth;
+        found->call = reading.innermost.call;
+    }
+    found->call = found->call           ? usual_name(found->call)
+                  : reading.system_call ? reading.system_call
+                                        : "";
     return *found;
 }

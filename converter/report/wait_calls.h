@@ -11,9 +11,11 @@ enum parking {
 };
 
 struct wait_call {
-    uint32_t depth;          /* Of the user's frame in the stack; the stack's own if it has none. */
+    /* Of the user's frame in the stack. Without one, of the first frame above the C library. */
+    uint32_t depth;
+    bool has_owner;
     struct pprof_line owner; /* Its function is 0 if that frame has no name. */
-    const char *call;        /* The outermost function below it, or "". It is the profile's. */
+    const char *call; /* The outermost function below it, or "". It lasts as long as the profile. */
     enum parking parking;
 };
 

@@ -7,7 +7,11 @@
 
 #include "lib/profile/profile.h"
 
-/* The profile has its names. One without waits stays as it is. */
-void wait_frames_fold(struct profile *profile);
+/* How much of its time an idle thread spends waiting for work. */
+#define IDLE_SHARE 0.9
+
+/* The profile has its names. One without waits stays as it is. Offsets tell unnamed functions
+ * apart, but only within one build. */
+void wait_frames_fold(struct profile *profile, bool shows_offsets);
 
 bool wait_frame_is_idle(const char *name);

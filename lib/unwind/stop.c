@@ -7,7 +7,7 @@ static const char *path_of(const struct stop_total *total)
     return total->binary ? total->binary : "";
 }
 
-void stop_totals_add(struct stop_totals *totals, enum stop_cause cause, const char *binary)
+size_t stop_totals_add(struct stop_totals *totals, enum stop_cause cause, const char *binary)
 {
     const char *path = binary ? binary : "";
     const uint32_t hash = hash_bytes(path, strlen(path), cause);
@@ -16,11 +16,18 @@ void stop_totals_add(struct stop_totals *totals, enum stop_cause cause, const ch
         struct stop_total *known = &totals->list.items[index];
         if (known->cause == cause && strcmp(path_of(known), path) == 0) {
             known->samples++;
-            return;
+            return index;
         }
     }
     table_add(&totals->index, hash, totals->list.count);
     vec_push(&totals->list, (struct stop_total){cause, binary ? xstrdup(binary) : NULL, 1});
+    return totals->list.count - 1;
+}
+
+void stop_totals_remove(struct stop_totals *totals, size_t place)
+{
+    totals->samples--;
+    totals->list.items[place].samples--;
 }
 
 static int compare_totals(const void *left, const void *right)

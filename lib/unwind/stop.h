@@ -39,8 +39,10 @@ struct stop_totals {
     uint64_t samples;
 };
 
-/* Counts one stack. `binary` may be NULL. */
-void stop_totals_add(struct stop_totals *totals, enum stop_cause cause, const char *binary);
+/* Counts one stack, and returns its place in the list. `binary` may be NULL. */
+size_t stop_totals_add(struct stop_totals *totals, enum stop_cause cause, const char *binary);
+/* Takes back one that was counted at that place. */
+void stop_totals_remove(struct stop_totals *totals, size_t place);
 /* Commonest first. Add nothing afterwards. */
 void stop_totals_sort(struct stop_totals *totals);
 void stop_totals_deinit(struct stop_totals *totals);

@@ -120,16 +120,31 @@ static struct error *add(sampled_event_list *events, const char *name)
     return parse(vec_last(events));
 }
 
+/* Wall time needs all of a thread's CPU time, and readers take that from the first clock. */
+static bool lacks_whole_clock(const sampled_event_list *events)
+{
+    vec_each (event, events)
+        if (sampled_event_is_clock(event))
+            return event->excludes_kernel || event->excludes_user;
+    return true;
+}
+
+static struct error *add_all(sampled_event_list *events, const text_list *names)
+{
+    vec_each (name, names)
+        TRY(add(events, *name));
+    return NULL;
+}
+
 struct error *sampled_events_choose(const struct record_options *options,
                                     sampled_event_list *events)
 {
-    bool has_clock = false;
-    vec_each (name, &options->events) {
-        TRY(add(events, *name));
-        has_clock |= sampled_event_is_clock(vec_last(events));
-    }
-    if (!events->count || (options->records_waits && !has_clock))
+    TRY(add_all(events, &options->events));
+    if (!events->count || (options->records_waits && lacks_whole_clock(events))) {
+        sampled_events_deinit(events);
         TRY(add(events, DEFAULT_EVENT));
+        TRY(add_all(events, &options->events));
+    }
     if (events->count > SAMPLER_EVENTS)
         return error_new(ERROR_USAGE, "at most %d events can be sampled at once", SAMPLER_EVENTS);
     if (options->records_waits)

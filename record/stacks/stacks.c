@@ -206,7 +206,8 @@ static enum stop_cause count_stop(struct live_unwinder *stacks, const struct liv
         cause = STOP_IN_GENERATED_CODE;
         path = ((const struct tracked_process *)stacks->process->data)->runtime;
     }
-    stop_totals_add(&stacks->stops, cause, path);
+    stacks->flaws.stops_short = true;
+    stacks->flaws.stop = stop_totals_add(&stacks->stops, cause, path);
     return cause;
 }
 
@@ -263,8 +264,13 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
     const struct script_request request = {
         origin, sample->event, !sample->few_registers && event->type == EVENT_TRACEPOINT,
         sample->few_registers != 0};
+    const uint64_t *losses = stacks->tracker->scripts->account.samples;
+    const uint64_t unknown = losses[SCRIPT_NOT_YET_KNOWN], changing = losses[SCRIPT_CHANGING];
     const placed_script_list *scripts =
         scripts_frames(stacks->tracker->scripts, request, stacks->tracker->time, stacks->result);
+    stacks->flaws.loss = losses[SCRIPT_NOT_YET_KNOWN] > unknown ? SCRIPT_NOT_YET_KNOWN
+                         : losses[SCRIPT_CHANGING] > changing   ? SCRIPT_CHANGING
+                                                                : SCRIPT_NO_LOSS;
     const struct stack_reading reading = {
         .tid = thread->tid,
         .sp = register_of(stacks, sample, stacks->platform->registers->sp),
@@ -309,6 +315,7 @@ struct emitted_sample stacks_read(struct live_unwinder *stacks, const struct liv
         note_frame(stacks, (struct unwind_frame){sample.fields.user_chain.addresses[i], i == 0});
 
     stacks->stack_count++;
+    stacks->flaws = (struct stack_flaws){0};
     const bool is_unwound = has_user_stack(stacks, &sample);
     if (is_unwound)
         learn_stack_end(stacks, taken,
@@ -322,4 +329,13 @@ struct emitted_sample stacks_read(struct live_unwinder *stacks, const struct liv
     if (taken->few_registers)
         sample.fields.note |= SAMPLE_NOTE_UNWOUND;
     return sample.fields;
+}
+
+void stacks_discard(struct live_unwinder *stacks, struct stack_flaws flaws)
+{
+    stacks->stack_count--;
+    if (flaws.stops_short)
+        stop_totals_remove(&stacks->stops, flaws.stop);
+    if (flaws.loss != SCRIPT_NO_LOSS)
+        stacks->tracker->scripts->account.samples[flaws.loss]--;
 }

@@ -7,9 +7,22 @@
 #pragma once
 
 #include "lib/perfdata/emit.h"
+#include "record/record.h"
 #include "record/stacks/stack_ends.h"
 #include "record/tasks/kernel_names.h"
 #include "record/tasks/tracker.h"
+
+/* What a stack lacks, as the recording's totals count it. */
+struct stack_flaws {
+    bool stops_short;
+    size_t stop;           /* Its place in the totals. */
+    enum script_loss loss; /* Only one that passes with time. */
+};
+
+static inline int stack_flaws_count(struct stack_flaws flaws)
+{
+    return flaws.stops_short + (flaws.loss != SCRIPT_NO_LOSS);
+}
 
 struct live_unwinder {
     enum unwind_mode mode;
@@ -26,6 +39,7 @@ struct live_unwinder {
     struct unwind_module *module;
 
     struct unwind_result *result;
+    struct stack_flaws flaws; /* Of the last stack. */
     VEC(uint64_t) chain;
     uint64_t stack_count;
     struct stop_totals stops;
@@ -41,3 +55,6 @@ void stacks_deinit(struct live_unwinder *stacks);
  * the next call, or until the sample's ring moves on.
  */
 struct emitted_sample stacks_read(struct live_unwinder *stacks, const struct live_sample *taken);
+
+/* Takes a stack out of the totals, because another reading of it is written instead. */
+void stacks_discard(struct live_unwinder *stacks, struct stack_flaws flaws);

@@ -1,11 +1,13 @@
 /* A sample's frames, kept from the start of a wait until there is time to write them with. */
 #pragma once
 
-#include "lib/perfdata/emit.h"
+#include "record/stacks/stacks.h"
 
 struct kept_stack {
     struct emitted_sample fields; /* They point into `copies`. */
     enum wait_state state;
+    struct stack_flaws flaws;
+    uint64_t time;  /* It is of a wait only if the thread did not resume before then. */
     uint64_t epoch; /* For its owner to tell whether the addresses still mean the same. */
     uint64_t copies[];
 };

@@ -36,12 +36,13 @@ struct wait_class {
 struct waiting_thread {
     struct sample_id origin;
     enum thread_phase phase;
-    uint64_t since, written_until;
+    uint64_t resumed, since, written_until;
     bool is_unread; /* It is in the tracker's list. */
 
     /* For the wait in progress or, while the thread runs, the one that is about to begin. */
     struct kept_stack *stack; /* Or NULL. */
-    uint64_t stack_time; /* The stack is this wait's if the thread did not resume before then. */
+    struct kept_stack
+        *better; /* From /proc, until the switches show that it can take that one's place. */
 
     struct wait_class classes[PREEMPTED_CLASS + 1];
     /* The part of a period that each recent stack has yet to be written with. */
@@ -56,6 +57,7 @@ static void thread_destroy(struct waiting_thread *thread)
     for (size_t i = 0; i < COUNT_OF(thread->classes); i++)
         free(thread->classes[i].last);
     free(thread->stack);
+    free(thread->better);
     free(thread);
 }
 
@@ -78,14 +80,38 @@ static uint64_t epoch_of(const struct wait_tracker *waits, uint32_t pid)
     return tracked && !tracked->jit ? 1 + tracker->applied_map_count + tracker->gaps.count : 0;
 }
 
-static void read_stack(struct wait_tracker *waits, struct waiting_thread *thread,
-                       const struct live_sample *sample)
+static struct kept_stack *read_stack(struct wait_tracker *waits, const struct live_sample *sample)
 {
     const uint64_t mask = waits->stacks->platform->register_mask;
-    free(thread->stack);
-    thread->stack =
+    struct kept_stack *stack =
         kept_stack_create(stacks_read(waits->stacks, sample), (size_t)__builtin_popcountll(mask));
-    thread->stack->epoch = epoch_of(waits, thread->origin.pid);
+    stack->epoch = epoch_of(waits, sample->fields.origin.pid);
+    stack->flaws = waits->stacks->flaws;
+    return stack;
+}
+
+/* For one of two readings of a wait. `stack` may be NULL. */
+static void discard(struct wait_tracker *waits, struct kept_stack *stack)
+{
+    if (stack)
+        stacks_discard(waits->stacks, stack->flaws);
+    free(stack);
+}
+
+/* The thread was still waiting at `time`. */
+static void confirm_stack(struct wait_tracker *waits, struct waiting_thread *thread, uint64_t time)
+{
+    if (!thread->better || thread->better->time > time)
+        return;
+    discard(waits, thread->stack);
+    thread->stack = TAKE(thread->better);
+}
+
+/* A look may do better: it reads past untouched pages, and finds a new thread's script frames. */
+static bool needs_look(const struct waiting_thread *thread)
+{
+    return (thread->phase == PHASE_BLOCKED || thread->phase == PHASE_UNSEEN) &&
+           (!thread->stack || stack_flaws_count(thread->stack->flaws));
 }
 
 /* `stack` may be NULL. */
@@ -148,7 +174,8 @@ static void end_wait(struct wait_tracker *waits, struct waiting_thread *thread, 
 {
     const uint64_t unwritten = time - MIN_OF(thread->written_until, time);
     struct wait_class *class = class_of(thread, time - MIN_OF(thread->since, time));
-    const struct kept_stack *stack = thread->stack_time <= time ? thread->stack : NULL;
+    confirm_stack(waits, thread, time);
+    const struct kept_stack *stack = thread->stack;
     if (!class) {
         write_wait(waits, thread, stack, unwritten);
     } else if (!stack) {
@@ -166,8 +193,9 @@ static void end_wait(struct wait_tracker *waits, struct waiting_thread *thread, 
 static void set_running(struct waiting_thread *thread, uint64_t time)
 {
     thread->phase = PHASE_RUNNING;
-    thread->since = time;
+    thread->resumed = thread->since = time;
     free(TAKE(thread->stack));
+    free(TAKE(thread->better));
 }
 
 static void begin_wait(struct wait_tracker *waits, struct waiting_thread *thread,
@@ -175,7 +203,7 @@ static void begin_wait(struct wait_tracker *waits, struct waiting_thread *thread
 {
     thread->phase = phase;
     thread->since = thread->written_until = time;
-    if (thread->stack || thread->is_unread || phase == PHASE_PREEMPTED)
+    if (thread->is_unread || !needs_look(thread))
         return;
     thread->is_unread = true;
     vec_push(&waits->unread, thread->origin.tid);
@@ -186,14 +214,13 @@ static void take_stack(struct wait_tracker *waits, struct waiting_thread *thread
                        const struct live_sample *sample)
 {
     const uint64_t time = sample->fields.origin.time;
-    if (thread->phase == PHASE_RUNNING ? time < thread->since
-                                       : thread->stack && time < thread->stack_time)
+    if (time < thread->resumed)
         return;
     /* It was running, whatever we took it to be doing. */
     if (time > thread->since)
         set_running(thread, time);
-    read_stack(waits, thread, sample);
-    thread->stack_time = time;
+    free(thread->stack);
+    thread->stack = read_stack(waits, sample);
     thread->stack->state =
         kernel_names_show_io(waits->stacks->kernel_names, thread->stack->fields.kernel_chain)
             ? WAIT_FOR_IO
@@ -300,12 +327,24 @@ static void look_at(struct wait_tracker *waits, struct waiting_thread *thread)
     if (look == LOOK_NOT_WAITING)
         return;
     thread->phase = PHASE_BLOCKED;
-    waits->account.forbidden_count += look == LOOK_FORBIDDEN;
+    waits->account.forbidden_count += look == LOOK_FORBIDDEN && !thread->stack;
     if (look == LOOK_FORBIDDEN)
         return;
-    read_stack(waits, thread, &waits->blocked.sample);
-    thread->stack->state = waits->blocked.state;
-    thread->stack_time = platform_time(platform);
+    const struct kept_stack *first = thread->stack;
+    struct emitted_sample *fields = &waits->blocked.sample.fields;
+    if (first && first->fields.in_kernel) {
+        fields->in_kernel = true;
+        fields->address = first->fields.address;
+        fields->kernel_chain = first->fields.kernel_chain;
+    }
+    struct kept_stack *stack = read_stack(waits, &waits->blocked.sample);
+    stack->state = first ? first->state : waits->blocked.state;
+    stack->time = platform_time(platform);
+    discard(waits, TAKE(thread->better));
+    if (!first || stack_flaws_count(stack->flaws) < stack_flaws_count(first->flaws))
+        thread->better = stack;
+    else
+        discard(waits, stack);
 }
 
 uint64_t waits_look(struct wait_tracker *waits, uint64_t time, bool reads_all)
@@ -322,8 +361,7 @@ uint64_t waits_look(struct wait_tracker *waits, uint64_t time, bool reads_all)
         struct waiting_thread *thread = map_get(&waits->threads, tid);
         if (!thread)
             continue;
-        const bool needs_stack =
-            !thread->stack && (thread->phase == PHASE_BLOCKED || thread->phase == PHASE_UNSEEN);
+        const bool needs_stack = needs_look(thread);
         thread->is_unread = needs_stack && thread->phase == PHASE_BLOCKED && !reads_all &&
                             time < thread->since + AGE_WORTH_A_LOOK;
         if (thread->is_unread)
@@ -344,11 +382,12 @@ void waits_save(struct wait_tracker *waits, uint64_t time, bool is_last)
         struct waiting_thread *thread = entry->value;
         const bool is_waiting = thread->phase >= PHASE_BLOCKED && time > thread->written_until;
         const uint64_t unwritten = time - thread->written_until;
+        confirm_stack(waits, thread, time);
         if (is_last) {
             if (is_waiting)
                 end_wait(waits, thread, time);
             write_debts(waits, thread);
-        } else if (is_waiting && thread->stack_time <= time && !thread->is_unread &&
+        } else if (is_waiting && !thread->better && !thread->is_unread &&
                    time - thread->since >= SHORTEST_SAVED &&
                    unwritten >= (time - thread->since) / SAVED_SHARE) {
             write_wait(waits, thread, thread->stack, unwritten);

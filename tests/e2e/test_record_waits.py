@@ -86,6 +86,18 @@ def test_python_shows_the_line_that_waits():
     assert re.search(r" nap \[waits in \w*sleep\]", perfport("report").stdout)
 
 
+def test_a_new_python_threads_first_wait_has_its_function():
+    record("--off-cpu", "--", "/usr/bin/python3", "-S", SCRIPT, "fetches", 0.25)
+    assert off_cpu(convert("perfport.data"), lambda s: script_names(s)[:1] == ["fetch"]) \
+        > 0.7 * SECOND
+
+
+@each_backend
+def test_a_wait_below_an_untouched_buffer_has_its_callers(backend):
+    profile = play("buffer", flags=("--backend", backend))
+    assert off_cpu(profile, passes_through("nap_below_a_buffer", "main")) > 0.39 * SECOND
+
+
 def test_a_python_that_is_already_stuck_shows_its_functions():
     profile = attach_when_stuck("/usr/bin/python3", "-S", SCRIPT, "stuck", 0)
     for frames in ["await_lock", "run"], ["await_lock", "stuck"]:

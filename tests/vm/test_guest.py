@@ -87,6 +87,11 @@ def test_pythons_waits_have_its_functions(scenario):
 def test_a_deadlock_in_a_cgroup(scenario):
     profile = scenario("waits-cgroup").profile()
     assert set(labels(profile, "comm")) == {"waits"}
+    if scenario("waits-cgroup").guest.architecture == "armhf":
+        # Debian's C library has no unwind data there for the function that waits for a lock.
+        assert off_cpu(profile, passes_through("[truncated]")) > 2 * 0.9 * SECOND
+        assert "libc.so.6" in scenario("waits-cgroup").messages
+        return
     for name in "move_left", "move_right":
         assert off_cpu(profile, passes_through("take_both", name)) > 0.9 * SECOND
 

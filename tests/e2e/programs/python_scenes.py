@@ -82,6 +82,17 @@ def naps():
         nap()
 
 
+def fetches():
+    def fetch():
+        time.sleep(SECONDS)
+
+    time.sleep(SECONDS)
+    for _ in range(3):
+        thread = threading.Thread(target=fetch)
+        thread.start()
+        thread.join()
+
+
 def stuck():
     def await_lock():
         lock.acquire()

@@ -173,6 +173,14 @@ KEEP static void touch_pages(int count)
         *(volatile char *)malloc(PAGE) = 1;
 }
 
+/* The kernel's copy of a stack ends at the first page that was never touched. */
+KEEP static void nap_below_a_buffer(void)
+{
+    volatile char buffer[16 * PAGE];
+    buffer[0] = 0;
+    sink += long_nap(400000) + buffer[0];
+}
+
 int main(int count, char **words)
 {
     const char *scene = count > 1 ? words[1] : "";
@@ -189,6 +197,8 @@ int main(int count, char **words)
         crowd(amount);
     else if (strcmp(scene, "save") == 0)
         save_pages((int)amount);
+    else if (strcmp(scene, "buffer") == 0)
+        nap_below_a_buffer();
     else if (strcmp(scene, "touch") == 0)
         touch_pages((int)amount);
     else
