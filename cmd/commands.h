@@ -11,6 +11,7 @@ extern const struct command command_symbolize;
 extern const struct command command_pack;
 extern const struct command command_report;
 extern const struct command command_diff;
+extern const struct command command_export;
 extern const struct command command_merge;
 extern const struct command command_info;
 extern const struct command command_doctor;

@@ -140,6 +140,7 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
     struct convert_settings settings = {.options.replay.finder = finder};
     TRY(convert_settings_read(invocation, &settings));
     settings.options.pprof.labels |= input->more_labels;
+    settings.options.pprof.spool = input->spool;
     file_require_spare_descriptors();
     AUTO(kallsyms_destroy) struct kallsyms *kallsyms = NULL;
     const char *kallsyms_path = flag_value(invocation, &flag_kallsyms, NULL);
@@ -159,6 +160,9 @@ struct error *input_read(struct invocation *invocation, const char *path, enum i
                                     "%s is not a recording: it looks like a pprof profile",
                                     source_name(input->source)),
                           "perfport symbolize and perfport report take profiles");
+    /* Another tool's samples are not spooled, and keep these as labels. */
+    if (kind == INPUT_FOREIGN && input->spool)
+        settings.options.pprof.labels |= LABEL_TIME | LABEL_CPU;
     const bool allows_empty = demand == DEMAND_FACTS || flag_given(invocation, &flag_allow_empty);
     TRY(kind == INPUT_FOREIGN ? read_foreign(invocation, &settings.options, allows_empty, input)
         : kind == INPUT_PROFILE

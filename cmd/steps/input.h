@@ -19,6 +19,7 @@ extern const struct flag *const input_flags[];
 /* A zeroed one is empty. */
 struct input {
     unsigned more_labels; /* Bits of enum label_choice, beyond --labels. Set before reading. */
+    struct sample_spool *spool; /* Likewise, to keep each sample. It stays the caller's. */
     struct source *source;
     struct profile *profile;
     struct recording *recording;      /* NULL if the input was a profile. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/cli/command.h"
+#include "converter/report/stack_filter.h"
 #include "converter/report/view.h"
 
 extern const struct flag *const narrowing_flags[];
@@ -12,3 +13,8 @@ extern const struct flag *const narrowing_flags[];
  */
 MUST_CHECK struct error *narrowing_apply(const struct invocation *invocation,
                                          struct profile *profile, struct profile_view *view);
+
+/* For stacks that come one by one. The filter starts zeroed, and stays unjudged if it is empty. */
+MUST_CHECK struct error *narrowing_judge(const struct invocation *invocation,
+                                         struct profile *profile, const char *name,
+                                         struct stack_filter *filter);

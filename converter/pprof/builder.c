@@ -32,10 +32,11 @@ void pprof_builder_destroy(struct pprof_builder *builder)
 
 static void add(struct pprof_builder *builder, const struct stream_sample *sample)
 {
-    const struct tally_entry entry = {(uint16_t)sample->event->index,
-                                      labels_of(&builder->labeller, sample), sample->count,
-                                      sample->weight};
-    tally_add(&builder->tally, entry, sample->frames, sample->depth);
+    struct tally_entry entry = {(uint16_t)sample->event->index,
+                                labels_of(&builder->labeller, sample), sample->count,
+                                sample->weight};
+    if (!builder->options.spool || spool_add(builder->options.spool, sample, &entry))
+        tally_add(&builder->tally, entry, sample->frames, sample->depth);
 }
 
 /* A long wait belongs to every moment that it spans. */
@@ -109,7 +110,9 @@ struct error *pprof_builder_finish(struct pprof_builder *builder, struct sample_
     TRY(sample_types_choose(made, account, &builder->options, &stacks));
     set_times(sample_stream_facts(stream), account, made);
     add_comments(sample_stream_facts(stream), account, made);
-    locations_add(made, stream, &stacks);
+    AUTO_FREE location_id *locations = locations_add(made, stream, &stacks);
+    if (builder->options.spool)
+        spool_finish(builder->options.spool, TAKE(locations));
     vec_move(&made->samples, &stacks.samples);
     vec_move(&made->values, &stacks.values);
     arena_adopt(&made->arena, &stacks.arena);

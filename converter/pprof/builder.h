@@ -8,12 +8,14 @@
 #pragma once
 
 #include "converter/pprof/labels.h"
+#include "converter/pprof/spool.h"
 #include "lib/base/budget.h"
 
 struct pprof_options {
     unsigned labels; /* Bits of enum label_choice. */
     bool uses_perf_to_profile_names;
     struct memory_budget budget;
+    struct sample_spool *spool; /* Unless NULL, it gets the samples, and the profile is a digest. */
 };
 
 struct pprof_builder;

@@ -265,8 +265,8 @@ static void bound_functions(struct assembler *assembler)
     }
 }
 
-void locations_add(struct profile *profile, struct sample_stream *stream,
-                   struct tallied_stacks *stacks)
+location_id *locations_add(struct profile *profile, struct sample_stream *stream,
+                           struct tallied_stacks *stacks)
 {
     const size_t frame_count = sample_stream_frame_count(stream);
     SCOPED(assembler_deinit) struct assembler assembler = {stream, profile};
@@ -279,7 +279,7 @@ void locations_add(struct profile *profile, struct sample_stream *stream,
 
     table_reserve(&assembler.location_index, frame_count);
     AUTO_FREE uint8_t *ranks = rank_frames(stacks, frame_count);
-    AUTO_FREE location_id *locations = xcalloc(frame_count + 1, sizeof *locations);
+    location_id *locations = xcalloc(frame_count + 1, sizeof *locations);
     for (int rank = HIGHEST_RANK; rank > 0; rank--)
         for (frame_id id = 1; id <= frame_count; id++)
             if (ranks[id] == rank)
@@ -293,4 +293,5 @@ void locations_add(struct profile *profile, struct sample_stream *stream,
         }
     }
     bound_functions(&assembler);
+    return locations;
 }

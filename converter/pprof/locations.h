@@ -4,6 +4,6 @@
 #include "converter/pprof/tally.h"
 #include "converter/replay/stream.h"
 
-/* Replaces each frame in the stacks with its location. */
-void locations_add(struct profile *profile, struct sample_stream *stream,
-                   struct tallied_stacks *stacks);
+/* Replaces each frame in the stacks with its location. Returns those by frame, to be freed. */
+location_id *locations_add(struct profile *profile, struct sample_stream *stream,
+                           struct tallied_stacks *stacks);

@@ -198,3 +198,24 @@ struct error *sample_types_choose(struct profile *profile, const struct replay_a
         describe_no_event(profile, plan.is_for_perf_to_profile);
     return NULL;
 }
+
+static enum event_share share_in_pair(size_t pair, size_t column)
+{
+    if (pair == NO_COLUMN || column < pair || column >= pair + PAIR)
+        return SHARE_NOTHING;
+    return column == pair ? SHARE_COUNT : SHARE_WEIGHT;
+}
+
+enum event_share *sample_types_shares(const struct replay_account *account, size_t column)
+{
+    SCOPED(column_plan_deinit) struct column_plan plan = {account};
+    plan_columns(&plan);
+    column = column == plan.copy ? plan.original : column;
+    enum event_share *shares = xcalloc(account->events.count, sizeof *shares);
+    for (size_t i = 0; i < account->events.count; i++) {
+        shares[i] = share_in_pair(plan.columns[i], column);
+        if (!shares[i] && (i == plan.clock || i == plan.wait))
+            shares[i] = share_in_pair(plan.wall, column);
+    }
+    return shares;
+}

@@ -13,3 +13,13 @@ MUST_CHECK struct error *sample_types_choose(struct profile *profile,
                                              const struct replay_account *account,
                                              const struct pprof_options *options,
                                              struct tallied_stacks *stacks);
+
+/* What an event's samples give to one sample type. */
+enum event_share {
+    SHARE_NOTHING,
+    SHARE_COUNT,
+    SHARE_WEIGHT,
+};
+
+/* By position among the account's events. The caller frees it. */
+enum event_share *sample_types_shares(const struct replay_account *account, size_t column);

@@ -1,7 +1,6 @@
 #include "converter/report/frame_choice.h"
 
 #include "lib/base/text.h"
-#include "lib/profile/stand_ins.h"
 #include "lib/space/code_kind.h"
 
 enum mapping_role {
@@ -57,21 +56,18 @@ static void drop_frames(const struct profile *profile, uint8_t *roles, enum mapp
     sample->depth = depth;
 }
 
-static void drop_generated_frames(struct profile *profile)
+static void drop_generated_frames(const struct stand_ins *stand_ins, struct pprof_sample *sample)
 {
-    SCOPED(stand_ins_deinit) struct stand_ins stand_ins = stand_ins_of(profile);
-    vec_each (sample, &profile->samples) {
-        if (!stand_ins_are_in(&stand_ins, sample))
-            continue;
-        uint32_t depth = 0;
-        for (uint32_t i = 0; i < sample->depth; i++)
-            if (!stand_ins_cover(&stand_ins, sample->stack[i]))
-                sample->stack[depth++] = sample->stack[i];
-        sample->depth = depth;
-    }
+    if (!stand_ins_are_in(stand_ins, sample))
+        return;
+    uint32_t depth = 0;
+    for (uint32_t i = 0; i < sample->depth; i++)
+        if (!stand_ins_cover(stand_ins, sample->stack[i]))
+            sample->stack[depth++] = sample->stack[i];
+    sample->depth = depth;
 }
 
-void frame_choice_apply(enum frame_choice choice, struct profile *profile)
+struct frame_chooser frame_chooser_of(enum frame_choice choice, const struct profile *profile)
 {
     AUTO_FREE uint8_t *roles = xcalloc(profile->mappings.count + 1, 1);
     bool has_scripts = false;
@@ -82,7 +78,7 @@ void frame_choice_apply(enum frame_choice choice, struct profile *profile)
         has_scripts |= roles[id] == ROLE_SCRIPT;
     }
     if (!has_scripts || choice == FRAMES_ALL)
-        return;
+        return (struct frame_chooser){0};
     find_interpreters(profile, roles);
     SCOPED(text_list_deinit) text_list runtimes = {0};
     for (mapping_id id = 1; id <= profile->mappings.count; id++) {
@@ -92,10 +88,32 @@ void frame_choice_apply(enum frame_choice choice, struct profile *profile)
     }
     vec_each (runtime, &runtimes)
         find_namesakes(profile, *runtime, roles);
+    return (struct frame_chooser){choice, profile, TAKE(roles), stand_ins_of(profile)};
+}
+
+void frame_chooser_apply(const struct frame_chooser *chooser, struct pprof_sample *sample)
+{
+    if (!chooser->roles)
+        return;
+    const bool shows_scripts = chooser->choice == FRAMES_SCRIPT;
+    drop_frames(chooser->profile, chooser->roles, shows_scripts ? ROLE_INTERPRETER : ROLE_SCRIPT,
+                sample);
+    if (shows_scripts)
+        drop_generated_frames(&chooser->stand_ins, sample);
+}
+
+void frame_chooser_deinit(struct frame_chooser *chooser)
+{
+    free(chooser->roles);
+    stand_ins_deinit(&chooser->stand_ins);
+}
+
+void frame_choice_apply(enum frame_choice choice, struct profile *profile)
+{
+    SCOPED(frame_chooser_deinit) struct frame_chooser chooser = frame_chooser_of(choice, profile);
+    if (!chooser.roles)
+        return;
     vec_each (sample, &profile->samples)
-        drop_frames(profile, roles, choice == FRAMES_SCRIPT ? ROLE_INTERPRETER : ROLE_SCRIPT,
-                    sample);
-    if (choice == FRAMES_SCRIPT)
-        drop_generated_frames(profile);
+        frame_chooser_apply(&chooser, sample);
     profile_forget_indexes(profile);
 }

@@ -12,7 +12,7 @@ struct frame_matcher {
     const struct stack_filter *filter;
     struct profile *profile;
     struct code_source source;
-    uint8_t *of_string, *of_location;
+    uint8_t *of_string;
     bool may_name_place;
 };
 
@@ -20,7 +20,6 @@ static void frame_matcher_deinit(struct frame_matcher *matcher)
 {
     code_source_deinit(&matcher->source);
     free(matcher->of_string);
-    free(matcher->of_location);
 }
 
 static unsigned rules_of_string(struct frame_matcher *matcher, string_id id)
@@ -78,23 +77,22 @@ static unsigned judge_location(struct frame_matcher *matcher, struct pprof_locat
     return kept ? rules & ~BIT(FILTER_HIDE) : rules;
 }
 
-static bool keeps(void *context, struct pprof_sample *sample)
+bool stack_filter_keeps(const struct stack_filter *filter, struct pprof_sample *sample)
 {
-    const struct frame_matcher *matcher = context;
     unsigned rules = 0;
     uint32_t depth = 0;
     for (uint32_t i = 0; i < sample->depth; i++) {
-        rules |= matcher->of_location[sample->stack[i]];
-        if (!(matcher->of_location[sample->stack[i]] & BIT(FILTER_HIDE)))
+        rules |= filter->of_location[sample->stack[i]];
+        if (!(filter->of_location[sample->stack[i]] & BIT(FILTER_HIDE)))
             sample->stack[depth++] = sample->stack[i];
     }
     const bool is_emptied = sample->depth && !depth;
     sample->depth = depth;
     return !is_emptied && !(rules & BIT(FILTER_IGNORE)) &&
-           (rules & BIT(FILTER_FOCUS) || !matcher->filter->patterns[FILTER_FOCUS].text);
+           (rules & BIT(FILTER_FOCUS) || !filter->patterns[FILTER_FOCUS].text);
 }
 
-void stack_filter_apply(struct stack_filter *filter, struct profile *profile)
+void stack_filter_judge(struct stack_filter *filter, struct profile *profile)
 {
     SCOPED(frame_matcher_deinit)
     struct frame_matcher matcher = {
@@ -104,18 +102,30 @@ void stack_filter_apply(struct stack_filter *filter, struct profile *profile)
         matcher.may_name_place |= text && (strstr(text, "[unknown]") || strstr(text, "+0x"));
         pattern_settle(&filter->patterns[rule], profile);
     }
-    matcher.of_location = xcalloc(profile->locations.count + 1, 1);
+    free(filter->of_location);
+    filter->of_location = xcalloc(profile->locations.count + 1, 1);
     unsigned matched = 0;
     for (location_id id = 1; id <= profile->locations.count; id++)
-        matcher.of_location[id] =
+        filter->of_location[id] =
             (uint8_t)judge_location(&matcher, profile_location(profile, id), &matched);
     for (unsigned rule = 0; rule < STACK_RULE_COUNT; rule++)
         filter->has_matched[rule] |= (matched & BIT(rule)) != 0;
-    profile_keep_samples_if(profile, keeps, &matcher);
+}
+
+static bool keeps(void *filter, struct pprof_sample *sample)
+{
+    return stack_filter_keeps(filter, sample);
+}
+
+void stack_filter_apply(struct stack_filter *filter, struct profile *profile)
+{
+    stack_filter_judge(filter, profile);
+    profile_keep_samples_if(profile, keeps, filter);
 }
 
 void stack_filter_deinit(struct stack_filter *filter)
 {
     for (unsigned rule = 0; rule < STACK_RULE_COUNT; rule++)
         pattern_deinit(&filter->patterns[rule]);
+    free(filter->of_location);
 }

@@ -15,7 +15,13 @@ enum stack_rule {
 struct stack_filter {
     struct pattern patterns[STACK_RULE_COUNT];
     bool has_matched[STACK_RULE_COUNT];
+    uint8_t *of_location; /* The rules that each one matches, once they are judged. */
 };
 
 void stack_filter_apply(struct stack_filter *filter, struct profile *profile);
+
+/* The same in two steps, for stacks that the profile does not hold. The second may shorten one. */
+void stack_filter_judge(struct stack_filter *filter, struct profile *profile);
+bool stack_filter_keeps(const struct stack_filter *filter, struct pprof_sample *sample);
+
 void stack_filter_deinit(struct stack_filter *filter);

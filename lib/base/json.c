@@ -27,3 +27,12 @@ void json_write(struct output *output, const json_t *value)
     output_print(output, text);
     output_print(output, "\n");
 }
+
+void json_write_text(struct output *output, const char *text)
+{
+    AUTO(json_decref) json_t *value = json_text(text);
+    AUTO_FREE char *quoted = json_dumps(value, JSON_ENCODE_ANY);
+    if (!quoted)
+        out_of_memory();
+    output_print(output, quoted);
+}

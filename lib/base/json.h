@@ -13,5 +13,8 @@ json_t *json_text(const char *text);
 /* `part` as a percentage of `whole`, to two decimal places. 0 when the whole is. */
 json_t *json_percent(double part, double whole);
 
+/* Writes json_text's string, for an output that is too large to build first. */
+void json_write_text(struct output *output, const char *text);
+
 /* Indented, with a final newline. */
 void json_write(struct output *output, const json_t *value);

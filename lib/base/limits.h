@@ -18,6 +18,8 @@
 /* In all stacks together, with the inlined ones: this many, plus the ratio times those stored. */
 #define LIMIT_REPORT_FRAMES (256 * MIB)
 #define LIMIT_REPORT_FRAME_RATIO 8
+/* Where a format has no weights, and an export repeats a stack instead. */
+#define LIMIT_REPEATED_SAMPLES 5000000
 
 /* Recordings. */
 #define LIMIT_EVENTS 16384
