@@ -76,7 +76,8 @@ $(BUILD)/objects/%.o: %.c | $(GENERATED_HEADERS)
 $(GENERATED)/%.o: $(GENERATED)/%.c
 	$(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: lib/profile/%.proto | $(AFTER_DEPS)
+vpath %.proto lib/profile converter/export
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: %.proto | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -6,6 +6,7 @@
 #include "cmd/steps/narrowing.h"
 #include "cmd/steps/search.h"
 #include "cmd/steps/selection.h"
+#include "converter/export/otlp_upload.h"
 #include "converter/formats/formats.h"
 #include "lib/base/file.h"
 
@@ -19,19 +20,24 @@ static const struct flag flag_format = {
     "format", 0, "FORMAT", "what to write (default: by -o's extension)", export_format_at};
 static const struct flag flag_output = {"output", 'o', "FILE",
                                         "write here (default: standard output)"};
+static const struct flag flag_upload = {
+    "upload", 0, "URL", "post the format otlp to this collector, and write it only if -o is given"};
 static const struct flag flag_frames = {"frames", 0, FRAME_CHOICES,
                                         "which frames of an interpreter to keep (default: all)"};
 
 /* A zeroed one is empty. */
 struct destination {
     const struct format *format;
-    struct output *output;
-    const char *name; /* The output's, for messages. */
+    struct output *output;      /* Or NULL. */
+    struct otlp_upload *upload; /* Or NULL. */
+    const char *name;           /* The output's, for messages. */
 };
 
 static void destination_deinit(struct destination *destination)
 {
     output_destroy(destination->output);
+    if (destination->upload)
+        otlp_upload_destroy(destination->upload);
 }
 
 static struct error *choose_format(const struct invocation *invocation, const char *path,
@@ -40,6 +46,13 @@ static struct error *choose_format(const struct invocation *invocation, const ch
     const int chosen = flag_choice(invocation, &flag_format, -1);
     *format = chosen < 0 ? format_for_path(USE_FOR_EXPORT, path)
                          : format_at(USE_FOR_EXPORT, (size_t)chosen);
+    if (flag_given(invocation, &flag_upload)) {
+        const struct format *otlp = format_for_path(USE_FOR_EXPORT, ".otlp");
+        *format = *format ? *format : otlp;
+        if (*format != otlp)
+            return error_new(ERROR_USAGE, "--upload goes with the format otlp, and not with %s",
+                             (*format)->name);
+    }
     if (*format)
         return NULL;
     AUTO_FREE char *choices = flag_describe_value(&flag_format);
@@ -66,7 +79,11 @@ static struct error *destination_open(const struct invocation *invocation,
 {
     const char *path = flag_value(invocation, &flag_output, "-");
     TRY(choose_format(invocation, path, &destination->format));
-    return open_file(invocation, path, destination);
+    const char *url = flag_value(invocation, &flag_upload, NULL);
+    if (url)
+        TRY(otlp_upload_create(url, &invocation->console->observer, &destination->upload));
+    return url && !flag_given(invocation, &flag_output) ? NULL
+                                                        : open_file(invocation, path, destination);
 }
 
 static uint64_t date_of_input(const char *path)
@@ -120,6 +137,19 @@ static struct error *write_file(const struct invocation *invocation, struct expo
     return NULL;
 }
 
+static struct error *send_upload(const struct invocation *invocation, struct export_source *source,
+                                 struct otlp_upload *upload)
+{
+    export_rewind(source);
+    TRY(otlp_upload_send(upload, source));
+    const uint64_t requests = otlp_upload_requests(upload);
+    console_say(invocation->console, "uploaded %s to %s: %" PRIu64 " %s%s in %" PRIu64 " request%s",
+                source->name, otlp_upload_name(upload), source->given,
+                source->spool ? "sample" : "stack", text_plural(source->given), requests,
+                text_plural(requests));
+    return NULL;
+}
+
 static struct error *run(struct invocation *invocation)
 {
     SCOPED(destination_deinit) struct destination destination = {0};
@@ -149,7 +179,10 @@ static struct error *run(struct invocation *invocation)
     TRY(require_samples(invocation, &source));
 
     console_end_progress(invocation->console);
-    return write_file(invocation, &source, &destination);
+    /* The file comes first, so that it is whole even if the upload fails. */
+    if (destination.output)
+        TRY(write_file(invocation, &source, &destination));
+    return destination.upload ? send_upload(invocation, &source, destination.upload) : NULL;
 }
 
 const struct command command_export = {
@@ -162,11 +195,12 @@ const struct command command_export = {
         "Examples:\n"
         "  perfport export --format perf-script | stackcollapse-perf.pl\n"
         "  perfport export -o app.perf.data.txt\n"
-        "  perfport export --format firefox -o profile.json\n",
+        "  perfport export --format firefox -o profile.json\n"
+        "  perfport export --upload http://localhost:4318\n",
     .default_operand = input_usual_path,
     .most_operands = 1,
-    .flag_lists =
-        FLAG_LISTS(FLAG_LIST(&flag_format, &flag_output, &flag_frames), narrowing_flags,
-                   selection_flags, search_flags, naming_flags, input_flags, FLAG_LIST(&flag_jobs)),
+    .flag_lists = FLAG_LISTS(FLAG_LIST(&flag_format, &flag_output, &flag_upload, &flag_frames),
+                             narrowing_flags, selection_flags, search_flags, naming_flags,
+                             input_flags, FLAG_LIST(&flag_jobs)),
     .run = run,
 };

@@ -1,4 +1,7 @@
-# The flame graph's page, which is built into the program, and the demonstration.
+# OTLP's messages, the flame graph's page, which is built into the program, and the demonstration.
+
+GENERATED_HEADERS += $(GENERATED)/otlp.pb-c.h
+GENERATED_SOURCES += $(GENERATED)/otlp.pb-c.c
 
 PAGE := converter/report/page
 # In the order in which they run.

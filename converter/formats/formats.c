@@ -24,6 +24,7 @@ static const struct format formats[] = {
     {"markdown", ".md", .write_diff = diff_write_markdown},
     {"html", ".html", .write_report = page_write_report, .write_diff = diff_write_page,
      .shows_time = true},
+    {"otlp", ".otlp", .write_export = otlp_write, .keeps_all_events = true, .is_binary = true},
     {"perfview", "perf.data.txt", .write_export = perfview_write, .needs_extension = true},
     {"firefox", ".firefox.json", .write_export = firefox_write},
     {"speedscope", ".speedscope.json", .write_export = speedscope_write},
