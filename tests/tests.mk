@@ -32,7 +32,7 @@ test: all test-unit ## run the unit and end-to-end tests; K=WORD picks end-to-en
 test-large: all ## stress the recorder; try large binaries, other runtimes and real stores (needs micromamba and npm)
 	$(HARNESS_PYTHON) -m pytest $(if $(K),-k '$(K)') tests/e2e/stress.py tests/e2e/large_binaries.py \
 		tests/e2e/other_pythons.py tests/e2e/other_interpreters.py tests/e2e/other_jvms.py \
-		tests/e2e/real_stores.py
+		tests/e2e/other_readers.py tests/e2e/real_stores.py
 
 test-sanitized: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	PERFPORT_SANITIZED=1 ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \

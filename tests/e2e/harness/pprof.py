@@ -96,14 +96,16 @@ def _read_varint(data, at):
 
 
 class _Message:
+    HAS_FIXED_FIELDS = False
+
     def __init__(self, data):
         self.fields = defaultdict(list)
         at = 0
         while at < len(data):
             tag, at = _read_varint(data, at)
-            assert tag & 7 in (0, 2)
-            value, at = _read_varint(data, at)
-            if tag & 7 == 2:
+            assert tag & 7 in (0, 2) or (tag & 7 == 1 and self.HAS_FIXED_FIELDS)
+            value, at = (8, at) if tag & 7 == 1 else _read_varint(data, at)
+            if tag & 7:
                 value, at = data[at:at + value], at + value
             self.fields[tag >> 3].append(value)
 
@@ -122,7 +124,7 @@ class _Message:
         return values
 
     def messages(self, number):
-        return [_Message(item) for item in self.fields[number]]
+        return [type(self)(item) for item in self.fields[number]]
 
 
 def _signed(value):
