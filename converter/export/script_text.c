@@ -7,12 +7,20 @@
 #include "lib/base/text.h"
 
 #define PENDING_BYTES (256 * KIB)
+/* More than a heading's numbers can take. */
+#define NUMBERS_BYTES 128
 #define UNKNOWN "[unknown]"
 
 struct printed_location {
     const char *lines; /* NULL until it is first used. */
     size_t length;
     bool lacks_pid; /* It stops inside "(/tmp/perf-PID.map)", since processes share locations. */
+};
+
+struct printed_mapping {
+    const char *binary; /* NULL until it is first used. */
+    enum code_kind kind;
+    uint64_t bias; /* perf prints offsets in files. */
 };
 
 const char *script_text_word(struct script_text *text, const char *name)
@@ -31,33 +39,65 @@ const char *script_text_word(struct script_text *text, const char *name)
     return word;
 }
 
-static uint64_t shown_address(const struct profile *profile, const struct pprof_location *location,
-                              enum code_kind kind)
+/* PerfView finds the binary at a line's last bracket. */
+static const struct printed_mapping *print_mapping(struct script_text *text, mapping_id id)
 {
-    const struct pprof_mapping *mapping = profile_mapping(profile, location->mapping);
-    return mapping && (kind == CODE_FILE || kind == CODE_VDSO)
-               ? location->address - mapping->start + mapping->file_offset
-               : location->address;
-}
-
-/* PerfView finds the binary at a line's last bracket. The caller frees it. */
-static char *shown_binary(const struct script_text *text, const char *path, enum code_kind kind)
-{
-    char *binary = text_printable(kind == CODE_KERNEL ? KERNEL_MAPPING_PREFIX
-                                  : *path             ? path
-                                                      : UNKNOWN);
+    struct printed_mapping *printed = &text->mappings[id];
+    if (printed->binary)
+        return printed;
+    const struct pprof_mapping *mapping = profile_mapping(text->profile, id);
+    const char *path = profile_text(text->profile, mapping ? mapping->file : 0);
+    printed->kind = code_kind_of(path);
+    AUTO_FREE char *binary = text_printable(printed->kind == CODE_KERNEL ? KERNEL_MAPPING_PREFIX
+                                            : *path                      ? path
+                                                                         : UNKNOWN);
     for (char *at = binary; text->is_for_perfview && (at = strpbrk(at, "()"));)
         *at = '_';
-    return binary;
+    printed->binary = arena_text(&text->lines, binary, strlen(binary));
+    if (mapping && (printed->kind == CODE_FILE || printed->kind == CODE_VDSO))
+        printed->bias = mapping->start - mapping->file_offset;
+    return printed;
 }
 
-/* PerfView strips the brackets around a name, and fails if nothing is left. The caller frees it. */
-static char *shown_name(const struct script_text *text, const struct code_function *function)
+/* PerfView strips the brackets around a name, and fails if nothing is left. */
+static const char *print_name(struct script_text *text, string_id id)
 {
-    const char *name = code_text(&text->code, function->name);
-    if (function->kind == FUNCTION_UNNAMED)
-        return xstrdup(UNKNOWN);
-    return name[strspn(name, "[]() ")] ? text_printable(name) : xasprintf("'%s'", name);
+    if (!id || text->names[id])
+        return id ? text->names[id] : UNKNOWN;
+    const char *name = profile_text(text->profile, id);
+    const char *end = name + pool_length(&text->profile->strings, id);
+    const char *quote = name + strspn(name, "[]() ") == end ? "'" : "";
+    AUTO_VEC byte_buffer whole = {0};
+    for (const char *piece = name; piece <= end; piece += strlen(piece) + 1) {
+        AUTO_FREE char *printable = text_printable(piece);
+        buffer_print(&whole, piece == name ? quote : "\\x00");
+        buffer_print(&whole, printable);
+    }
+    buffer_print(&whole, quote);
+    const char *printed = buffer_text(&whole);
+    return text->names[id] = arena_text(&text->lines, printed, whole.count);
+}
+
+/*
+ * printf would take a third of the whole export's time. These write backwards from `end`, and
+ * return where they have got to.
+ */
+static inline char *put_number(char *end, uint64_t number, unsigned base, int width, char padding)
+{
+    const char *start = end - width;
+    do
+        *--end = "0123456789abcdef"[number % base];
+    while (number /= base);
+    while (end > start)
+        *--end = padding;
+    return end;
+}
+
+static inline char *put_text(char *end, const char *text)
+{
+    for (size_t i = strlen(text); i-- > 0;)
+        *--end = text[i];
+    return end;
 }
 
 /* From a perf map, PerfView reads "void [Assembly] Type::Method()" as module and method. */
@@ -66,66 +106,55 @@ static bool is_shown_in_map(const struct script_text *text, enum code_kind kind,
     return kind == CODE_ANONYMOUS && (!text->is_for_perfview || strstr(name, "] "));
 }
 
+static string_id name_of_line(const struct profile *profile, const struct pprof_location *location,
+                              uint32_t position)
+{
+    const struct pprof_function *function = profile_function(
+        profile, position < location->line_count ? location->lines[position].function : 0);
+    return !function ? 0 : function->name ? function->name : function->system_name;
+}
+
 static struct printed_location print_location(struct script_text *text, location_id id)
 {
     const struct pprof_location *location = profile_location(text->profile, id);
-    const char *path = export_path_of(text->profile, location);
-    const enum code_kind kind = code_kind_of(path);
-    AUTO_FREE char *binary = shown_binary(text, path, kind);
-    AUTO_VEC code_frame_list frames = {0};
-    code_add_location(&text->code, &text->code_source, location, &frames);
-    AUTO_VEC byte_buffer lines = {0};
+    const struct printed_mapping *mapping = print_mapping(text, location->mapping);
+    char address[] = "\t0123456789abcdef ";
+    put_number(address + strlen(address) - 1, location->address - mapping->bias, 16, 16, ' ');
+    byte_buffer *lines = &text->scratch;
+    lines->count = 0;
     bool lacks_pid = false;
-    vec_each (frame, &frames) {
-        AUTO_FREE char *name = shown_name(text, code_function_at(&text->code, *frame));
-        const bool is_outermost = frame == vec_last(&frames);
-        buffer_printf(&lines, "\t%16" PRIx64 " %s (", shown_address(text->profile, location, kind),
-                      name);
-        lacks_pid = is_outermost && is_shown_in_map(text, kind, name);
+    for (uint32_t i = 0; i < MAX_OF(location->line_count, 1); i++) {
+        const char *name = print_name(text, name_of_line(text->profile, location, i));
+        const bool is_outermost = i + 1 >= location->line_count;
+        lacks_pid = is_outermost && is_shown_in_map(text, mapping->kind, name);
+        buffer_print(lines, address);
+        buffer_print(lines, name);
+        buffer_print(lines, lacks_pid ? " (/tmp/perf-" : " (");
         if (lacks_pid)
-            buffer_print(&lines, "/tmp/perf-");
-        else
-            buffer_printf(&lines, "%s)\n",
-                          is_outermost || text->is_for_perfview ? binary : "inlined");
+            break;
+        buffer_print(lines, is_outermost || text->is_for_perfview ? mapping->binary : "inlined");
+        buffer_print(lines, ")\n");
     }
-    return (struct printed_location){arena_copy(&text->lines, lines.items, lines.count),
-                                     lines.count, lacks_pid};
-}
-
-/* printf would take a third of the whole export's time. A negative width pads on the right. */
-static void append_number(byte_buffer *line, uint64_t number, int width, char padding)
-{
-    char digits[sizeof "18446744073709551615"];
-    int count = 0;
-    do
-        digits[sizeof digits - (size_t)++count] = (char)('0' + number % 10);
-    while (number /= 10);
-    for (int i = count; i < width; i++)
-        vec_push(line, (uint8_t)padding);
-    vec_append(line, digits + sizeof digits - count, (size_t)count);
-    for (int i = count; i < -width; i++)
-        vec_push(line, (uint8_t)padding);
+    return (struct printed_location){arena_copy(&text->lines, lines->items, lines->count),
+                                     lines->count, lacks_pid};
 }
 
 static void append_heading(byte_buffer *line, const struct script_heading *heading)
 {
+    char numbers[NUMBERS_BYTES], *const end = numbers + sizeof numbers;
+    char *at = put_number(put_text(end, " "), heading->period, 10, 10, ' ');
+    at = put_number(put_text(at, ": "), heading->time % NANOS_PER_SECOND / 1000, 10, 6, '0');
+    at = put_number(put_text(at, "."), heading->time / NANOS_PER_SECOND, 10, 5, ' ');
+    if (heading->has_cpu)
+        at = put_text(put_number(put_text(at, "] "), heading->cpu, 10, 3, '0'), "[");
+    at = put_text(at, " ");
+    /* The thread's ID is padded on the right. */
+    for (uint32_t least = 10; least <= 10000; least *= 10)
+        at = put_text(at, heading->tid < least ? " " : "");
+    at = put_number(at, heading->tid, 10, 0, ' ');
+    at = put_text(put_number(put_text(at, "/"), heading->pid, 10, 5, ' '), " ");
     buffer_print(line, heading->name);
-    vec_push(line, ' ');
-    append_number(line, heading->pid, 5, ' ');
-    vec_push(line, '/');
-    append_number(line, heading->tid, -5, ' ');
-    if (heading->has_cpu) {
-        buffer_print(line, " [");
-        append_number(line, heading->cpu, 3, '0');
-        vec_push(line, ']');
-    }
-    vec_push(line, ' ');
-    append_number(line, heading->time / NANOS_PER_SECOND, 5, ' ');
-    vec_push(line, '.');
-    append_number(line, heading->time % NANOS_PER_SECOND / 1000, 6, '0');
-    buffer_print(line, ": ");
-    append_number(line, heading->period, 10, ' ');
-    vec_push(line, ' ');
+    buffer_append(line, at, (size_t)(end - at));
     buffer_print(line, heading->event);
     buffer_print(line, ": \n");
 }
@@ -142,19 +171,20 @@ void script_text_write(struct script_text *text, const struct script_heading *he
 {
     if (!text->locations) {
         text->locations = xcalloc(text->profile->locations.count + 1, sizeof *text->locations);
-        text->code_source.profile = text->profile;
-        text->code.matching = MATCH_BY_ADDRESS;
+        text->mappings = xcalloc(text->profile->mappings.count + 1, sizeof *text->mappings);
+        text->names = xcalloc(pool_count(&text->profile->strings), sizeof *text->names);
     }
+    /* Nearly every look-up misses the cache, so they start together. */
+    for (size_t i = 0; i < depth; i++)
+        __builtin_prefetch(text->locations[stack[i]].lines);
     append_heading(&text->pending, heading);
     for (size_t i = 0; i < depth; i++) {
         struct printed_location *printed = &text->locations[stack[i]];
         if (!printed->lines)
             *printed = print_location(text, stack[i]);
         vec_append(&text->pending, printed->lines, printed->length);
-        if (printed->lacks_pid) {
-            append_number(&text->pending, heading->pid, 0, ' ');
-            buffer_print(&text->pending, ".map)\n");
-        }
+        if (printed->lacks_pid)
+            buffer_printf(&text->pending, "%" PRIu32 ".map)\n", heading->pid);
         if (text->pending.count >= PENDING_BYTES)
             flush(text);
     }
@@ -168,8 +198,9 @@ void script_text_deinit(struct script_text *text)
     flush(text);
     free(text->locations);
     arena_deinit(&text->lines);
-    code_index_deinit(&text->code);
-    code_source_deinit(&text->code_source);
+    free(text->mappings);
+    free(text->names);
+    vec_free(&text->scratch);
     map_each (entry, &text->words)
         free(entry->value);
     map_deinit(&text->words);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "converter/export/source.h"
-#include "converter/report/code.h"
+#include "lib/base/map.h"
 
 struct script_heading {
     const char *name, *event; /* From script_text_word. */
@@ -19,10 +19,10 @@ struct script_text {
 
     struct printed_location *locations;
     struct arena lines;
-    struct code_index code;
-    struct code_source code_source;
-    struct map words; /* From the address of a text. */
-    byte_buffer pending;
+    struct printed_mapping *mappings;
+    const char **names; /* By the profile's string. */
+    struct map words;   /* From the address of a text. */
+    byte_buffer pending, scratch;
 };
 
 /* A task's or an event's name, fit for a heading. Both texts last as long as `text`. */

@@ -78,14 +78,16 @@ def test_opentelemetry_reads_otlp():
 def firefox_profiler_reads(*arguments):
     """The first thread's samples by leaf, and by category."""
     package, node = from_npm("@firefox-devtools/profiler-cli")
+    session = os.urandom(4).hex()
     Path("profile.json").write_bytes(export("firefox", *arguments))
 
     def ask(*words, **options):
-        return run(node, package / "dist/profiler-cli.js", *words, **options, env={
-            "PROFILER_CLI_SESSION_DIR": "sessions", "PROFILER_CLI_NO_SYMBOLICATE": 1}).stdout
+        return run(node, package / "dist/profiler-cli.js", *words, "--session", session, **options,
+                   env={"PROFILER_CLI_SESSION_DIR": ".", "PROFILER_CLI_NO_SYMBOLICATE": 1}).stdout
     try:
-        ask("load", "profile.json")
-        ask("thread", "select", "t-0")
+        # It gives its daemon only half a second to start, so this waits for that itself.
+        ask("load", "profile.json", status=None)
+        wait_until(lambda: "Selected" in ask("thread", "select", "t-0", status=None))
         functions = json.loads(ask("thread", "functions", "--json"))["functions"]
         kinds = json.loads(ask("thread", "samples", "--json"))["categoryBreakdown"]["categories"]
     finally:

@@ -46,6 +46,7 @@ def leaves(samples):
 def scene():
     """Thread 10 runs a script, waits for 50 ms and runs again. Thread 11 runs late, once."""
     recording = small_process(Event(period=MS, fields=USUAL | Field.IDENTIFIER), OFF_CPU)
+    recording.note(1, text="unwind", second_text="auto")
     recording.name(10, "worker", tid=11)
     recording.note(4, 10, text="c0ffee" * 8)
     recording.map_kernel(0xffffffff81000000, 0x100000)
@@ -55,7 +56,7 @@ def scene():
         recording.note(2, 10, address, 0x100, name)
     recording.note(6, 10, SCRIPT_LINE, 7 << 32 | 7, "handle", "[python]app.py")
     for i in range(3):
-        recording.sample(10, 0x7000210, SCRIPT_LINE, 0x7000010, time=START + i * MS, period=MS)
+        recording.sample(10, 0x7000210, 0x7000010, SCRIPT_LINE, time=START + i * MS, period=MS)
     recording.sample(10, 0x7000210, 0x7000010, tid=11, time=START + 30 * MS, period=MS)
     wait(recording, 10, 50 * MS, 0x7000110, 0x7000010, time=START + 53 * MS)
     recording.sample(10, 0xffffffff81000010, mode=KERNEL, time=START + 53 * MS, period=MS,
