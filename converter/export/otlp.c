@@ -210,7 +210,8 @@ static void add_pair(struct otlp_dictionary *dictionary, message_list *pairs, co
     vec_each (known, pairs)
         if (text_equals(((const Otlp__KeyValue *)*known)->key, key))
             return;
-    Otlp__KeyValue pair = OTLP__KEY_VALUE__INIT;
+    Otlp__KeyValue pair;
+    otlp__key_value__init(&pair);
     pair.key = otlp_keep_text(dictionary, key);
     pair.value = otlp_keep_value(dictionary, text, number);
     vec_push(pairs, OTLP_KEEP(dictionary, pair));
@@ -252,7 +253,8 @@ static Otlp__ResourceProfiles *keep_process(struct otlp_request *request,
     AUTO_VEC message_list profiles = {0};
     vec_each (profile, &given->profiles)
         vec_push(&profiles, keep_profile(request, profile));
-    Otlp__Scope scope = OTLP__SCOPE__INIT;
+    Otlp__Scope scope;
+    otlp__scope__init(&scope);
     scope.name = otlp_keep_text(dictionary, "perfport");
     scope.version = otlp_keep_text(dictionary, request->source->version);
     Otlp__ScopeProfiles scoped = OTLP__SCOPE_PROFILES__INIT;

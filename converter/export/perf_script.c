@@ -9,12 +9,16 @@ static bool can_repeat_stacks(struct export_source *source)
 {
     if (source->spool)
         return false;
-    uint64_t total = 0;
-    for (struct export_sample sample;
-         total <= LIMIT_REPEATED_SAMPLES && export_next(source, &sample);)
-        total += sample.count;
+    double samples = 0, frames = 0;
+    for (struct export_sample sample; export_next(source, &sample);) {
+        const double count = sample.event->is_wait ? 1 : (double)sample.count;
+        samples += count;
+        for (uint32_t i = 0; i < sample.depth; i++)
+            frames +=
+                count * MAX_OF(profile_location(source->profile, sample.stack[i])->line_count, 1);
+    }
     export_rewind(source);
-    return total <= LIMIT_REPEATED_SAMPLES;
+    return samples <= LIMIT_REPEATED_SAMPLES && frames <= LIMIT_REPORT_FRAMES;
 }
 
 static struct script_heading heading_of(struct script_text *text,

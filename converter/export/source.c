@@ -1,7 +1,7 @@
 #include "converter/export/source.h"
 
 #include "converter/pprof/sample_types.h"
-#include "lib/base/clock.h"
+#include "lib/base/limits.h"
 #include "lib/base/text.h"
 #include "lib/profile/conventions.h"
 
@@ -128,6 +128,22 @@ static struct error *check_positive(const struct export_source *source)
     return NULL;
 }
 
+/* Inlined frames multiply a stack, so that a small file could otherwise ask for endless output. */
+static struct error *check_size(const struct export_source *source)
+{
+    uint64_t frames = 0, limit = LIMIT_REPORT_FRAMES;
+    vec_each (sample, &source->profile->samples) {
+        limit += (uint64_t)sample->depth * LIMIT_REPORT_FRAME_RATIO;
+        for (uint32_t i = 0; i < sample->depth; i++)
+            frames += profile_location(source->profile, sample->stack[i])->line_count;
+        if (frames > limit)
+            return error_hint(error_new(ERROR_LIMIT, "the stacks of %s have over %zu frames in all",
+                                        source->name, LIMIT_REPORT_FRAMES),
+                              "choose a part with --label, --pid or --comm");
+    }
+    return NULL;
+}
+
 static void find_times(struct export_source *source)
 {
     const struct profile *profile = source->profile;
@@ -152,6 +168,8 @@ struct error *export_open(struct export_source *source)
 {
     TRY(export_check(source));
     TRY(check_positive(source));
+    if (!source->spool)
+        TRY(check_size(source));
     read_tasks(source);
     if (source->spool)
         list_recorded_events(source);

@@ -60,6 +60,14 @@ def test_a_profile_gives_a_heading_for_each_sample():
                                                               for i in (1, 2, 3)]
 
 
+def test_a_small_profile_cannot_ask_for_endless_output():
+    huge = write_cpu("huge.pb.gz", {"main;hot": 10**11})
+    assert [seen.weight for seen in exported("perf-script", huge)] == [10**11 * PERIOD]
+    deep = pprof.Location(lines=[pprof.Line("f")] * 20_000)
+    write_cpu("deep.pb.gz", [sample([deep] * 20_000, 1)])
+    assert "frames in all" in perfport("export", "deep.pb.gz", "-o", "a.perf", status=1).stderr
+
+
 @each_format
 def test_samples_keep_their_times_and_threads(form):
     samples = exported(form, scene(), "--sample-type", "cpu")
