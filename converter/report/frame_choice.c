@@ -41,29 +41,23 @@ static void find_namesakes(const struct profile *profile, const char *script_map
     }
 }
 
-static void drop_frames(const struct profile *profile, uint8_t *roles, enum mapping_role role,
-                        struct pprof_sample *sample)
+static void drop_frames(const struct profile *profile, uint8_t *roles, enum frame_choice choice,
+                        const struct stand_ins *stand_ins, struct pprof_sample *sample)
 {
     bool has_script = false;
     for (uint32_t i = 0; i < sample->depth; i++)
         has_script |= *role_of(profile, roles, sample->stack[i]) == ROLE_SCRIPT;
     if (!has_script)
         return;
+    const enum mapping_role unwanted = choice == FRAMES_SCRIPT ? ROLE_INTERPRETER : ROLE_SCRIPT;
+    const bool drops_generated = choice == FRAMES_SCRIPT && stand_ins_are_in(stand_ins, sample);
     uint32_t depth = 0;
-    for (uint32_t i = 0; i < sample->depth; i++)
-        if (*role_of(profile, roles, sample->stack[i]) != role)
-            sample->stack[depth++] = sample->stack[i];
-    sample->depth = depth;
-}
-
-static void drop_generated_frames(const struct stand_ins *stand_ins, struct pprof_sample *sample)
-{
-    if (!stand_ins_are_in(stand_ins, sample))
-        return;
-    uint32_t depth = 0;
-    for (uint32_t i = 0; i < sample->depth; i++)
-        if (!stand_ins_cover(stand_ins, sample->stack[i]))
-            sample->stack[depth++] = sample->stack[i];
+    for (uint32_t i = 0; i < sample->depth; i++) {
+        const location_id id = sample->stack[i];
+        if (*role_of(profile, roles, id) != unwanted &&
+            !(drops_generated && stand_ins_cover(stand_ins, id)))
+            sample->stack[depth++] = id;
+    }
     sample->depth = depth;
 }
 
@@ -93,13 +87,8 @@ struct frame_chooser frame_chooser_of(enum frame_choice choice, const struct pro
 
 void frame_chooser_apply(const struct frame_chooser *chooser, struct pprof_sample *sample)
 {
-    if (!chooser->roles)
-        return;
-    const bool shows_scripts = chooser->choice == FRAMES_SCRIPT;
-    drop_frames(chooser->profile, chooser->roles, shows_scripts ? ROLE_INTERPRETER : ROLE_SCRIPT,
-                sample);
-    if (shows_scripts)
-        drop_generated_frames(&chooser->stand_ins, sample);
+    if (chooser->roles)
+        drop_frames(chooser->profile, chooser->roles, chooser->choice, &chooser->stand_ins, sample);
 }
 
 void frame_chooser_deinit(struct frame_chooser *chooser)
