@@ -96,7 +96,7 @@ def unlocked(program):
 
 
 def threads(program):
-    counts = play(program, "threads", 0.6).tally(
+    counts = play(program, "threads", 0.3).tally(
         lambda s: script_names(s)[:1] == ["hot"] and (s.labels["thread"], script_names(s)[1]))
     assert {key for key in counts if key} == {("first", "first"), ("second", "second")}
 

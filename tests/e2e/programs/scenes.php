@@ -6,10 +6,14 @@ class Work {
     }
 }
 
+// It counts CPU time, so that a busy machine does not make starting up the larger part.
 function running() {
     static $stop;
-    $stop ??= microtime(true) + ($_SERVER["argv"][2] ?? 30);
-    return microtime(true) < $stop;
+    $used = getrusage();
+    $now = $used["ru_utime.tv_sec"] + $used["ru_stime.tv_sec"]
+        + ($used["ru_utime.tv_usec"] + $used["ru_stime.tv_usec"]) / 1e6;
+    $stop ??= $now + ($_SERVER["argv"][2] ?? 30);
+    return $now < $stop;
 }
 
 function outer() {

@@ -1,8 +1,10 @@
 # Usage: scenes.pl SCENE SECONDS
 use strict;
-use Time::HiRes "time";
+use Time::HiRes qw(clock_gettime CLOCK_THREAD_CPUTIME_ID);
 
-my $stop = time + $ARGV[1];
+# It counts CPU time, so that a busy machine does not make starting up the larger part.
+sub used { clock_gettime(CLOCK_THREAD_CPUTIME_ID) }
+my $stop = used() + $ARGV[1];
 
 sub hot {
     my $total = 0;
@@ -10,7 +12,7 @@ sub hot {
 }
 
 sub outer {
-    eval { hot() while time < $stop }; # CALL
+    eval { hot() while used() < $stop }; # CALL
 }
 
 sub forks {
@@ -20,11 +22,11 @@ sub forks {
 
 sub deep { my $depth = shift // 300; $depth ? deep($depth - 1) : outer() }
 sub compare { hot(); 0 }
-sub callback { my @sorted; @sorted = sort compare 1, 2 while time < $stop }
+sub callback { my @sorted; @sorted = sort compare 1, 2 while used() < $stop }
 
 sub unlocked {
     require threads;
-    my $thread = threads->create(sub { rename_thread("unlocked"); 1 while time < $stop });
+    my $thread = threads->create(sub { rename_thread("unlocked"); 1 while used() < $stop });
     outer();
     $thread->join;
 }
@@ -35,7 +37,7 @@ sub rename_thread {
 }
 
 sub churn {
-    for (my $number = 1; time < $stop; $number++) {
+    for (my $number = 1; used() < $stop; $number++) {
         eval "#line 1 f$number\nsub f$number { hot() }";
         rename_thread("f$number");
         main->can("f$number")->();

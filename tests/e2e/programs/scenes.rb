@@ -7,9 +7,10 @@ def hot(count)
   total
 end
 
-def repeat
-  stop = Time.now + ARGV[1].to_f
-  yield while Time.now < stop
+# It counts CPU time, so that a busy machine does not make starting up the larger part.
+def repeat(clock = Process::CLOCK_THREAD_CPUTIME_ID)
+  stop = Process.clock_gettime(clock) + ARGV[1].to_f
+  yield while Process.clock_gettime(clock) < stop
 end
 
 def outer
