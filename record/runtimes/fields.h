@@ -3,7 +3,7 @@
 
 #include "record/runtimes/runtime.h"
 
-/* A row of a table that layouts.sh or ruby_layouts.sh has made. */
+/* A row of a table that layouts.sh has made. */
 struct field_row {
     uint32_t fields[INTERPRETER_FIELDS];
 };

@@ -1,6 +1,7 @@
 /* CRuby. */
 #include "lib/base/limits.h"
 #include "record/runtimes/fields.h"
+#include "record/runtimes/ruby_symbols.h"
 
 #define MOST_CODE_WORDS (256 * KIB)
 #define TYPE_MASK 0x1f
@@ -46,19 +47,6 @@ static const struct field_row rows[] = {
 #include "record/runtimes/ruby_layouts.inc"
 };
 
-/* Later versions export less, and then need their symbol table. */
-static bool find_symbol(struct elf_file *file, const char *name, struct elf_symbol *symbol)
-{
-    if (elf_exported_symbol(file, name, symbol))
-        return true;
-    if (!elf_symbol_address(file, name, &symbol->start))
-        return false;
-    AUTO(elf_symbols_destroy) struct elf_symbols *symbols = elf_symbols_create(file, NULL);
-    const struct elf_symbol *function = elf_symbols_find(symbols, symbol->start);
-    symbol->end = function ? function->end : symbol->start;
-    return true;
-}
-
 static void describe_walk(const uint32_t *at, struct script_process *walk)
 {
     const struct mark_step steps[SCRIPT_MARK_STEPS] = {
@@ -83,9 +71,10 @@ static void describe_walk(const uint32_t *at, struct script_process *walk)
 
 static bool recognize(struct elf_file *file, struct interpreter *found)
 {
-    struct elf_symbol symbol, root = {0};
+    struct elf_symbol symbol, other;
+    uint64_t root = 0;
     if (!elf_exported_symbol(file, "ruby_api_version", &symbol) ||
-        !elf_exported_symbol(file, "ruby_init", &root))
+        !elf_exported_symbol(file, "ruby_init", &other))
         return false;
     struct cursor numbers = elf_file_bytes_at(file, symbol.start);
     const uint32_t major = cursor_u32(&numbers), version = major * 100 + cursor_u32(&numbers);
@@ -95,10 +84,9 @@ static bool recognize(struct elf_file *file, struct interpreter *found)
             memcpy(found->fields, row->fields, sizeof found->fields);
     if (!found->fields[VERSION] || !fields_suit(file))
         fields_refuse(found, "this version of Ruby is not known, on this processor");
-    else if (!find_symbol(file, "ruby_current_vm_ptr", &root) ||
-             !find_symbol(file, "rb_vm_exec", &found->loop))
-        fields_refuse(found, "this version of Ruby needs its symbol table, which was stripped");
-    found->walk.root = root.start;
+    else if (!ruby_find_symbols(file, &root, &found->loop))
+        fields_refuse(found, "this build of Ruby needs its symbol table, which was stripped");
+    found->walk.root = root;
     describe_walk(found->fields, &found->walk);
     return true;
 }
