@@ -339,11 +339,22 @@ static bool read_names(const struct hotspot_layout *layout, uint64_t body,
     return true;
 }
 
+/* 0 if it cannot be read. */
+static uint64_t method_mark(const struct hotspot_layout *layout, uint64_t address)
+{
+    const uint64_t body = hotspot_field(layout, address, METHOD_BODY),
+                   pool = hotspot_field(layout, body, BODY_POOL),
+                   holder = hotspot_field(layout, pool, POOL_CLASS);
+    const uint64_t mark = script_mix(script_mix(script_mix(0, body), pool), holder);
+    return holder ? script_mix(mark, hotspot_field(layout, body, BODY_NAME)) : 0;
+}
+
 static struct hotspot_method *read_method(struct hotspot_code *code, uint64_t address)
 {
     const struct hotspot_layout *layout = &code->layout;
-    const uint64_t body = hotspot_field(layout, address, METHOD_BODY);
     AUTO(method_destroy) struct hotspot_method *method = NEW(struct hotspot_method);
+    method->mark = method_mark(layout, address);
+    const uint64_t body = hotspot_field(layout, address, METHOD_BODY);
     method->bytecodes = body + layout->facts[BODY_BYTES];
     method->bytecode_count = hotspot_field(layout, body, BODY_CODE_SIZE);
     if (!read_names(layout, body, &method->code))
@@ -355,22 +366,49 @@ static struct hotspot_method *read_method(struct hotspot_code *code, uint64_t ad
     method->code.first_line = hotspot_line_at(layout, method, 0);
     method->seen.first = method->seen.last = clock_nanos(CLOCK_MONOTONIC);
     code->bytes += sizeof *method + strlen(method->code.name) + strlen(method->code.file);
-    return hotspot_field(layout, address, METHOD_BODY) == body ? TAKE(method) : NULL;
+    return method_mark(layout, address) == method->mark ? TAKE(method) : NULL;
 }
 
-const struct hotspot_method *hotspot_method_at(struct hotspot_code *code, uint64_t address)
+/* Redefining a class frees its methods too, and the JVM keeps no count of that for us to watch. */
+static bool is_still_method(struct hotspot_code *code, uint64_t address,
+                            struct hotspot_method *known)
 {
-    struct hotspot_method *known = map_get(&code->methods, address);
-    if (known && (known->seen.last >= code->time || has_long_been_calm(code, known->seen.last)))
-        return predates_sample(code, known->seen) ? known : NULL;
+    if (known->seen.last >= code->time)
+        return true;
+    if (!has_long_been_calm(code, known->seen.last))
+        return false;
+    const uint64_t now = clock_nanos(CLOCK_MONOTONIC);
+    if (method_mark(&code->layout, address) != known->mark)
+        return outlives_process(code);
+    known->seen.last = now;
+    return true;
+}
+
+static struct hotspot_method *keep_method(struct hotspot_code *code, uint64_t address,
+                                          const struct hotspot_method *known)
+{
     struct hotspot_method *method = read_method(code, address);
     if (!method)
         return NULL;
     watch_unloading(code);
     if (known && known->bytecodes == method->bytecodes &&
-        text_equals(known->code.name, method->code.name))
+        text_equals(known->code.name, method->code.name)) {
         method->seen.first = known->seen.first;
+        method->is_successor = known->is_successor;
+    } else {
+        method->is_successor = known && has_long_been_calm(code, known->seen.last);
+    }
     method_destroy(map_put(&code->methods, address, method));
+    return method;
+}
+
+const struct hotspot_method *hotspot_method_at(struct hotspot_code *code, uint64_t address)
+{
+    struct hotspot_method *method = map_get(&code->methods, address);
+    if (!method || !is_still_method(code, address, method))
+        method = keep_method(code, address, method);
+    if (!method || (method->is_successor && method->seen.first > code->time))
+        return NULL;
     return predates_sample(code, method->seen) ? method : NULL;
 }
 

@@ -29,6 +29,8 @@ struct hotspot_blob {
 
 struct hotspot_method {
     uint64_t bytecodes, bytecode_count;
+    uint64_t mark;     /* Tells it from another method that takes its memory. */
+    bool is_successor; /* It has taken another's, though no class was unloaded. */
     struct script_code code;
     struct seen_span seen;
 };

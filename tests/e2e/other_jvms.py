@@ -3,7 +3,7 @@
 import pytest
 
 from harness import cached, need, run
-from harness.java_scenes import SCENES
+from harness.java_scenes import SCENES, SLOW_SCENES, system_jdk
 
 
 def jdk(version):
@@ -13,7 +13,12 @@ def jdk(version):
         timeout=900)) / "lib/jvm/bin"
 
 
-@pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.__name__)
+@pytest.mark.parametrize("scene", SCENES + SLOW_SCENES, ids=lambda scene: scene.__name__)
 @pytest.mark.parametrize("version", [11, 21, 25])
 def test_jvm_scene(version, scene):
     scene(jdk(version))
+
+
+@pytest.mark.parametrize("scene", SLOW_SCENES, ids=lambda scene: scene.__name__)
+def test_jvm_of_the_system(scene):
+    scene(system_jdk())

@@ -1,14 +1,22 @@
 """What every HotSpot JVM must show, whichever tests bring it. `jdk` is its folder of programs."""
 
 import re
+import shutil
+import zipfile
+from pathlib import Path
 
-from . import PROGRAMS, perfport, run
+from . import PROGRAMS, need, perfport, run
 from .converting import convert
-from .recording import record, share, started
+from .recording import need_namespaces, record, record_until_killed, share, started
 
 SOURCE = PROGRAMS / "Scenes.java"
 # Between safepoints, the JVM does not say which inlined method the code is from.
 KEEP_APART = "-XX:CompileCommand=dontinline,Scenes::hot"
+
+
+def system_jdk():
+    need("java", "javac")
+    return Path(shutil.which("javac")).resolve().parent
 
 
 def line_of(mark):
@@ -78,12 +86,40 @@ def deoptimized(jdk):
                  == [("Scenes.drawing", line_of("UNDONE"))]) > 0.5
 
 
-def churn(jdk):
-    record("-F", 499, "--", *command(jdk, "churn"))
+def churn(jdk, scene="churn", *options):
+    record("-F", 499, "--", *command(jdk, scene, *options))
     made = convert("perfport.data").tally(lambda s: tuple(
         name == f"Scenes${s.labels['thread']}.run" for name in java_names(s) if "$Made" in name
         and name.endswith(".run")))
     assert set(made) <= {(), (True,)} and made[True, ] > 20
+
+
+def redefined(jdk):
+    with zipfile.ZipFile("agent.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Scenes\nCan-Redefine-Classes: true\n")
+    churn(jdk, "redefine", "-javaagent:agent.jar", "-Xint")
+
+
+def contained(jdk):
+    """The JVM is process 1, and its folder is at a path that exists only for it."""
+    need_namespaces()
+    _, *arguments = command(jdk, "outer", KEEP_APART)
+    root = next(folder for folder in (jdk.parents[2], jdk.parent) if (folder / "bin/java").exists())
+    inside = Path("inside").resolve()
+    inside.mkdir()
+    record("-F", 499, "--", "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
+           'mount --bind "$0" inside && exec "$@"', root, inside / jdk.relative_to(root) / "java",
+           "-XX:+PerfDisableSharedMem", *arguments)
+    profile = convert("perfport.data")
+    assert any(m.file.startswith(f"{inside}/") for m in profile.mappings)
+    assert share(profile, is_hot_and_whole) > 0.7
+
+
+def killed(jdk):
+    with started(*command(jdk, "outer", seconds=60)) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        profile = record_until_killed(jvm.pid, is_hot_and_whole)
+    assert profile.count(is_hot_and_whole) >= 20
 
 
 def attached(jdk):
@@ -94,3 +130,4 @@ def attached(jdk):
 
 
 SCENES = [compiled, inlined, interpreted_without_bpf, threads, deoptimized, churn, attached]
+SLOW_SCENES = [redefined, contained, killed]

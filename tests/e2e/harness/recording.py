@@ -6,13 +6,14 @@ import hashlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from . import PERFPORT, PROGRAMS, cached, need, perfport, run
+from . import PERFPORT, PROGRAMS, cached, need, perfport, pprof, run
 
 BACKENDS = ("bpf", "perf")
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
@@ -89,6 +90,19 @@ def is_running(pid):
 
 def wait_for_samples(path="perfport.data"):
     wait_until(lambda: perfport("convert", path, "-o", "peek.pb.gz", status=None).returncode == 0)
+
+
+def record_until_killed(pid, condition):
+    """What is left when SIGKILL ends the recorder, once it has written 20 such samples."""
+    def has_enough():
+        result = perfport("convert", "perfport.data", "-o", "peek.pb.gz", status=None)
+        return result.returncode == 0 and pprof.read("peek.pb.gz").count(condition) >= 20
+
+    with recorder("-F", 499, "-p", pid) as process:
+        wait_until(has_enough)
+    assert process.returncode == -signal.SIGKILL
+    perfport("convert", "perfport.data", "-o", "peek.pb.gz")
+    return pprof.read("peek.pb.gz")
 
 
 def sample_count(messages):

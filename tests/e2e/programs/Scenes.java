@@ -1,4 +1,6 @@
 // Each scene is busy for a time: java Scenes SCENE SECONDS. Comments mark lines for the tests.
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.Instrumentation;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.nio.file.Files;
@@ -40,17 +42,40 @@ public class Scenes {
         Class<?> define(byte[] code) { return defineClass(null, code, 0, code.length); }
     }
 
+    static byte[] madeCode(int number) throws Exception {
+        byte[] model = Files.readAllBytes(Paths.get("Scenes$Made0000.class"));
+        return new String(model, "ISO-8859-1").replace("Made0000", "Made" + number).getBytes("ISO-8859-1");
+    }
+
+    static void runMade(Class<?> made, int number) throws Exception {
+        Thread thread = new Thread((Runnable) made.getConstructor().newInstance(), "Made" + number);
+        thread.start();
+        thread.join();
+    }
+
     // Classes that differ only in name come and go, each run by a thread of the same name.
     static void churn() throws Exception {
-        byte[] bytes = Files.readAllBytes(Paths.get("Scenes$Made0000.class"));
-        String model = new String(bytes, "ISO-8859-1");
         for (int i = 1000; i < 1400; i++) {
-            bytes = model.replace("Made0000", "Made" + i).getBytes("ISO-8859-1");
-            Class<?> made = new Loader().define(bytes);
-            Thread thread = new Thread((Runnable) made.getConstructor().newInstance(), "Made" + i);
-            thread.start();
-            thread.join();
+            runMade(new Loader().define(madeCode(i)), i);
             if (i % 100 == 0) System.gc();
+        }
+    }
+
+    static Instrumentation agent;
+    public static void premain(String options, Instrumentation given) { agent = given; }
+
+    // No class is unloaded, but one's new methods take the memory of another's old ones.
+    static void redefine() throws Exception {
+        Loader loader = new Loader();
+        Class<?>[] made = new Class<?>[30];
+        for (int i = 0; i < made.length; i++) made[i] = loader.define(madeCode(1000 + i));
+        for (int round = 0; round < 4; round++) {
+            for (int i = 0; i < made.length; i++) runMade(made[i], 1000 + i);
+            Thread.sleep(1000);
+            for (int i = 0; i < made.length; i++) {
+                agent.redefineClasses(new ClassDefinition(made[i], madeCode(1000 + i)));
+                if (i % 7 == 0) System.gc();
+            }
         }
     }
 
@@ -75,6 +100,7 @@ public class Scenes {
         System.out.println("ready");
         if (arguments[0].equals("outer")) outer();
         if (arguments[0].equals("churn")) churn();
+        if (arguments[0].equals("redefine")) redefine();
         if (arguments[0].equals("undo"))
             for (int i = 0; i <= 20000; i++) drawing(i == 20000);
         if (arguments[0].equals("threads")) {
