@@ -16,7 +16,8 @@
 /* Why a sample of an interpreter has only native frames. */
 enum script_loss {
     SCRIPT_NO_LOSS,
-    SCRIPT_NOT_WALKED,    /* That needs the BPF backend and UNWIND_MODE_AUTO. */
+    SCRIPT_NOT_WALKED,    /* That needs the BPF backend. */
+    SCRIPT_NOT_UNWOUND,   /* Every runtime needs UNWIND_MODE_AUTO. */
     SCRIPT_NOT_YET_KNOWN, /* Its process or thread had only just started. */
     SCRIPT_CHANGING,
     SCRIPT_OTHER_THREAD, /* The runtime shows the frames of only one thread at a time. */

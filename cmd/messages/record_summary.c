@@ -61,8 +61,8 @@ static void print_short_stacks(struct console *console, const struct record_resu
 static void print_script_losses(struct console *console, const struct record_result *result)
 {
     static const char *const causes[] = {
-        [SCRIPT_NOT_WALKED] =
-            "interpreter frames need BPF, --unwind auto, and an event that is no tracepoint",
+        [SCRIPT_NOT_WALKED] = "interpreter frames need BPF, and an event that is no tracepoint",
+        [SCRIPT_NOT_UNWOUND] = "they need --unwind auto",
         [SCRIPT_NOT_YET_KNOWN] = "their process or thread had only just started",
         [SCRIPT_CHANGING] = "the interpreter was changing its frames",
         [SCRIPT_OTHER_THREAD] = "their thread was not the one that the interpreter says is running",

@@ -83,6 +83,16 @@ void scripts_remove(struct script_reader *scripts, uint32_t pid)
         bpf_sampler_set_script_process(scripts->sampler, pid, NULL);
 }
 
+void scripts_pass_over(struct script_reader *scripts, uint32_t pid)
+{
+    const struct scripted_process *process = map_get(&scripts->processes, pid);
+    const bool is_jvm = map_get(&scripts->jvms, pid);
+    if (!is_jvm && (!process || *process->interpreter.refusal))
+        return;
+    scripts->account.samples[SCRIPT_NOT_UNWOUND]++;
+    scripts->account.runtime = is_jvm ? runtime_java.name : process->interpreter.runtime->name;
+}
+
 static const struct script_record *raw_frames(struct script_reader *scripts,
                                               const struct scripted_process *process,
                                               struct script_request sample,

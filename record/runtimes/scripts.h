@@ -35,6 +35,9 @@ void scripts_fork(struct script_reader *scripts, uint32_t parent_pid, uint32_t p
 /* For an exit or an exec. */
 void scripts_remove(struct script_reader *scripts, uint32_t pid);
 
+/* Accounts for a sample of the process that is not unwound here, and so gets no script frames. */
+void scripts_pass_over(struct script_reader *scripts, uint32_t pid);
+
 struct script_request {
     struct sample_id origin;
     uint32_t event;

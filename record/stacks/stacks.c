@@ -255,11 +255,10 @@ static void prepare_to_store(struct live_unwinder *stacks, struct thread *thread
         binary_set_mark_sampled(stacks->tracker->binaries, region->owner.binary);
 }
 
-/* A stack that is to be stored is unwound too, for the names that cannot wait. */
-static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct thread *thread,
-                                            struct live_sample *sample, struct sample_id origin)
+static const placed_script_list *read_scripts(struct live_unwinder *stacks,
+                                              const struct live_sample *sample,
+                                              struct sample_id origin)
 {
-    unwind(stacks, sample, origin);
     const struct sampled_event *event = &stacks->tracker->capture->sampled.items[sample->event];
     const struct script_request request = {
         origin, sample->event, !sample->few_registers && event->type == EVENT_TRACEPOINT,
@@ -271,6 +270,14 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
     stacks->flaws.loss = losses[SCRIPT_NOT_YET_KNOWN] > unknown ? SCRIPT_NOT_YET_KNOWN
                          : losses[SCRIPT_CHANGING] > changing   ? SCRIPT_CHANGING
                                                                 : SCRIPT_NO_LOSS;
+    return scripts;
+}
+
+/* A stack that is to be stored is unwound too, for the names that cannot wait. */
+static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct thread *thread,
+                                            struct live_sample *sample, struct sample_id origin)
+{
+    unwind(stacks, sample, origin);
     const struct stack_reading reading = {
         .tid = thread->tid,
         .sp = register_of(stacks, sample, stacks->platform->registers->sp),
@@ -283,7 +290,7 @@ static struct stack_reading take_user_stack(struct live_unwinder *stacks, struct
         prepare_to_store(stacks, thread, reading.sp, sample);
         return reading;
     }
-    sample->fields.user_chain = chain_of_result(stacks, scripts);
+    sample->fields.user_chain = chain_of_result(stacks, read_scripts(stacks, sample, origin));
     if (stacks->result->end != STOP_AT_ROOT)
         sample->fields.note = count_stop(stacks, sample);
     return reading;
@@ -316,6 +323,8 @@ struct emitted_sample stacks_read(struct live_unwinder *stacks, const struct liv
 
     stacks->stack_count++;
     stacks->flaws = (struct stack_flaws){0};
+    if (mode_of(stacks, taken) != UNWIND_MODE_AUTO)
+        scripts_pass_over(tracker->scripts, sample.fields.origin.pid);
     const bool is_unwound = has_user_stack(stacks, &sample);
     if (is_unwound)
         learn_stack_end(stacks, taken,

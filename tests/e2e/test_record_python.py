@@ -10,7 +10,7 @@ from harness import need, perfport, run, standalone_pprof
 from harness.converting import convert
 from harness.profiles import folded
 from harness.python_scenes import SCENES, SCRIPT, names_and_lines, play, script_names
-from harness.recording import need_namespaces, record, share
+from harness.recording import need_namespaces, record, record_until_killed, share, started
 
 PYTHON = "/usr/bin/python3"
 
@@ -44,6 +44,16 @@ def test_a_report_leads_with_the_scripts_function():
         == profile.total()
 
 
+def test_names_survive_a_killed_recorder():
+    def is_named(sample):
+        return script_names(sample) == ["hot", "outer", "<module>"]
+
+    with started(PYTHON, "-S", SCRIPT, "outer", 60) as python:
+        assert python.stdout.readline() == "ready\n"
+        profile = record_until_killed(python.pid, is_named)
+    assert share(profile, is_named) > 0.9
+
+
 def test_threads_in_another_pid_namespace():
     need_namespaces()
     record("--", "unshare", "--pid", "--fork", PYTHON, "-S", SCRIPT, "threads", 0.3)
@@ -52,7 +62,7 @@ def test_threads_in_another_pid_namespace():
 
 @pytest.mark.parametrize("flags, message", [
     (["--backend", "perf"], "interpreter frames need BPF"), (["--runtimes", "none"], "wrote"),
-    (["--unwind", "later"], "--unwind auto")])
+    (["--unwind", "later"], "--unwind auto"), (["--unwind", "fp"], "--unwind auto")])
 def test_without_script_frames(flags, message):
     profile = play(PYTHON, "outer", 0.1, *flags)
     assert message in profile.messages and not profile.count(script_names)
