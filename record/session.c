@@ -95,7 +95,7 @@ static void note_facts(struct record_session *session)
         {NOTE_FACT_COMMAND, buffer_text(&command)},
         {NOTE_FACT_WALL_CLOCK, wall_time},
         {NOTE_FACT_SCRIPT_NAMES,
-         runtimes_include(session->tracker.code_lists->launched, &runtime_node) ? "v8" : ""},
+         code_lists_give_scripts(session->tracker.code_lists, &runtime_node) ? "v8" : ""},
     };
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (*facts[i][1])

@@ -62,7 +62,9 @@ const struct script_line *script_frames_from_v8(struct script_frames *frames, co
     if (!key || map_get(&frames->by_listed_name, key))
         return map_get(&frames->by_listed_name, key);
     AUTO_FREE char *text = xstrdup(untagged);
-    const uint32_t line = cut_number(text) ? cut_number(text) : 0;
+    /* Older versions give no column. */
+    const uint32_t last = cut_number(text), before = last ? cut_number(text) : 0;
+    const uint32_t line = before ? before : last;
     if (!line)
         return NULL;
     char *space = find_file(text);

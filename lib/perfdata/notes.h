@@ -97,7 +97,7 @@ static inline bool address_is_script_frame(uint64_t address)
 #define NOTE_FACT_STACK_SIZE "stack-size"     /* The most that a sample copied, in decimal bytes. */
 #define NOTE_FACT_ARCHITECTURE "architecture" /* uname -m */
 #define NOTE_FACT_KERNEL "kernel"             /* uname -r */
-/* "v8" if the recorder had V8 list its code, whose names are then to be shown as script frames. */
+/* "v8" if the names in V8's lists of its code are to be shown as script frames. */
 #define NOTE_FACT_SCRIPT_NAMES "script-names"
 /* With waits: its own time is when they began to be counted. */
 #define NOTE_FACT_WAITS "waits"

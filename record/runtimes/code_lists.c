@@ -98,6 +98,12 @@ void code_lists_init(struct code_lists *lists, const struct record_options *opti
                       buffer_text(&told));
 }
 
+bool code_lists_give_scripts(const struct code_lists *lists, const struct runtime *runtime)
+{
+    const bool are_named = lists->options && lists->options->has_named_runtimes;
+    return runtimes_include(are_named ? lists->options->runtimes : lists->launched, runtime);
+}
+
 static struct listing_process locate(const struct code_lister *lister, uint32_t pid)
 {
     struct proc_status status;

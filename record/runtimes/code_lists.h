@@ -4,6 +4,8 @@
 #include "lib/base/map.h"
 #include "record/options.h"
 
+struct runtime;
+
 /* One runtime's ways. Lists end with NULL. */
 struct code_lister {
     const char *title;   /* As jit_runtime_of has it. */
@@ -29,6 +31,12 @@ struct code_lists {
 /* Chooses the settings, and tells the user of them. */
 void code_lists_init(struct code_lists *lists, const struct record_options *options);
 void code_lists_deinit(struct code_lists *lists);
+
+/*
+ * Whether the names in the runtime's lists are to become script frames: we had it write them, or
+ * the user has named it. Otherwise they stay as listed, which is what earlier profiles have.
+ */
+bool code_lists_give_scripts(const struct code_lists *lists, const struct runtime *runtime);
 
 /* The process has mapped this binary of a JIT. */
 void code_lists_add(struct code_lists *lists, uint32_t pid, const char *path);

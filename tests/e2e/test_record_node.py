@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import need, perfport
 from harness.converting import convert
 from harness.profiles import as_json
-from harness.recording import each_backend, program, record
+from harness.recording import each_backend, program, record, started
 
 APP = """function hot(n) {
   let sum = 0;
@@ -49,6 +49,23 @@ def test_a_map_that_the_user_asked_for_stays():
     perf_map, node_options, _ = run_app("--", "node", "--perf-basic-prof", "my app.js")
     perf_map.unlink()
     assert node_options == "undefined"
+
+
+def test_a_running_node_gives_script_frames_only_when_it_is_named():
+    need("node")
+    Path("app.js").write_text(APP.split("const start")[0] + """
+        for (let i = 0; i < 5; i++) hot(3000000);
+        require("fs").writeSync(1, "ready\\n");
+        for (;;) hot(3000000);""")
+    with started("node", "--perf-basic-prof", "app.js") as node:
+        assert node.stdout.readline() == "ready\n"
+        try:
+            record("-p", node.pid, "-d", 0.3, "--runtimes", "node", "-o", "named.data")
+            record("-p", node.pid, "-d", 0.3)
+        finally:
+            Path(f"/tmp/perf-{node.pid}.map").unlink()
+    assert convert("named.data").leaves()["hot"] > 0
+    assert any("hot /" in name for name in convert("perfport.data").leaves())
 
 
 def test_nothing_is_set_when_told_so_or_for_another_program():
