@@ -1,6 +1,7 @@
 #include "record/runtimes/hotspot_frames.h"
 
 #include "lib/unwind/frame.h"
+#include "record/runtimes/hotspot_progress.h"
 
 #define MOST_INLINED 256
 #define RECORD_BYTES 16
@@ -9,13 +10,6 @@
 #define SENDER_SP_SLOT 8
 #define LAST_SP_SLOT 16
 #define METHOD_SLOT 24
-
-#define CODE_WINDOW 48
-#define X86_PUSH_RBP 0x55
-#define X86_POP_RBP 0x5d
-#define X86_RET 0xc3
-#define X86_LONGEST_POLL 7
-#define ARM64_RET 0xd65f03c0
 
 /* What the JVM's tables leave out. Registers go by their DWARF numbers. */
 struct interpreter_habits {
@@ -30,12 +24,6 @@ struct step {
     bool is_interrupted;
     uint64_t pc, sp, fp;
     struct unwind_caller *caller;
-};
-
-enum frame_progress {
-    FRAME_ABSENT,
-    FRAME_RECORD_ONLY,
-    FRAME_WHOLE
 };
 
 static bool is_x86(const struct step *step)
@@ -171,36 +159,6 @@ static bool step_interpreted(struct step *step)
            frame_load(frame, step->fp - SENDER_SP_SLOT, &step->caller->sp);
 }
 
-/* Whether the bytes before `end` are an instruction that changes rsp by a constant. */
-static bool ends_in_stack_change(const uint8_t *end, uint8_t operation)
-{
-    return (end[-4] == 0x48 && end[-3] == 0x83 && end[-2] == operation) ||
-           (end[-7] == 0x48 && end[-6] == 0x81 && end[-5] == operation);
-}
-
-static enum frame_progress x86_progress(const uint8_t *pc, bool is_in_prologue)
-{
-    enum {
-        SUBTRACT = 0xec,
-        ADD = 0xc4,
-        LONGEST_CHANGE = 7
-    };
-    if (is_in_prologue) {
-        for (int back = 0; back <= CODE_WINDOW - LONGEST_CHANGE; back++)
-            if (ends_in_stack_change(pc - back, SUBTRACT))
-                return FRAME_WHOLE;
-        const bool has_pushed = pc[-1] == X86_PUSH_RBP || !memcmp(pc - 4, "\x55\x48\x8b\xec", 4);
-        return has_pushed ? FRAME_RECORD_ONLY : FRAME_ABSENT;
-    }
-    if (*pc == X86_POP_RBP)
-        return FRAME_RECORD_ONLY;
-    /* A poll for a safepoint comes between the pop and the return. */
-    for (int back = 1; back <= X86_LONGEST_POLL + 1 && pc[-back] != X86_RET; back++)
-        if (pc[-back] == X86_POP_RBP && ends_in_stack_change(pc - back, ADD))
-            return FRAME_ABSENT;
-    return *pc == X86_RET ? FRAME_ABSENT : FRAME_WHOLE;
-}
-
 static enum frame_progress progress_in(const struct step *step, const struct hotspot_blob *blob)
 {
     const bool is_in_prologue = step->pc < blob->frame_complete;
@@ -209,10 +167,8 @@ static enum frame_progress progress_in(const struct step *step, const struct hot
         return FRAME_WHOLE;
     if (!target_read(step->walk->code.layout.pid, step->pc - CODE_WINDOW, code, sizeof code))
         return is_in_prologue ? FRAME_ABSENT : FRAME_WHOLE;
-    if (is_x86(step))
-        return x86_progress(code + CODE_WINDOW, is_in_prologue);
-    struct cursor next = cursor_over(code + CODE_WINDOW, 4, false);
-    return is_in_prologue || cursor_u32(&next) == ARM64_RET ? FRAME_ABSENT : FRAME_WHOLE;
+    return (is_x86(step) ? hotspot_x86_progress : hotspot_arm64_progress)(code + CODE_WINDOW,
+                                                                          is_in_prologue);
 }
 
 static bool leave_sized_frame(struct step *step, const struct hotspot_blob *blob)
@@ -220,6 +176,11 @@ static bool leave_sized_frame(struct step *step, const struct hotspot_blob *blob
     const enum frame_progress progress = progress_in(step, blob);
     if (progress == FRAME_ABSENT || !blob->frame_bytes)
         return leave_without_frame(step);
+    if (progress == FRAME_ROOM_ONLY) {
+        const bool has_link = leave_without_frame(step);
+        step->caller->sp += blob->frame_bytes;
+        return has_link;
+    }
     if (progress == FRAME_RECORD_ONLY)
         return leave_by_record(step, step->sp);
     const bool has_left = leave_by_record(step, step->sp + blob->frame_bytes - RECORD_BYTES);
