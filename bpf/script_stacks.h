@@ -26,11 +26,16 @@ SCRIPT_INLINE __u64 word_at(const struct script_draft *walk, __u64 address)
     return word;
 }
 
-/* The context of the thread that holds the lock. The recorder checks that the stack is its own. */
-SCRIPT_INLINE void start_ruby(struct script_draft *walk, const struct ruby_walk *ruby, __u64 root)
+/*
+ * Without a `state`, the context is that of the thread that holds the lock. Either way, the
+ * recorder checks that the stack is the sample's.
+ */
+SCRIPT_INLINE void start_ruby(struct script_draft *walk, const struct ruby_walk *ruby, __u64 root,
+                              __u64 state)
 {
-    const __u64 context =
-        word_at(walk, word_at(walk, word_at(walk, root) + ruby->main_ractor) + ruby->running);
+    if (!state)
+        state = word_at(walk, word_at(walk, root) + ruby->main_ractor) + ruby->running;
+    const __u64 context = word_at(walk, state);
     walk->record.stack_top = word_at(walk, context + ruby->native_top);
     walk->record.stack_size = word_at(walk, context + ruby->native_size) | 1; /* Always checked. */
     walk->frame = word_at(walk, context + ruby->frame);
@@ -109,10 +114,11 @@ SCRIPT_INLINE void step_perl(struct script_draft *walk, const struct perl_walk *
     walk->frame = context - perl->context_size;
 }
 
-SCRIPT_INLINE void start_stack(struct script_draft *walk, const struct script_process *process)
+SCRIPT_INLINE void start_stack(struct script_draft *walk, const struct script_process *process,
+                               __u64 state)
 {
     if (process->kind == SCRIPT_RUBY)
-        start_ruby(walk, &process->ruby, process->root);
+        start_ruby(walk, &process->ruby, process->root, state);
     else if (walk->record.tid != walk->record.pid)
         walk->frame = 0;
     else if (process->kind == SCRIPT_PERL)

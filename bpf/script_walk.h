@@ -49,7 +49,9 @@ static __always_inline bool begin_walk(struct script_draft *walk)
         return false;
     record->stack_size = walk->frame = walk->news = record->count = 0;
     if (process->kind != SCRIPT_PYTHON) {
-        start_stack(walk, process);
+        const struct script_thread *known = bpf_map_lookup_elem(&script_threads, &record->tid);
+        start_stack(walk, process, known && known->id == process->root ? known->state : 0);
+        note_seen(walk, seen, record->tid);
         record->outcome = walk->frame ? SCRIPT_WHOLE : SCRIPT_UNKNOWN_THREAD;
         return true;
     }

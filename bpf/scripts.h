@@ -92,7 +92,10 @@ struct script_process {
     };
 };
 
-/* What the recorder has found for a thread. It holds while the state still has that ID. */
+/*
+ * What the recorder has found for a thread. CPython's holds while the state still has that ID.
+ * Ruby's ID is the process's root, and so does not outlast an exec.
+ */
 struct script_thread {
     __u64 state, id;
 };

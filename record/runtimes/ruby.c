@@ -18,6 +18,8 @@ enum ruby_field {
     MACHINE,
     MAIN_RACTOR,
     RUNNING,
+    THREADS,
+    THREAD_CONTEXT,
     NATIVE_TOP,
     NATIVE_SIZE,
     STACK,
@@ -89,6 +91,27 @@ static bool recognize(struct elf_file *file, struct interpreter *found)
     found->walk.root = root;
     describe_walk(found->fields, &found->walk);
     return true;
+}
+
+/* A thread starts with its links in a ring. Its state is where it keeps its current context. */
+static bool find_thread(const struct interpreter *ruby, uint32_t pid, uint32_t tid, uint64_t sp,
+                        struct script_thread *found)
+{
+    (void)tid;
+    const uint32_t *at = ruby->fields;
+    const uint64_t head =
+        target_word(pid, target_word(pid, ruby->walk.root) + at[MAIN_RACTOR]) + at[THREADS];
+    uint64_t thread = target_word(pid, head);
+    for (size_t i = 0; i < SCRIPT_THREADS && thread && thread != head; i++) {
+        const uint64_t context = target_word(pid, thread + at[THREAD_CONTEXT]);
+        if (target_word(pid, context + at[NATIVE_TOP]) - sp <
+            target_word(pid, context + at[NATIVE_SIZE])) {
+            *found = (struct script_thread){thread + at[THREAD_CONTEXT], ruby->walk.root};
+            return true;
+        }
+        thread = target_word(pid, thread);
+    }
+    return false;
 }
 
 static char *read_text(const uint32_t *at, uint32_t pid, uint64_t text)
@@ -195,5 +218,6 @@ static uint32_t line_at(const struct interpreter *ruby, uint32_t pid,
 const struct runtime runtime_ruby = {.name = "ruby",
                                      .mapping = "[ruby]",
                                      .recognize = recognize,
+                                     .find_thread = find_thread,
                                      .read_code = read_code,
                                      .line_at = line_at};

@@ -56,9 +56,16 @@ def threads
   native = Range.new(*MAPS.grep(/\[stack\]/)[0].split(/[- ]/).first(2).map(&:hex))
   top = bytes(context, 200).unpack("Q*").grep(native).max
   limit = Process.getrlimit(:STACK)[0]
+  # The list's head leads to the only thread, which starts with the way back.
+  list = (0..480).step(8).find do |at|
+    thread = bytes(word(ractor + at), 64).unpack("Q*")
+    thread[0] == ractor + at && thread.include?(context)
+  end
   [context,
    { MAIN_RACTOR: only(variable("ruby_current_vm_ptr"), 64) { |value| value == ractor },
-     RUNNING: running, NATIVE_TOP: only(context, 200) { |value| value == top },
+     RUNNING: running, THREADS: list,
+     THREAD_CONTEXT: only(word(ractor + list), 64) { |value| value == context },
+     NATIVE_TOP: only(context, 200) { |value| value == top },
      NATIVE_SIZE: only(context, 200) { |value| value.between?(limit / 2, limit) },
      STACK: 0, STACK_WORDS: 8, FRAME: 16 }]
 end

@@ -73,9 +73,12 @@ const struct script_record *script_sources_walk(struct script_sources *sources,
     record->pid = origin.pid;
     record->tid = origin.tid;
     struct script_thread thread;
+    const bool is_found =
+        interpreter->runtime->find_thread &&
+        interpreter->runtime->find_thread(interpreter, origin.pid, origin.tid, sp, &thread);
     if (process->kind != SCRIPT_PYTHON)
-        start_stack(walk, process);
-    else if (interpreter->runtime->find_thread(interpreter, origin.pid, origin.tid, sp, &thread))
+        start_stack(walk, process, is_found ? thread.state : 0);
+    else if (is_found)
         start_python(walk, &process->layout, thread.state);
     const bool has_thread = walk->frame;
     for (; walk->frame && record->count < SCRIPT_FRAMES; record->count++) {

@@ -163,8 +163,11 @@ static enum script_loss find_frames(struct script_reader *scripts, struct script
     const bool is_running = script_is_running(&process->interpreter, stack);
     if (!record)
         return is_running ? SCRIPT_NOT_YET_KNOWN : SCRIPT_NO_LOSS;
-    if (is_of_another_thread(process, record, stack))
+    if (is_of_another_thread(process, record, stack)) {
+        if (is_running)
+            seek_thread(scripts, process, origin, stack->frames[0].sp);
         return is_running ? SCRIPT_OTHER_THREAD : SCRIPT_NO_LOSS;
+    }
     const bool fits = script_place(&process->interpreter, record, stack, &scripts->placed);
     if (fits && scripts->placed.count)
         return name_frames(scripts, process, record, time)

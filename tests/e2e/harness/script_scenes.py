@@ -6,7 +6,7 @@ from pathlib import Path
 from . import PROGRAMS
 from .converting import convert
 from .profiles import folded
-from .recording import record, share
+from .recording import record, share, started, wait_until
 
 SCRIPTS = {"ruby": "scenes.rb", "php": "scenes.php", "perl": "scenes.pl"}
 OPTIONS = {"ruby": ["--disable-gems"], "php": ["-n"], "perl": []}
@@ -92,7 +92,22 @@ def unlocked(program):
     profile = play(program, "unlocked", 0.6)
     counts = profile.tally(lambda s: (s.labels["thread"] == "unlocked", "hot" in script_names(s)))
     assert counts[True, False] > 20 and counts[False, True] > 20 and (True, True) not in counts
-    assert "their thread was not the one" in profile.messages
+    if Path(program).name == "ruby":
+        assert profile.count(lambda s: s.labels["thread"] == "unlocked" and "block in unlocked" in
+                             [line.name for line in script_lines(s)]) > counts[True, False] / 4
+    else:
+        assert "their thread was not the one" in profile.messages
+
+
+def stuck(program):
+    """Each thread was blocked before the recorder came, so none of them holds the lock."""
+    with started(program, *OPTIONS["ruby"], script_of(program), "stuck") as ruby:
+        assert ruby.stdout.readline() == "ready\n"
+        wait_until(lambda: all(task.read_text().rpartition(")")[2].split()[0] == "S"
+                               for task in Path(f"/proc/{ruby.pid}/task").glob("*/stat")))
+        record("--off-cpu", "-p", ruby.pid, "-d", 0.1)
+    assert {(s.labels["thread"], script_names(s)[0]) for s in convert("perfport.data").samples
+            if script_names(s)} == {("left", "left"), ("right", "right"), ("ruby", "stuck")}
 
 
 def threads(program):
@@ -107,5 +122,5 @@ def long_method(program):
 
 
 COMMON = (names_and_lines, forks, deep, callback, churn)
-SCENES = {"ruby": (*COMMON, unlocked, threads, long_method), "php": COMMON,
+SCENES = {"ruby": (*COMMON, unlocked, stuck, threads, long_method), "php": COMMON,
           "perl": (*COMMON, unlocked)}

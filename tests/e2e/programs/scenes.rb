@@ -1,5 +1,4 @@
 # Usage: scenes.rb SCENE SECONDS
-require "zlib"
 
 def hot(count)
   total = i = 0
@@ -25,11 +24,21 @@ def deep(depth = 300) = depth.zero? ? outer : deep(depth - 1)
 def compare = (hot(50_000); 0)
 def callback = repeat { [1, 2].sort { compare } }
 
-# The other thread compresses without the lock, while this one holds it.
+# The other thread reads without the lock, while this one holds it.
 def unlocked
-  text = Random.bytes(1 << 22)
-  Thread.new { Thread.current.name = "unlocked"; loop { Zlib.deflate(text) } }
+  file, text = File.open("/dev/urandom"), +""
+  Thread.new { Thread.current.name = "unlocked"; loop { file.sysread(1 << 25, text) } }
   outer
+end
+
+def left = sleep
+def right = sleep
+def stuck
+  both = %i[left right].map { |name| Thread.new { Thread.current.name = name.to_s; send(name) } }
+  Thread.pass until both.all?(&:stop?)
+  puts "ready"
+  $stdout.flush
+  sleep
 end
 
 # Long enough for the last line to be in the second block of the line table.
