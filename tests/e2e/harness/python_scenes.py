@@ -42,9 +42,15 @@ def names_and_lines(python, is_qualified):
 
 
 def threads(python):
-    profile = play(python, "threads", 0.2)
+    """A stall of a virtual machine counts as CPU time but gives no samples, so shares are used."""
+    play(python, "threads", 0.2)
+    profile = convert("perfport.data", "--labels", "tid")
+    totals = profile.tally(lambda s: s.labels["tid"])
     for name in ("first", "second"):
-        assert profile.count(lambda s: script_names(s)[:3] == ["hot", name, "run"]) > 0.7 * 200
+        named = profile.tally(
+            lambda s: script_names(s)[:3] == ["hot", name, "run"] and s.labels["tid"])
+        (tid, count), = ((tid, count) for tid, count in named.items() if tid)
+        assert count > max(0.7 * totals[tid], 50)
 
 
 def forks(python):
