@@ -33,7 +33,8 @@ struct script_layout {
     __u32 entry_is_shim; /* It then has no code of ours, and is itself on the native stack. */
     __u32 code_name, code_file, code_lines, code_first_line;
     __u32 text_length, text_bytes;
-    __u32 unused;
+    __u32 frame_bytes, code_bytes; /* Each reaches past the last of the fields above. */
+    __u32 code_has_length;         /* It is where a text has its own. */
 };
 
 struct ruby_walk {
@@ -122,11 +123,22 @@ struct script_record {
     struct script_frame frames[SCRIPT_FRAMES]; /* Innermost first. */
 };
 
+/* A read of the target costs more than the bytes that it copies, so an object's are read at once.
+ */
+#define SCRIPT_OBJECT_BYTES 256
+
+/* What reading CPython's frames keeps. It starts each walk with no file. */
+struct python_reader {
+    __u32 object[SCRIPT_OBJECT_BYTES / 4 + 2];
+    __u64 file, file_mark; /* The last frame's, which the next often shares. */
+};
+
 /* A walk in progress. */
 struct script_draft {
     struct script_record record;
     __u64 frame, call, limit, next_stack;
     __u64 values[MARK_VALUES];
+    struct python_reader python;
     __u32 news;
 };
 
@@ -151,31 +163,6 @@ SCRIPT_INLINE __u64 script_mix(__u64 mark, __u64 word)
 {
     mark = (mark ^ word) * 0x9e3779b97f4a7c15ULL;
     return mark ^ mark >> 29;
-}
-
-SCRIPT_INLINE __u64 script_mark_text(__u32 pid, const struct script_layout *layout, __u64 mark,
-                                     __u64 text)
-{
-    const __u64 length = script_word(pid, layout, text + layout->text_length);
-    __u64 size = length < SCRIPT_MARKED_TEXT_BYTES ? length : SCRIPT_MARKED_TEXT_BYTES;
-    __u64 end[4] = {0};
-    __asm__ volatile("" : "+r"(size)); /* The verifier needs the mask that follows. */
-    script_read(pid, end, (__u32)(size & SCRIPT_MARKED_TEXT_BYTES),
-                text + layout->text_bytes + length - size);
-    mark = script_mix(script_mix(mark, text), length);
-    return script_mix(script_mix(script_mix(script_mix(mark, end[0]), end[1]), end[2]), end[3]);
-}
-
-/* Freed code soon gives its address, and those of its strings, to other code. So texts count too.
- */
-SCRIPT_INLINE __u64 script_mark(__u32 pid, const struct script_layout *layout, __u64 code)
-{
-    __u64 mark = script_mix(code, (__u32)script_word(pid, layout, code + layout->code_first_line));
-    mark = script_mark_text(pid, layout, mark, script_word(pid, layout, code + layout->code_name));
-    mark = script_mark_text(pid, layout, mark, script_word(pid, layout, code + layout->code_file));
-    const __u64 lines = script_word(pid, layout, code + layout->code_lines);
-    return script_mix(script_mix(mark, lines),
-                      script_word(pid, layout, lines + layout->text_length));
 }
 
 /* The mark of any runtime but CPython. `values` is room for MARK_VALUES words. */

@@ -110,6 +110,16 @@ static bool choose_fields(struct elf_file *file, uint32_t minor, struct interpre
     return false;
 }
 
+/* How much of an object holds its fields from `first` to `last`. */
+static uint32_t reach_of(const uint32_t *fields, enum python_field first, enum python_field last)
+{
+    uint32_t offset = 0;
+    for (enum python_field field = first; field <= last; field++)
+        if (fields[field] != NO_FIELD)
+            offset = MAX_OF(offset, fields[field]);
+    return offset + (uint32_t)sizeof(uint64_t);
+}
+
 static struct script_layout layout_of(const uint32_t *fields)
 {
     const uint32_t minor = fields[MINOR];
@@ -139,6 +149,9 @@ static struct script_layout layout_of(const uint32_t *fields)
         .code_first_line = fields[CODE_FIRST_LINE],
         .text_length = fields[TEXT_LENGTH],
         .text_bytes = fields[TEXT_BYTES],
+        .code_has_length = minor >= 11,
+        .frame_bytes = reach_of(fields, FRAME_PREVIOUS, FRAME_ENTRY),
+        .code_bytes = reach_of(fields, CODE_NAME, CODE_FIRST_LINE),
     };
 }
 
@@ -159,7 +172,9 @@ static bool recognize(struct elf_file *file, struct interpreter *found)
                        "it is not one of the versions from 3.9 to 3.%u",
                        rows[COUNT_OF(rows) - 1].fields[MINOR] - 1);
     found->fields[CODE_TYPE_DISTANCE] = (uint32_t)(code_type.start - root.start);
-    found->walk.layout = layout_of(found->fields);
+    const struct script_layout layout = found->walk.layout = layout_of(found->fields);
+    if (MAX_OF(layout.frame_bytes, layout.code_bytes) >= SCRIPT_OBJECT_BYTES && !*found->refusal)
+        (void)snprintf(found->refusal, sizeof found->refusal, "its objects are unusually large");
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "bpf/script_python.h"
 #include "lib/base/limits.h"
 #include "lib/perfdata/emit.h"
 
@@ -50,8 +51,9 @@ static bool has_mark(struct script_owner owner, const struct script_frame *frame
 {
     const struct script_process *walk = &owner.interpreter->walk;
     __u64 values[MARK_VALUES] = {0};
+    struct python_reader reader = {0};
     return frame->mark == (walk->kind == SCRIPT_PYTHON
-                               ? script_mark(owner.pid, &walk->layout, frame->code)
+                               ? python_mark(owner.pid, &walk->layout, &reader, frame->code)
                                : script_mark_by_steps(owner.pid, walk->steps, frame, values));
 }
 
