@@ -31,7 +31,7 @@ STATIC_BUILD = $(BUILD)/static-$(ARCH)
 STATIC_ROOT = $(STATIC_BUILD)/packages/root
 STATIC_INCLUDES = -isystem $(STATIC_ROOT)/usr/include -isystem $(STATIC_ROOT)/usr/include/$(TRIPLET)
 
-.PHONY: static static-packages image test-vm test-containers
+.PHONY: static static-packages image test-vm test-runtimes test-containers
 
 # `make deps` has installed this machine's own.
 static-packages: | $(filter deps,$(MAKECMDGOALS))
@@ -63,6 +63,12 @@ test-vm: all ## record in QEMU on Debian's kernels, for GUESTS="armhf arm64"; ar
 	.ci/install-packages qemu-system-arm cpio
 	for guest in $(GUESTS); do $(MAKE) static ARCH=$${guest%-*} || exit; done
 	PERFPORT_GUESTS='$(GUESTS)' $(GUEST_TESTS) tests/vm
+
+test-runtimes: GUESTS = arm64-bullseye arm64-trixie
+test-runtimes: all ## record Debian's language runtimes in QEMU, for GUESTS="arm64-bullseye arm64-trixie"
+	.ci/install-packages qemu-system-arm cpio
+	$(MAKE) static ARCH=arm64
+	PERFPORT_GUESTS='$(GUESTS)' $(GUEST_TESTS) tests/vm/runtimes.py
 
 test-containers: all ## record in and around Docker and Podman in QEMU, on RELEASES="bookworm trixie"
 	.ci/install-packages qemu-system-x86 mmdebstrap e2fsprogs busybox-static
