@@ -64,9 +64,7 @@ static struct error *open_file(const struct invocation *invocation, const char *
 {
     const struct format *format = destination->format;
     const bool is_file = !text_equals(path, "-");
-    if (is_file && file_is_same(invocation->operands.items[0], path))
-        return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
-                          "give -o another name");
+    TRY(input_check_kept(invocation, path));
     if (is_file && format->needs_extension && !text_ends_with(path, format->extension))
         console_warn(invocation->console, "%s opens only a file whose name ends in %s",
                      format->name, format->extension);

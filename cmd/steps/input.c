@@ -288,14 +288,16 @@ static bool is_in_recording_directory(const char *path)
            holds_recording(header_path);
 }
 
-/* A profile may be rewritten in place, but nothing could bring another tool's file back. */
-static bool is_foreign_input(const struct invocation *invocation, const char *path)
+struct error *input_check_kept(const struct invocation *invocation, const char *output)
 {
     struct stat status;
+    if (text_equals(output, "-") || stat(output, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
     vec_each (operand, &invocation->operands)
-        if (file_is_same(*operand, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-            return !holds_profile(path);
-    return false;
+        if (file_is_same(*operand, output))
+            return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", output),
+                              "give -o another name");
+    return NULL;
 }
 
 struct error *input_open_output(const struct invocation *invocation, const char *path,
@@ -307,9 +309,9 @@ struct error *input_open_output(const struct invocation *invocation, const char 
     if (!text_equals(path, "-") && (holds_recording(path) || is_in_recording_directory(path)))
         return error_hint(error_new(ERROR_INPUT, "will not replace the recording %s", path),
                           "give -o another name");
-    if (is_foreign_input(invocation, path))
-        return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
-                          "give -o another name");
+    /* A profile may be rewritten in place, but nothing could bring another tool's file back. */
+    if (!holds_profile(path))
+        TRY(input_check_kept(invocation, path));
     if (!text_equals(path, "-") && holds_binary(path))
         return error_hint(error_new(ERROR_INPUT, "will not replace the binary %s", path),
                           "give -o another name; binaries are read from --binary-path");

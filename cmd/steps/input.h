@@ -66,3 +66,6 @@ const char *input_default_path(void);
  */
 MUST_CHECK struct error *input_open_output(const struct invocation *invocation, const char *path,
                                            bool is_binary, struct output **output);
+
+/* Refuses an output that is one of the operands. */
+MUST_CHECK struct error *input_check_kept(const struct invocation *invocation, const char *output);

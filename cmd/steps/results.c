@@ -82,10 +82,7 @@ struct error *results_open(const struct invocation *invocation, enum format_use 
     results->name = results->is_in_file ? path : "standard output";
     if (!results->is_in_file)
         results->options.screen = screen_of_standard_output();
-    vec_each (operand, &invocation->operands)
-        if (results->is_in_file && file_is_same(*operand, path))
-            return error_hint(error_new(ERROR_INPUT, "will not replace the input %s", path),
-                              "give -o another name");
+    TRY(input_check_kept(invocation, path));
     return input_open_output(invocation, path, false, &results->output);
 }
 
