@@ -1,9 +1,10 @@
 #include "converter/export/otlp_upload.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <otlp.pb-c.h>
 #include <strings.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include "converter/export/otlp.h"
 #include "lib/base/limits.h"
@@ -15,7 +16,8 @@
 #define REQUEST_BYTES (4 * MIB)
 #define BATCH_SAMPLES 32768
 #define STATUS_TOO_LARGE 413
-#define GZIP_LEVEL 6
+/* zlib's way to ask for gzip's framing. */
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 struct otlp_upload {
     char *url, *name;
@@ -93,14 +95,17 @@ void otlp_upload_destroy(struct otlp_upload *upload)
 
 static byte_buffer gzipped(const byte_buffer *plain)
 {
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
-    if (!compressor)
+    z_stream stream = {.next_in = plain->items, .avail_in = (uInt)plain->count};
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY))
         out_of_memory();
     byte_buffer packed = {0};
-    vec_reserve(&packed, libdeflate_gzip_compress_bound(compressor, plain->count));
-    packed.count = libdeflate_gzip_compress(compressor, plain->items, plain->count, packed.items,
-                                            packed.capacity);
-    libdeflate_free_compressor(compressor);
+    vec_reserve(&packed, deflateBound(&stream, plain->count));
+    stream.next_out = packed.items;
+    stream.avail_out = (uInt)MIN_OF(packed.capacity, UINT32_MAX);
+    deflate(&stream, Z_FINISH);
+    packed.count = stream.total_out;
+    deflateEnd(&stream);
     return packed;
 }
 
