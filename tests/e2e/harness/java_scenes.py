@@ -12,6 +12,7 @@ from .recording import need_namespaces, record, record_until_killed, share, star
 SOURCE = PROGRAMS / "Scenes.java"
 # Between safepoints, the JVM does not say which inlined method the code is from.
 KEEP_APART = "-XX:CompileCommand=dontinline,Scenes::hot"
+QUIET = "-XX:CompileCommand=quiet"
 
 
 def system_jdk():
@@ -116,14 +117,14 @@ def contained(jdk):
 
 
 def killed(jdk):
-    with started(*command(jdk, "outer", seconds=60)) as jvm:
+    with started(*command(jdk, "outer", QUIET, KEEP_APART, seconds=60)) as jvm:
         assert jvm.stdout.readline() == "ready\n"
         profile = record_until_killed(jvm.pid, is_hot_and_whole)
     assert profile.count(is_hot_and_whole) >= 20
 
 
 def attached(jdk):
-    with started(*command(jdk, "outer", seconds=60)) as jvm:
+    with started(*command(jdk, "outer", QUIET, KEEP_APART, seconds=60)) as jvm:
         assert jvm.stdout.readline() == "ready\n"
         record("-F", 499, "-p", jvm.pid, "--duration", 1)
     assert share(convert("perfport.data"), is_hot_and_whole) > 0.8
