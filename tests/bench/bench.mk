@@ -1,6 +1,6 @@
 # Benchmarks. They record, so they need root. Their inputs are kept in build/bench.
 
-BENCHES ?= peers export growth images flame_graph recorder waits small_device gate
+BENCHES ?= peers export growth images flame_graph recorder waits runtimes small_device gate
 
 .PHONY: bench
 
