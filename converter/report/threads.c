@@ -51,6 +51,7 @@ struct thread_times thread_times_of(const struct profile *profile)
         return threads;
     const size_t cpu = profile_find_type(profile, TYPE_CPU);
     SCOPED(table_deinit) struct table index = {0};
+    vec_reserve(&threads.list, 1);
     threads.of_labels = xcalloc(profile->label_sets.count + 1, sizeof *threads.of_labels);
     for (label_set_id id = 0; id <= profile->label_sets.count; id++)
         threads.of_labels[id] = intern_thread(&threads, &index,

@@ -181,7 +181,7 @@ static void end_wait(struct wait_tracker *waits, struct waiting_thread *thread, 
     } else if (!stack) {
         class->debt += unwritten;
     } else {
-        const uint64_t exact = unwritten >= waits->period ? unwritten : 0;
+        const uint64_t exact = unwritten > waits->period ? unwritten : 0;
         uint64_t *credit = credit_of(waits, thread);
         *credit += class->debt + unwritten - exact;
         write_wait(waits, thread, stack, exact + take_whole_periods(waits, credit));
