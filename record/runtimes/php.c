@@ -30,6 +30,14 @@ enum php_field {
 
 static const struct field_row rows[] = {
 #include "record/runtimes/php_layouts.inc"
+    /* Neither Debian nor conda-forge has PHP 8.3, so this row is worked out from its source. */
+    /* clang-format off */
+    {{[API] = 20230831, [FRAME] = 488, [FRAME_PREVIOUS] = 48, [FRAME_CODE] = 24,
+      [FRAME_POSITION] = 0, [FRAME_FLAGS] = 40, [CODE_NAME] = 8, [CODE_CLASS] = 16,
+      [CODE_FILE] = 144, [CODE_FIRST_LINE] = 152, [CODE_INSTRUCTIONS] = 80, [CODE_COUNT] = 76,
+      [CLASS_NAME] = 8, [INSTRUCTION_SIZE] = 32, [INSTRUCTION_LINE] = 24, [TEXT_HASH] = 8,
+      [TEXT_BYTES] = 24}},
+    /* clang-format on */
 };
 
 /* The text that PHP compares with an extension's. That of a debug build is longer. */
