@@ -45,25 +45,61 @@ SCRIPT_INLINE __u64 object_byte(const struct python_reader *reader, __u32 offset
            ~mask_if_at_least(offset, NO_FIELD);
 }
 
-/* A text's hash follows its length. If it has none yet, its last bytes have to be read. */
-SCRIPT_INLINE __u64 python_text_mark(__u32 pid, const struct script_layout *layout, __u64 text)
+/* Both are small. */
+SCRIPT_INLINE __u64 lesser_of(__u64 one, __u64 other)
 {
-    __u64 head[2] = {0}, end[4] = {0};
-    script_read(pid, head, sizeof head, text + layout->text_length);
+    return one ^ ((one ^ other) & mask_if_at_least(one, other));
+}
+
+/* Mixes in the first `size` bytes of `words`, which is at most SCRIPT_MARKED_BYTES. */
+SCRIPT_INLINE __u64 mix_content(__u64 mark, const volatile __u64 *words, __u64 size)
+{
+    const __u64 whole = (size & SCRIPT_MARKED_BYTES) / sizeof *words;
+    mark = script_mix(mark, words[whole] & ((1ULL << size % sizeof *words * 8) - 1));
+#ifdef __bpf__
+#pragma unroll
+#endif
+    for (__u32 i = 0; i < SCRIPT_MARKED_BYTES / sizeof *words; i++)
+        mark = script_mix(mark, words[i] & mask_if_at_least(whole, i + 1));
+    return mark;
+}
+
+/* A text's hash and state follow its length. If it has no hash yet, its end has to be read. */
+SCRIPT_INLINE __u64 python_text_mark(__u32 pid, const struct script_layout *layout,
+                                     struct python_reader *reader, __u64 text)
+{
+    volatile __u64 *head = reader->content;
+    script_read(pid, reader->content, 3 * sizeof *head, text + layout->text_length);
     const __u64 length = head[0] & layout->word_mask;
     const __u64 is_wide = mask_if_set(layout->word_mask >> 32);
     const __u64 hash = (is_wide & head[1]) | (~is_wide & head[0] >> 32);
     const __u64 mark = script_mix(script_mix(script_mix(0, text), length), hash);
     if (hash != layout->word_mask)
         return mark;
-    __u64 size = length < SCRIPT_MARKED_TEXT_BYTES ? length : SCRIPT_MARKED_TEXT_BYTES;
-    __asm__ volatile("" : "+r"(size)); /* The verifier needs the mask that follows. */
-    script_read(pid, end, (__u32)(size & SCRIPT_MARKED_TEXT_BYTES),
-                text + layout->text_bytes + length - size);
-    return script_mix(script_mix(script_mix(script_mix(mark, end[0]), end[1]), end[2]), end[3]);
+    const __u64 state = ((is_wide & head[2]) | (~is_wide & head[1])) >> layout->state_shift % 32;
+    const __u64 bytes = (__u32)length * (state & PYTHON_TEXT_UNIT);
+    const __u64 end = text + layout->text_bytes + bytes +
+                      (layout->unicode_gap & ~mask_if_set(state & PYTHON_TEXT_IS_ASCII));
+    const __u64 size = lesser_of(bytes, SCRIPT_MARKED_BYTES) & SCRIPT_MARKED_BYTES;
+    script_read(pid, reader->content, (__u32)size, end - size);
+    return mix_content(mark, reader->content, size);
 }
 
-/* Freed code soon gives its address, and its strings', to other code. So texts count too. */
+/* Its size and its start come in one read, which must not run into a page that may be absent. */
+SCRIPT_INLINE __u64 python_lines_mark(__u32 pid, const struct script_layout *layout,
+                                      struct python_reader *reader, __u64 lines)
+{
+    const __u32 gap = layout->bytes_gap & SCRIPT_HEAD_BYTES;
+    const __u64 start = lines + layout->text_length;
+    const __u64 room = SCRIPT_NULL_BYTES - (start + gap) % SCRIPT_NULL_BYTES;
+    const __u64 most = lesser_of(room, SCRIPT_MARKED_BYTES) & SCRIPT_MARKED_BYTES;
+    script_read(pid, reader->content, gap + (__u32)most, start);
+    const __u64 size = (__u32) * (volatile __u64 *)reader->content;
+    return mix_content(script_mix(lines, size), reader->content + gap / sizeof(__u64),
+                       lesser_of(size, most));
+}
+
+/* Freed code soon gives its address, and its parts', to other code. So their contents count too. */
 SCRIPT_INLINE __u64 python_mark(__u32 pid, const struct script_layout *layout,
                                 struct python_reader *reader, __u64 code)
 {
@@ -71,17 +107,14 @@ SCRIPT_INLINE __u64 python_mark(__u32 pid, const struct script_layout *layout,
     const __u64 file = object_word(reader, layout, layout->code_file);
     if (file != reader->file) {
         reader->file = file;
-        reader->file_mark = python_text_mark(pid, layout, file);
+        reader->file_mark = python_text_mark(pid, layout, reader, file);
     }
     __u64 mark = script_mix(code, (__u32)object_word(reader, layout, layout->code_first_line));
     mark = script_mix(mark, *(volatile __u64 *)&reader->file_mark);
-    mark = script_mix(
-        mark, python_text_mark(pid, layout, object_word(reader, layout, layout->code_name)));
+    const __u64 name = object_word(reader, layout, layout->code_name);
+    mark = script_mix(mark, python_text_mark(pid, layout, reader, name));
     const __u64 lines = object_word(reader, layout, layout->code_lines);
-    const __u64 length = layout->code_has_length
-                             ? object_word(reader, layout, layout->text_length)
-                             : script_word(pid, layout, lines + layout->text_length);
-    return script_mix(script_mix(mark, lines), length);
+    return script_mix(mark, python_lines_mark(pid, layout, reader, lines));
 }
 
 SCRIPT_INLINE void copy_python_frame(struct script_draft *walk, const struct script_layout *layout,

@@ -15,7 +15,14 @@
 #define SCRIPT_PROCESSES 4096
 #define SCRIPT_THREADS 8192
 #define SCRIPT_SEEN_MARKS 16384
-#define SCRIPT_MARKED_TEXT_BYTES 31
+/* Masks, for the verifier: how much of an object's content is marked, and may come before it. */
+#define SCRIPT_MARKED_BYTES 127
+#define SCRIPT_HEAD_BYTES 24
+
+/* In the state of one of CPython's texts, once it is shifted. */
+#define PYTHON_TEXT_UNIT 7
+#define PYTHON_TEXT_IS_COMPACT 8
+#define PYTHON_TEXT_IS_ASCII 16
 
 /* For a field that this version lacks. */
 #define NO_FIELD 0xffffffffU
@@ -32,9 +39,10 @@ struct script_layout {
     __u32 frame_entry, least_entry;
     __u32 entry_is_shim; /* It then has no code of ours, and is itself on the native stack. */
     __u32 code_name, code_file, code_lines, code_first_line;
-    __u32 text_length, text_bytes;
+    __u32 text_length, text_bytes, state_shift;
+    __u32 unicode_gap; /* How much later the bytes start in a text that is not ASCII. */
+    __u32 bytes_gap;   /* From the length of a `bytes`, which is where a text's is, to its data. */
     __u32 frame_bytes, code_bytes; /* Each reaches past the last of the fields above. */
-    __u32 code_has_length;         /* It is where a text has its own. */
 };
 
 struct ruby_walk {
@@ -130,6 +138,7 @@ struct script_record {
 /* What reading CPython's frames keeps. It starts each walk with no file. */
 struct python_reader {
     __u32 object[SCRIPT_OBJECT_BYTES / 4 + 2];
+    __u64 content[(SCRIPT_HEAD_BYTES + SCRIPT_MARKED_BYTES + 1) / 8];
     __u64 file, file_mark; /* The last frame's, which the next often shares. */
 };
 

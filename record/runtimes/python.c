@@ -149,7 +149,10 @@ static struct script_layout layout_of(const uint32_t *fields)
         .code_first_line = fields[CODE_FIRST_LINE],
         .text_length = fields[TEXT_LENGTH],
         .text_bytes = fields[TEXT_BYTES],
-        .code_has_length = minor >= 11,
+        /* Without the lock, the two bits that say whether it is interned become a byte. */
+        .state_shift = minor >= 14 && fields[IS_FREE_THREADED] ? 8 : 2,
+        .unicode_gap = fields[WORD_SIZE] * (minor <= 11 ? 3 : 2),
+        .bytes_gap = fields[BYTES_DATA] - fields[TEXT_LENGTH],
         .frame_bytes = reach_of(fields, FRAME_PREVIOUS, FRAME_ENTRY),
         .code_bytes = reach_of(fields, CODE_NAME, CODE_FIRST_LINE),
     };
@@ -224,17 +227,14 @@ static bool find_thread(const struct interpreter *python, uint32_t pid, uint32_t
 
 static char *read_text(const struct interpreter *python, uint32_t pid, uint64_t text)
 {
-    const uint32_t *fields = python->fields;
-    /* Without the lock, the two bits that say whether it is interned become a byte. */
-    const unsigned shift = fields[MINOR] >= 14 && fields[IS_FREE_THREADED] ? 8 : 2;
-    const uint64_t state = field_of(python, pid, text, TEXT_STATE) >> shift;
+    const struct script_layout *layout = &python->walk.layout;
+    const uint64_t state = field_of(python, pid, text, TEXT_STATE) >> layout->state_shift;
     const uint64_t length = field_of(python, pid, text, TEXT_LENGTH);
-    const unsigned unit = state & 7;
-    const bool is_compact = state & 8, is_ascii = state & 16;
+    const unsigned unit = state & PYTHON_TEXT_UNIT;
+    const bool is_compact = state & PYTHON_TEXT_IS_COMPACT, is_ascii = state & PYTHON_TEXT_IS_ASCII;
     if (!is_compact || length > LONGEST_TEXT || (unit != 1 && unit != 2 && unit != 4))
         return NULL;
-    const uint32_t header =
-        fields[TEXT_BYTES] + (is_ascii ? 0 : fields[WORD_SIZE] * (fields[MINOR] <= 11 ? 3 : 2));
+    const uint32_t header = layout->text_bytes + (is_ascii ? 0 : layout->unicode_gap);
     AUTO_FREE uint8_t *bytes = xcalloc((size_t)length + 1, unit);
     if (!target_read(pid, text + header, bytes, (size_t)length * unit))
         return NULL;
