@@ -83,9 +83,14 @@ struct error *otlp_read_attributes(otlp_pairs *attributes)
 struct error *otlp_read_transport(struct otlp_transport *transport)
 {
     SCOPED(otlp_pairs_deinit) otlp_pairs headers = {0};
-    TRY(read_pairs(EXPORTER_VARIABLE("HEADERS"), &headers));
-    vec_each (header, &headers)
+    const struct otel_variable listed = EXPORTER_VARIABLE("HEADERS");
+    TRY(read_pairs(listed, &headers));
+    vec_each (header, &headers) {
+        /* "Name: value" has been split at an equals sign in its value, such as Base64's padding. */
+        if (strchr(header->key, ':'))
+            return error_new(ERROR_USAGE, "%s takes NAME=VALUE, and not NAME: VALUE", listed.name);
         vec_push(&transport->headers, xasprintf("%s: %s", header->key, header->value));
+    }
     vec_push(&transport->headers, NULL);
 
     const struct otel_variable timeout = EXPORTER_VARIABLE("TIMEOUT");

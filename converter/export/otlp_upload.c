@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "converter/export/otlp.h"
+#include "lib/base/json.h"
 #include "lib/base/limits.h"
 #include "lib/net/http.h"
 #include "lib/net/url.h"
@@ -62,6 +63,7 @@ struct error *otlp_upload_create(const char *url, const struct observer *observe
 {
     if (!url_is_http(url))
         return error_new(ERROR_USAGE, "--upload takes a URL that starts with http:// or https://");
+    TRY(url_check_login(url));
     AUTO(otlp_upload_destroy) struct otlp_upload *made = NEW(struct otlp_upload);
     made->url = profiles_url(url);
     made->name = url_without_secrets(made->url);
@@ -162,22 +164,40 @@ static void note_partial_success(struct otlp_upload *upload, const Otlp__Partial
     }
 }
 
+/* Some servers answer protobuf in JSON. Only the forms that have nothing to say are a success. */
+static bool is_success_in_json(struct cursor body)
+{
+    AUTO(json_decref) json_t *root = json_loadb((const char *)body.next, body.left, 0, NULL);
+    return root &&
+           (json_unpack(root, "{!}") == 0 || json_unpack(root, "{s{!}!}", "partialSuccess") == 0);
+}
+
+/* Text can happen to be valid protobuf, with fields that the protocol does not have. */
+static bool read_response(struct otlp_upload *upload, const struct http_answer *answer)
+{
+    Otlp__Response *response = otlp__response__unpack(NULL, answer->body.left, answer->body.next);
+    if (!response)
+        return false;
+    const bool is_otlp =
+        !response->base.n_unknown_fields || strcasestr(answer->content_type, "protobuf");
+    if (is_otlp && response->partial_success)
+        note_partial_success(upload, response->partial_success);
+    otlp__response__free_unpacked(response, NULL);
+    return is_otlp;
+}
+
 static struct error *read_answer(struct otlp_upload *upload, const struct http_answer *answer)
 {
-    if (answer->status < 200 || answer->status >= 300)
+    if (!http_is_success(answer))
         return refusal(upload, answer);
     if (answer->is_web_page && answer->body.left)
         return error_hint(error_new(ERROR_SYSTEM, "the server answered with a web page"),
                           "it may be a login page; give the collector's OTLP/HTTP address");
     if (answer->is_cut)
         return error_new(ERROR_SYSTEM, "the server's answer is too long to be OTLP's");
+    if (!read_response(upload, answer) && !is_success_in_json(answer->body))
+        return error_prefix(http_refusal(upload->client, answer), "the answer is not OTLP's");
     upload->requests++;
-    Otlp__Response *response = otlp__response__unpack(NULL, answer->body.left, answer->body.next);
-    if (!response)
-        return NULL;
-    if (response->partial_success)
-        note_partial_success(upload, response->partial_success);
-    otlp__response__free_unpacked(response, NULL);
     return NULL;
 }
 

@@ -120,6 +120,12 @@ bool http_is_own_origin(const struct http_client *client, const char *url)
     return own && other && strcasecmp(own, other) == 0;
 }
 
+/* Other redirects turn a POST into a GET, as on the way to a sign-in, so they store nothing. */
+static bool may_follow(const struct http_request *request, long status)
+{
+    return request->method != HTTP_POST || status == 307 || status == 308;
+}
+
 /* We follow redirects ourselves, so that where the token goes does not hang on libcurl's age. */
 static CURLcode follow(struct http_client *client, const struct http_request *request,
                        struct http_answer *answer)
@@ -148,7 +154,8 @@ static CURLcode follow(struct http_client *client, const struct http_request *re
         if (client->body.count)
             memcpy(answer->start, client->body.items,
                    MIN_OF(client->body.count, sizeof answer->start));
-        if (!next)
+        answer->redirect = next;
+        if (!next || !may_follow(request, answer->status))
             return CURLE_OK;
         free(url);
         url = http_is_own_origin(client, next) ? xstrdup(next)

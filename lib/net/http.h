@@ -72,6 +72,7 @@ struct http_answer {
     struct cursor body;       /* Up to HTTP_MOST_BODY_BYTES of it. */
     bool is_cut;              /* The body was longer, and the rest was not read. */
     const char *content_type; /* Or "". */
+    const char *redirect;     /* Or NULL. A POST follows only the statuses 307 and 308. */
 };
 
 static inline bool http_is_success(const struct http_answer *answer)

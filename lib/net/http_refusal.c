@@ -1,5 +1,6 @@
 #include "lib/net/http_private.h"
 #include "lib/net/secrets.h"
+#include "lib/net/url.h"
 
 char *http_quote(const struct http_client *client, const char *text, size_t length)
 {
@@ -20,6 +21,11 @@ static char *quote_element(const struct http_client *client, const char *page, c
 /* After their code and message, S3 and Azure go on to repeat the request in several encodings. */
 static char *words_of(const struct http_client *client, const struct http_answer *answer)
 {
+    if (answer->redirect) {
+        AUTO_FREE char *place = url_without_secrets(answer->redirect);
+        AUTO_FREE char *words = xasprintf("go to %s", place);
+        return http_quote(client, words, strlen(words));
+    }
     const struct cursor body = answer->body;
     if (!body.left || memchr(body.next, 0, body.left) ||
         strcasestr(answer->content_type, "protobuf"))

@@ -2,10 +2,29 @@
 
 #include <ctype.h>
 #include <nettle/base64.h>
+#include <strings.h>
 
 #define MOST_QUOTED_BYTES 400
 /* A query's shorter values are switches, such as Azure's sp=rw, and are part of many words. */
 #define SHORTEST_QUERY_SECRET 6
+
+/* A shorter one, such as a tenant's number in a header, is hidden only as a word of its own. */
+#define SHORTEST_SECRET_IN_WORD 4
+
+/* A server that refuses HTTP's Basic scheme may repeat the password decoded. */
+static void add_basic_password(text_list *secrets, const char *base64)
+{
+    size_t length = BASE64_DECODE_LENGTH(strlen(base64));
+    AUTO_FREE char *login = xcalloc(length + 1, 1);
+    struct base64_decode_ctx decoder;
+    base64_decode_init(&decoder);
+    const char *colon =
+        base64_decode_update(&decoder, &length, (uint8_t *)login, strlen(base64), base64)
+            ? strchr(login, ':')
+            : NULL;
+    if (colon && colon[1])
+        vec_push(secrets, xstrdup(colon + 1));
+}
 
 void secrets_add(text_list *secrets, const char *secret)
 {
@@ -15,6 +34,8 @@ void secrets_add(text_list *secrets, const char *secret)
     const char *space = strrchr(secret, ' ');
     if (space && space[1])
         vec_push(secrets, xstrdup(space + 1));
+    if (space && strncasecmp(secret, "Basic ", strlen("Basic ")) == 0)
+        add_basic_password(secrets, space + 1);
 }
 
 static char *decode(const char *text)
@@ -73,13 +94,20 @@ void secrets_add_from_url(text_list *secrets, const char *url)
     }
 }
 
-/* The length of the longest secret that starts the text, or 0. */
-static size_t secret_at(const text_list *secrets, const char *text, size_t length)
+static bool is_word(const char *text, size_t length, size_t start, size_t end)
+{
+    return (!start || !isalnum((unsigned char)text[start - 1])) &&
+           (end == length || !isalnum((unsigned char)text[end]));
+}
+
+/* The length of the longest secret that starts there, or 0. */
+static size_t secret_at(const text_list *secrets, const char *text, size_t length, size_t at)
 {
     size_t longest = 0;
     vec_each (secret, secrets) {
         const size_t size = strlen(*secret);
-        if (size <= length && memcmp(text, *secret, size) == 0)
+        if (size <= length - at && memcmp(text + at, *secret, size) == 0 &&
+            (size >= SHORTEST_SECRET_IN_WORD || is_word(text, length, at, at + size)))
             longest = MAX_OF(longest, size);
     }
     return longest;
@@ -91,7 +119,7 @@ char *secrets_quote(const text_list *secrets, const char *text, size_t length)
     size_t at = 0;
     bool is_after_space = false;
     while (at < length && line.count < MOST_QUOTED_BYTES) {
-        const size_t hidden = secret_at(secrets, text + at, length - at);
+        const size_t hidden = secret_at(secrets, text, length, at);
         const bool is_space = !hidden && (!text[at] || isspace((unsigned char)text[at]));
         if (!is_space && is_after_space && line.count)
             buffer_print(&line, " ");

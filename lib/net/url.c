@@ -69,17 +69,42 @@ char *url_without_query_of(const char *url, const char *other)
     return repeats ? xstrndup(url, (size_t)(query - url)) : xstrdup(url);
 }
 
+/*
+ * Past the user name and password. One that was typed with a bare slash or space leaves what looks
+ * like a port that is no number, and then runs to the last @.
+ */
+static const char *skip_login(const char *start)
+{
+    const char *at = memrchr(start, '@', strcspn(start, "/ "));
+    if (at)
+        return at + 1;
+    const char *colon = *start == '[' ? NULL : memchr(start, ':', strcspn(start, "/ ?#"));
+    const size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (!colon || (digits && strchr("/ ?#", colon[1 + digits])))
+        return start;
+    const char *next_url = strstr(colon + 1, "://");
+    at = memrchr(colon, '@', next_url ? (size_t)(next_url - colon) : strlen(colon));
+    return at ? at + 1 : start;
+}
+
+struct error *url_check_login(const char *url)
+{
+    const char *start = strstr(url, "://") + strlen("://");
+    const size_t length = strcspn(start, "/ ?#");
+    return memchr(start, ':', length) && length < (size_t)(skip_login(start) - start)
+               ? error_new(ERROR_USAGE, "the URL's password must be percent-encoded, such as %%2F "
+                                        "for a slash")
+               : NULL;
+}
+
 char *url_without_secrets(const char *text)
 {
     byte_buffer shown = {0};
     while (*text) {
-        const char *end = text + strcspn(text, " ");
-        const char *separator = strstr(text, "://");
-        const char *host = separator && separator < end ? separator + 3 : text;
-        buffer_append(&shown, text, (size_t)(host - text));
-        for (const char *c = host; c < end && *c != '/'; c++)
-            if (*c == '@')
-                host = c + 1;
+        const char *separator = memmem(text, strcspn(text, " "), "://", strlen("://"));
+        const char *login = separator ? separator + strlen("://") : text;
+        const char *host = skip_login(login), *end = host + strcspn(host, " ");
+        buffer_append(&shown, text, (size_t)(login - text));
         buffer_append(&shown, host, strcspn(host, " ?#"));
         text = end + strspn(end, " ");
         if (*text)

@@ -3,8 +3,13 @@
 
 #include <stdbool.h>
 
+#include "lib/base/error.h"
+
 /* Whether it starts with http:// or https:// and a host. */
 bool url_is_http(const char *url);
+
+/* Refuses an HTTP URL whose password has a character that would end the host. */
+MUST_CHECK struct error *url_check_login(const char *url);
 
 /* Adds to the path, before any query. The caller frees it. */
 char *url_join(const char *base, const char *path);

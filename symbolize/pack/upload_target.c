@@ -133,6 +133,7 @@ struct error *upload_target_read(const char *text, struct upload_target *target)
     if (!url_is_http(text))
         return error_new(ERROR_USAGE, "--upload needs a URL that starts with http:// or https://, "
                                       "s3://BUCKET/PREFIX, or the word datadog");
+    TRY(url_check_login(text));
     target->kind = UPLOAD_TO_URL;
     target->url = xstrdup(text);
     return read_variable(UPLOAD_TOKEN_VARIABLE, &target->token);

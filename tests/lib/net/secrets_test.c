@@ -13,6 +13,16 @@ Test(secrets, a_quote_is_one_line_without_them)
     cr_assert_str_eq(quote, "bad ***, ***, *** or ***\\x1b");
 }
 
+Test(secrets, a_short_one_leaves_other_words_alone_and_a_basic_login_is_decoded)
+{
+    SCOPED(text_list_deinit) text_list secrets = {0};
+    secrets_add(&secrets, "a");
+    secrets_add(&secrets, "Basic bWU6dDBrZW4=");
+    const char said[] = "tenant a has no password t0ken";
+    AUTO_FREE char *quote = secrets_quote(&secrets, said, strlen(said));
+    cr_assert_str_eq(quote, "tenant *** has no password ***");
+}
+
 Test(secrets, a_long_quote_is_not_cut_inside_one)
 {
     SCOPED(text_list_deinit) text_list secrets = {0};

@@ -9,6 +9,23 @@ Test(url, secrets_are_left_out)
     cr_assert_str_eq(shown, "https://one/a@b http://two:80");
 }
 
+Test(url, a_password_that_is_not_encoded_is_refused_and_left_out)
+{
+    static const char *const urls[] = {"http://me:pa/ss@one/a", "http://me:/pass@one/a",
+                                       "http://me:pa ss@one/a", "http://me:pa#ss@one/a",
+                                       "http://me:1a?s/s@one/a"};
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        AUTO_FREE char *shown = url_without_secrets(urls[i]);
+        cr_assert_str_eq(shown, "http://one/a");
+        AUTO(error_destroy) struct error *error = url_check_login(urls[i]);
+        cr_assert(error && error->kind == ERROR_USAGE, "%s", urls[i]);
+    }
+    assert_ok(url_check_login("http://me:p%2F@one:80/a@b"));
+    assert_ok(url_check_login("http://one:80/a@b"));
+    assert_ok(url_check_login("http://one?by=a@b"));
+    assert_ok(url_check_login("http://[::1]/a@b"));
+}
+
 static bool is_same_origin(const char *url, const char *origin)
 {
     AUTO(http_client_destroy) struct http_client *client = NULL;
