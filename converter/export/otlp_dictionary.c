@@ -108,8 +108,8 @@ static Otlp__Line *keep_line(struct otlp_dictionary *dictionary, const struct pp
 static const char *type_of_generated_code(const struct profile *profile)
 {
     static const struct frame_type_rule runtimes[] = {
-        {"libjvm.so", "jvm"}, {"libcoreclr.so", "dotnet"}, {"libnode.so", "v8js"},
-        {"node", "v8js"},     {"beam.smp", "beam"},        {"libpython", "cpython"}};
+        {"libjvm.so", "jvm"}, {"libcoreclr.so", "dotnet"}, {"libnode.so", "v8js"}, {"node", "v8js"},
+        {"beam.smp", "beam"}, {"libpython", "cpython"},    {"libart.so", "jvm"}};
     const char *type = NULL;
     vec_each (mapping, &profile->mappings) {
         const char *name = path_base_name(profile_text(profile, mapping->file));
@@ -141,6 +141,10 @@ static const char *frame_type(const struct otlp_dictionary *dictionary,
         return "kernel";
     if (kind == CODE_ANONYMOUS)
         return strstr(path, "doublemapper") ? "dotnet" : dictionary->generated_type;
+    static const char *const android_bytecode[] = {".jar", ".dex", ".vdex", ".odex", ".oat"};
+    for (size_t i = 0; i < COUNT_OF(android_bytecode); i++)
+        if (text_ends_with(path, android_bytecode[i]))
+            return "jvm";
     const struct pprof_function *function =
         profile_function(profile, location->line_count ? location->lines[0].function : 0);
     const char *file = profile_text(profile, function ? function->file : 0);

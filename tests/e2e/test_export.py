@@ -174,6 +174,13 @@ def test_otlp_attributes_have_their_standard_names():
     assert first.facts["frames"][0]["process.executable.build_id.gnu"] == "aa" * 20
 
 
+def test_otlp_tells_android_bytecode_from_native_code():
+    files = ["/system/lib64/libart.so", "/system/framework/core.jar", "/data/app/base.odex", "[jit]"]
+    write_cpu("art.pb.gz", [sample([frame(file, pprof.Mapping(file=file)) for file in files], 1)])
+    seen, = exported("otlp", "art.pb.gz")
+    assert [each["profile.frame.type"] for each in seen.facts["frames"]] == ["jvm"] * 3 + ["native"]
+
+
 def test_otlp_dates_come_from_the_recording_or_else_its_file():
     assert exported("otlp", *STORED)[0].time == convert(STORED[0]).time_nanos
     path = many_samples(3)
@@ -239,6 +246,23 @@ def test_a_partial_success_is_told_and_not_retried(rejected, words):
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize("body, status", [
+    (b"{}", 0), (b'{"partialSuccess": {}}', 0), (b'{"error": "no such tenant"}', 1),
+    (b'{"partialSuccess": {"rejectedProfiles": 1}}', 1), (b"hi", 1), (b"please sign in", 1)])
+def test_an_answer_that_is_not_otlp_is_a_failure(body, status):
+    with servers.scripted(lambda request: (200, body, {"Content-Type": "text/plain"})) as server:
+        assert (body.decode() in upload(server, status=status).stderr) == bool(status)
+
+
+def test_a_redirect_to_a_sign_in_is_a_failure():
+    def answer(request):
+        return (200,) if "login" in request.path else (302, b"", {"Location": "/login?id=hush"})
+
+    with servers.scripted(answer) as server:
+        said = upload(server, status=1).stderr
+    assert f"302: go to {server.url}/login\n" in said and len(server.requests) == 1
+
+
 def test_headers_do_not_follow_a_redirect_to_another_origin():
     with servers.scripted(lambda request: (200,)) as other, \
             servers.scripted(lambda request: (307, b"", {"Location": other.url})) as server:
@@ -271,7 +295,7 @@ def test_mistakes_are_explained():
     assert "negative" in perfport("export", "less.pb.gz", "-o", "a.perf", status=1).stderr
     with servers.scripted(lambda request: (200, b"<p>Log in", {"Content-Type": "text/html"})) as s:
         assert "goes with" in upload(s, *STORED, "--format", "firefox", status=2).stderr
-        for headers in "hush-hush", "a=hush-hush%0d%0aHost: b":
+        for headers in "hush-hush", "a=hush-hush%0d%0aHost: b", "Authorization: Basic hush-hush==":
             said = upload(s, env={"OTEL_EXPORTER_OTLP_HEADERS": headers}, status=2).stderr
             assert "hush-hush" not in said
         assert not s.requests
