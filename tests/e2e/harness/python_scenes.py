@@ -79,6 +79,19 @@ def churn(python):
     assert set(made) <= {(), (True,)} and made[True, ] > 20
 
 
+def rewrites(python):
+    def is_right(sample):
+        lines, number = script_lines(sample), sample.labels["thread"]
+        if lines and lines[0].name == "moved":
+            return lines[0].line in (0, 1, int(number) + 1)
+        if lines and lines[0].name.endswith("long_"):
+            return lines[0].name.partition(".")[0] in (f"é{number}", "long_" * 10)
+        return None
+
+    verdicts = play(python, "rewrites", 1).tally(is_right)
+    assert False not in verdicts and verdicts[True] > 20
+
+
 def attached(python):
     with started(python, "-S", SCRIPT, "threads", 60) as process:
         process.stdout.readline()
@@ -86,4 +99,4 @@ def attached(python):
     assert share(convert("perfport.data"), lambda s: script_names(s)[:1] == ["hot"]) > 0.9
 
 
-SCENES = (threads, forks, callback, deep, churn, attached)
+SCENES = (threads, forks, callback, deep, churn, rewrites, attached)

@@ -73,6 +73,21 @@ def churn():
         space.pop(name)()
 
 
+def rewrites():
+    """As churn, but the code differs only in its lines, or only early in a long qualified name."""
+    import ctypes
+    name_thread = ctypes.CDLL(None).prctl
+    while time.process_time() < SECONDS:
+        number = time.monotonic_ns() // 1000 % 90 + 10
+        space = {}
+        exec("def moved():" + "\n" * number + " for i in range(30000): i * i", space)
+        name_thread(15, b"%d" % number)
+        space.pop("moved")()
+        exec(f"def é{number}():\n def {'long_' * 10}():\n  for i in range(30000): i * i\n"
+             f" {'long_' * 10}()", space)
+        space.pop(f"é{number}")()
+
+
 def nap():
     time.sleep(0.002)
 
