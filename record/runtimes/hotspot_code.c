@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/limits.h"
+#include "lib/base/text.h"
 
 /* Past this, all is forgotten and read again. */
 #define MOST_BYTES (16 * MIB)
@@ -300,6 +301,23 @@ const struct hotspot_blob *hotspot_blob_at(struct hotspot_code *code, uint64_t a
     return !blob->method || predates_sample(code, blob->seen) ? blob : NULL;
 }
 
+/* Class files spell a character beyond U+FFFF as two surrogates of three bytes each. */
+static char *from_modified_utf8(const char *text)
+{
+    byte_buffer plain = {0};
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        const bool is_pair = strnlen((const char *)at, 6) == 6 && at[0] == 0xed &&
+                             at[1] >> 4 == 0xa && at[3] == 0xed && at[4] >> 4 == 0xb;
+        if (is_pair)
+            text_append_utf8(&plain, 0x10000U + ((at[1] & 0xfU) << 16 | (at[2] & 0x3fU) << 10 |
+                                                 (at[4] & 0xfU) << 6 | (at[5] & 0x3fU)));
+        else
+            buffer_append(&plain, at, 1);
+        at += is_pair ? 6 : 1;
+    }
+    return buffer_take_text(&plain);
+}
+
 /* NULL unless it is one. The lowest bit of a pointer to a symbol may be a tag. */
 static char *read_symbol(const struct hotspot_layout *layout, uint64_t symbol)
 {
@@ -308,7 +326,7 @@ static char *read_symbol(const struct hotspot_layout *layout, uint64_t symbol)
     AUTO_FREE char *text = xcalloc(length + 1, 1);
     if (!length || !target_read(layout->pid, symbol + layout->facts[SYMBOL_TEXT], text, length))
         return NULL;
-    return strlen(text) == length ? TAKE(text) : NULL;
+    return strlen(text) == length ? from_modified_utf8(text) : NULL;
 }
 
 static char *read_constant(const struct hotspot_layout *layout, uint64_t pool, uint64_t index)

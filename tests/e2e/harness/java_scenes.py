@@ -75,7 +75,7 @@ def interpreted_without_bpf(jdk):
 
 def threads(jdk):
     profile = play(jdk, "threads", KEEP_APART)
-    for name in "Scenes.first", "Scenes.second":
+    for name in "Scenes.first", "Scenes.secönd\U00020bb7":
         assert share(profile, lambda s: java_names(s)[:1] + java_names(s)[3:4]
                      + java_names(s)[-1:] == ["Scenes.hot", name, "java.lang.Thread.run"]) > 0.25
 

@@ -28,7 +28,7 @@ public class Scenes {
     }
 
     static void first() { outer(); }
-    static void second() { outer(); }
+    static void sec\u00f6nd\ud842\udfb7() { outer(); }
 
     public static class Made0000 implements Runnable {
         public void run() {
@@ -105,7 +105,7 @@ public class Scenes {
             for (int i = 0; i <= 20000; i++) drawing(i == 20000);
         if (arguments[0].equals("threads")) {
             new Thread(Scenes::first).start();
-            new Thread(Scenes::second).start();
+            new Thread(Scenes::sec\u00f6nd\ud842\udfb7).start();
         }
     }
 }
