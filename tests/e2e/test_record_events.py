@@ -14,11 +14,14 @@ from harness.recording import (each_backend, need_namespaces, need_recorder, pas
 
 PAGES = 3000
 TOUCHING = passes_through("touch_pages", "main", "_start")
+# The faults come within milliseconds, which may be before the recorder next gets a CPU.
+ROOM_FOR_ALL = ("--buffer-size", 64, "--stack-size", 8)
 
 
 @each_backend
 def test_page_faults_are_counted_with_whole_stacks(backend):
-    record("--backend", backend, "-e", "faults/period=10/", "--", program("waits"), "touch", PAGES)
+    record("--backend", backend, *ROOM_FOR_ALL, "-e", "faults/period=10/", "--", program("waits"),
+           "touch", PAGES)
     assert symbolize("perfport.data").count(TOUCHING, 1) == pytest.approx(PAGES, rel=0.05)
 
 
@@ -28,7 +31,7 @@ def test_the_types_are_those_of_perfs_recording_and_perf_reads_ours(backend, eve
     flags = [word for event in events for word in ("-e", event)]
     command = ("-F", 2000, *flags, "--", program("waits"), "touch", 8 * PAGES)
     perf_record(*command)
-    record("--backend", backend, *command)
+    record("--backend", backend, *ROOM_FOR_ALL, *command)
     profile = symbolize("perfport.data")
     assert profile.sample_types == convert("perf.data").sample_types
     assert profile.count(TOUCHING, 1) > 4 * PAGES
