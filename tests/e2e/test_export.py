@@ -175,7 +175,8 @@ def test_otlp_attributes_have_their_standard_names():
 
 
 def test_otlp_tells_android_bytecode_from_native_code():
-    files = ["/system/lib64/libart.so", "/system/framework/core.jar", "/data/app/base.odex", "[jit]"]
+    files = ["/system/lib64/libart.so", "/system/framework/core.jar", "/data/app/base.odex",
+             "[jit]"]
     write_cpu("art.pb.gz", [sample([frame(file, pprof.Mapping(file=file)) for file in files], 1)])
     seen, = exported("otlp", "art.pb.gz")
     assert [each["profile.frame.type"] for each in seen.facts["frames"]] == ["jvm"] * 3 + ["native"]
