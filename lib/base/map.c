@@ -10,7 +10,7 @@ static void grow(struct map *map)
 {
     SCOPED(map_deinit) struct map old = *map;
     map->size = old.size ? old.size * 2 : FIRST_SIZE;
-    map->entries = xcalloc(map->size, sizeof *map->entries);
+    map->entries = xcalloc_touched(map->size, sizeof *map->entries);
     map_each (entry, &old)
         *map_slot(map, entry->key) = *entry;
 }

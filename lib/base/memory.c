@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#define SMALLEST_PAGE_BYTES 4096
+
 static void *checked(void *allocation)
 {
     if (!allocation)
@@ -28,6 +30,14 @@ void *xmalloc(size_t size)
 void *xcalloc(size_t count, size_t size)
 {
     return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xcalloc_touched(size_t count, size_t size)
+{
+    char *bytes = xcalloc(count, size);
+    for (size_t at = 0; at < count * size; at += SMALLEST_PAGE_BYTES)
+        ((volatile char *)bytes)[at] = 0;
+    return bytes;
 }
 
 void *xreallocarray(void *items, size_t count, size_t size)

@@ -39,6 +39,11 @@ void memory_require_room(size_t size);
 #define NEVER_NULL __attribute__((returns_nonnull))
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);
+/*
+ * xcalloc, for memory that will all be read and then written. A fresh page that is read first
+ * faults twice, and the second fault interrupts every other thread.
+ */
+NEVER_NULL void *xcalloc_touched(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *items, size_t count, size_t size);
 NEVER_NULL void *xmemdup(const void *bytes, size_t size);
 NEVER_NULL char *xstrdup(const char *text);

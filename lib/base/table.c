@@ -27,7 +27,7 @@ static void grow(struct table *table, size_t count)
     for (; is_full(size, count); size *= 2)
         if (size > UINT32_MAX / 2)
             out_of_memory();
-    table->slots = xcalloc(size, sizeof *table->slots);
+    table->slots = xcalloc_touched(size, sizeof *table->slots);
     table->mask = size - 1;
     for (uint32_t i = 0; i < old_size; i++)
         if (old_slots[i].index_plus_one)
