@@ -78,6 +78,21 @@ static int compare_entries(const void *left, const void *right)
                                     : COMPARE(a->type_and_name, b->type_and_name);
 }
 
+/* The kernel's own part is in order, and only the few modules and BPF programs after it are not. */
+static void sort_entries(struct kallsyms *kallsyms)
+{
+    struct stored_entry *entries = kallsyms->entries.items;
+    const size_t count = kallsyms->entries.count;
+    size_t first_misplaced = count;
+    uint64_t lowest_after = UINT64_MAX;
+    for (size_t i = count; i-- > 0;) {
+        if (entries[i].address > lowest_after)
+            first_misplaced = i;
+        lowest_after = MIN_OF(lowest_after, entries[i].address);
+    }
+    qsort(entries + first_misplaced, count - first_misplaced, sizeof *entries, compare_entries);
+}
+
 static bool parse_line(char *line, struct entry *entry)
 {
     const char *address = lines_cut_word(&line);
@@ -155,7 +170,7 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
     AUTO(kallsyms_destroy) struct kallsyms *parsed = NEW(struct kallsyms);
     parsed->text = *text;
     *text = (byte_buffer){0};
-    bool has_symbols = false, has_addresses = false, is_sorted = true;
+    bool has_symbols = false, has_addresses = false;
     struct lines lines = lines_over(&parsed->text);
     const char *unended = lines_unended_part(&lines);
     parsed->text.count = 0;
@@ -163,7 +178,6 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
         /* A module's closing bracket shows that only the newline is gone. */
         if (line >= unended && !text_ends_with(line, "]")) {
             store_cut_line(parsed, line);
-            is_sorted = false;
             break;
         }
         struct entry entry;
@@ -171,7 +185,6 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
             continue;
         has_symbols = true;
         has_addresses |= entry.address && is_code(&entry);
-        is_sorted &= !parsed->entries.count || vec_last(&parsed->entries)->address <= entry.address;
         store(parsed, &entry);
     }
     if (!has_symbols)
@@ -184,8 +197,7 @@ struct error *kallsyms_parse(const char *name, byte_buffer *text, struct kallsym
             "kernel.kptr_restrict below 2");
     parsed->text.capacity = parsed->text.count;
     parsed->text.items = xreallocarray(parsed->text.items, parsed->text.count, 1);
-    if (!is_sorted)
-        vec_sort(&parsed->entries, compare_entries);
+    sort_entries(parsed);
     *kallsyms = TAKE(parsed);
     return NULL;
 }
