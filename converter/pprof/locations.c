@@ -292,6 +292,8 @@ location_id *locations_add(struct profile *profile, struct sample_stream *stream
             *entry = locations[*entry];
         }
     }
+    table_deinit(&assembler.location_index);
+    vec_free(&assembler.location_names);
     bound_functions(&assembler);
     return locations;
 }

@@ -6,9 +6,20 @@ frame_id frames_add(struct frame_table *frames, struct frame_key key)
     return (frame_id)frames->list.count;
 }
 
+static uint32_t hash_of(struct frame_key key)
+{
+    return hash_pair(key.offset, (uint64_t)key.marker << 32 | key.segment);
+}
+
+void frames_prefetch(struct frame_table *frames, struct frame_key key)
+{
+    __builtin_prefetch(recent_frame_slot(frames->recent, key));
+    table_prefetch(&frames->index, hash_of(key));
+}
+
 frame_id frames_intern(struct frame_table *frames, struct frame_key key)
 {
-    const uint32_t hash = hash_pair(key.offset, (uint64_t)key.marker << 32 | key.segment);
+    const uint32_t hash = hash_of(key);
     table_each_match (index, &frames->index, hash) {
         const struct frame_key *known = &frames->list.items[index].key;
         if (known->offset == key.offset && known->segment == key.segment &&

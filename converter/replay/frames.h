@@ -42,6 +42,8 @@ static inline struct stack_frame *frames_get(const struct frame_table *frames, f
 }
 
 frame_id frames_intern(struct frame_table *frames, struct frame_key key);
+/* Starts loading what frames_intern_fixed will read. */
+void frames_prefetch(struct frame_table *frames, struct frame_key key);
 /* A frame that is not interned, since its name belongs to one process and time. */
 frame_id frames_add(struct frame_table *frames, struct frame_key key);
 /* Frees what only interning needs. */

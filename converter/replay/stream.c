@@ -274,6 +274,7 @@ static struct error *read_records(struct sample_stream *stream)
         TRY(recording_next(stream->recording, &record, &found));
         if (!found)
             return NULL;
+        stack_prefetch(&stream->stacks, recording_peek(stream->recording));
         stream->account->unreadable_records += !take_record(stream, &record);
         if (count % RECORDS_BETWEEN_CHECKS == 0 || record.type == RECORD_FORK)
             TRY(check_progress(stream));
@@ -327,10 +328,13 @@ void sample_stream_destroy(struct sample_stream *stream)
 struct error *sample_stream_run(struct sample_stream *stream, struct sample_consumer consumer)
 {
     stream->consumer = consumer;
+    if (stream->options->jobs > 1)
+        recording_allow_thread(stream->recording);
     TRY(read_records(stream));
     deferred_flush(&stream->deferred);
     waits_flush(&stream->waits);
     system_shut_down(stream->system);
+    code_release_pages(stream->code);
     totals_finish(&stream->totals, stream->account);
     emit_losses(stream);
     frames_finish(&stream->code->store.frames);

@@ -373,6 +373,18 @@ void stack_build(struct stack_builder *builder, struct process *process,
         stack_stop_short(builder, STOP_KERNEL_DEPTH_LIMIT, 0);
 }
 
+void stack_prefetch(const struct stack_builder *builder, const struct perf_record *record)
+{
+    const struct region *region = &builder->recent;
+    if (!record || record->type != RECORD_SAMPLE || !record->event || !region->owner.segment)
+        return;
+    const uint64_t address = perf_sample_address(record);
+    const struct frame_key leaf = {region_file_offset(region, address),
+                                   region->owner.segment->number};
+    if (region_holds(region, address))
+        frames_prefetch(&builder->code->store.frames, leaf);
+}
+
 void stack_builder_deinit(struct stack_builder *builder)
 {
     vec_free(&builder->stack);

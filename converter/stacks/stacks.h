@@ -37,6 +37,12 @@ struct stack_builder {
 void stack_build(struct stack_builder *builder, struct process *process,
                  const struct recorded_event *event, const struct perf_sample *sample);
 
+/*
+ * Starts loading what the leaf of a coming record will need, if it is in the last stack's binary.
+ * Leaves vary far more than callers do, and mostly miss the cache. The record may be NULL.
+ */
+void stack_prefetch(const struct stack_builder *builder, const struct perf_record *record);
+
 /* The frame of FRAME_LOST or FRAME_TRUNCATED. */
 frame_id stack_marker(struct stack_builder *builder, const char *name);
 

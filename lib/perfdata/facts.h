@@ -35,6 +35,15 @@ bool facts_wants_feature(uint64_t feature);
 /* Damage in a section loses that section's facts and no more. */
 void facts_read_feature(struct recording_facts *facts, uint64_t feature, struct cursor section);
 
+/* False for the records that a recording has many of, which facts_read_record would ignore. */
+static inline bool facts_may_be_in(const struct perf_record *record)
+{
+    if (record->type < RECORD_HEADER_ATTR || record->type == RECORD_FINISHED_ROUND)
+        return false;
+    struct recorder_note note;
+    return !record_parse_note(record, &note) || note.kind == NOTE_FACT;
+}
+
 /* Learns from one of perf's own records, if it has anything to tell. */
 MUST_CHECK struct error *facts_read_record(struct recording_facts *facts,
                                            const struct perf_record *record);

@@ -24,8 +24,8 @@ struct record_order {
     struct chunk_pool pool;
     struct record_queue queue;
     VEC(struct lane) lanes;
-    struct lane *slowest; /* The one with the lowest floor. */
-    struct input_chunk *lent;
+    struct lane *slowest;           /* The one with the lowest floor. */
+    struct ordered_record unsorted; /* Read from the slowest lane. Its stream holds the chunk. */
     uint64_t newest_given;
     bool was_hurried;
 };
@@ -117,49 +117,66 @@ static bool is_overfull(const struct record_order *order)
            (is_blind ? UNMARKED_PIPE_WINDOW : LIMIT_REORDER_BYTES);
 }
 
-/* Reads one record, which is either queued or, with `*found` set, for the caller at once. */
-static struct error *read_record(struct record_order *order, struct perf_record *record,
-                                 bool *found)
+static struct error *read_unsorted(struct record_order *order)
 {
     struct lane *lane = order->slowest;
     if (!lane->is_scanned && !lane->origin.source && !order->facts->simpleperf.is_writer &&
         (order->lanes.count > 1 || bytes_waiting(order) > SCAN_THRESHOLD))
         TRY(scan(order, lane));
-    struct input_chunk *chunk;
-    TRY(stream_next(lane->stream, record, &chunk));
-    if (!chunk) {
-        set_floor(order, lane, UINT64_MAX);
-        return NULL;
-    }
-    events_identify(&order->facts->events, record);
-    if (record->type >= RECORD_HEADER_ATTR)
-        TRY(facts_read_record(order->facts, record));
-    advance_floor(order, lane, record);
-    if (can_wait(order, record))
-        queue_push(&order->queue, record, chunk);
+    TRY(stream_next(lane->stream, &order->unsorted.record, &order->unsorted.chunk));
+    if (order->unsorted.chunk)
+        events_identify(&order->facts->events, &order->unsorted.record);
     else
-        *found = true;
+        set_floor(order, lane, UINT64_MAX);
     return NULL;
 }
 
-struct error *order_next(struct record_order *order, struct perf_record *record, bool *found)
+/* Queues the unsorted record. True if it is for the caller at once instead. */
+static bool sort_in(struct record_order *order, struct ordered_record *next)
 {
-    chunk_release(TAKE(order->lent));
-    for (*found = false; !*found;) {
-        const uint64_t floor = order->slowest->floor;
-        const bool is_due = queue_has_up_to(&order->queue, floor);
-        if (is_due || (queue_has_up_to(&order->queue, UINT64_MAX) && is_overfull(order))) {
-            order->lent = queue_pop(&order->queue, record);
-            order->was_hurried |= !is_due && record->time < order->newest_given;
-            order->newest_given = MAX_OF(order->newest_given, record->time);
-            *found = true;
-        } else if (floor == UINT64_MAX) {
-            break;
-        } else {
-            TRY(read_record(order, record, found));
-        }
+    const struct perf_record *record = &order->unsorted.record;
+    struct input_chunk *chunk = TAKE(order->unsorted.chunk);
+    advance_floor(order, order->slowest, record);
+    if (can_wait(order, record)) {
+        queue_push(&order->queue, record, chunk);
+        return false;
     }
-    return NULL;
+    chunk->references++;
+    *next = (struct ordered_record){*record, chunk};
+    return true;
+}
+
+static bool take_if_due(struct record_order *order, struct ordered_record *next)
+{
+    const bool is_due = queue_has_up_to(&order->queue, order->slowest->floor);
+    if (!is_due && !(queue_has_up_to(&order->queue, UINT64_MAX) && is_overfull(order)))
+        return false;
+    next->chunk = queue_pop(&order->queue, &next->record);
+    order->was_hurried |= !is_due && next->record.time < order->newest_given;
+    order->newest_given = MAX_OF(order->newest_given, next->record.time);
+    return true;
+}
+
+struct error *order_next(struct record_order *order, bool may_learn, struct ordered_record *next,
+                         enum order_step *step)
+{
+    const struct ordered_record *unsorted = &order->unsorted;
+    for (*step = ORDER_RECORD;;) {
+        if (unsorted->chunk && facts_may_be_in(&unsorted->record)) {
+            if (!may_learn) {
+                *step = ORDER_FACT;
+                return NULL;
+            }
+            TRY(facts_read_record(order->facts, &unsorted->record));
+        }
+        if ((unsorted->chunk && sort_in(order, next)) || take_if_due(order, next))
+            return NULL;
+        if (order->slowest->floor == UINT64_MAX) {
+            *step = ORDER_ENDED;
+            return NULL;
+        }
+        TRY(read_unsorted(order));
+    }
 }
 
 struct order_progress order_progress(const struct record_order *order)
@@ -177,7 +194,6 @@ void order_destroy(struct record_order *order)
 {
     if (!order)
         return;
-    chunk_release(order->lent);
     queue_deinit(&order->queue);
     vec_each (lane, &order->lanes) {
         stream_destroy(lane->stream);

@@ -21,9 +21,20 @@ struct record_order *order_create(struct recording_facts *facts);
 /* All streams are added before the first record is asked for, the header's own first. */
 void order_add_stream(struct record_order *order, struct stream_origin origin);
 
-/* The record lasts until the next call. */
-MUST_CHECK struct error *order_next(struct record_order *order, struct perf_record *record,
-                                    bool *found);
+/* The record lasts until its chunk is released, which only the order's user of the time may do. */
+struct ordered_record {
+    struct perf_record record;
+    struct input_chunk *chunk;
+};
+
+enum order_step {
+    ORDER_RECORD,
+    ORDER_FACT, /* It cannot go on without changing the facts, and `may_learn` was false. */
+    ORDER_ENDED,
+};
+
+MUST_CHECK struct error *order_next(struct record_order *order, bool may_learn,
+                                    struct ordered_record *next, enum order_step *step);
 
 struct order_progress {
     enum stream_state state; /* The worst of the streams'. */

@@ -1,7 +1,5 @@
 #include "lib/perfdata/queue.h"
 
-#define PREFETCHED_BYTES 384
-
 static bool comes_before(const struct queue_run *a, const struct queue_run *b)
 {
     return a->time != b->time ? a->time < b->time : a->number < b->number;
@@ -61,9 +59,6 @@ void queue_push(struct record_queue *queue, const struct perf_record *record,
 static void prefetch_run(const struct record_queue *queue, uint32_t entry)
 {
     const struct queued_record *next = &queue->entries.items[entry - 1];
-    const struct cursor body = next->record.body;
-    for (size_t at = 0; at < MIN_OF(body.left, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
-        __builtin_prefetch(body.next + at);
     if (next->next) {
         __builtin_prefetch(&queue->entries.items[next->next - 1]);
         __builtin_prefetch(&queue->entries.items[next->next - 1].next);

@@ -6,8 +6,8 @@
 #include "lib/base/file.h"
 #include "lib/base/limits.h"
 #include "lib/base/text.h"
+#include "lib/perfdata/batches.h"
 #include "lib/perfdata/header.h"
-#include "lib/perfdata/order.h"
 
 #define HEADER_FILE_NAME "data"
 
@@ -18,6 +18,7 @@ struct recording {
     struct file_layout layout;
     struct recording_facts facts;
     struct record_order *order;
+    struct record_batches batches;
     VEC(int) fds;
     uint64_t size;
     uint64_t written, created;
@@ -144,7 +145,7 @@ struct error *recording_open(struct source *source, const char *path, struct rec
 {
     AUTO(recording_destroy) struct recording *opened = NEW(struct recording);
     opened->source = source;
-    opened->order = order_create(&opened->facts);
+    opened->batches.order = opened->order = order_create(&opened->facts);
     TRY(name_the_file(opened, open_streams(opened, path)));
     *recording = TAKE(opened);
     return NULL;
@@ -165,10 +166,21 @@ const struct recording_facts *recording_facts(const struct recording *recording)
     return &recording->facts;
 }
 
+void recording_allow_thread(struct recording *recording)
+{
+    recording->batches.may_use_thread =
+        recording->format == FORMAT_FILE || source_is_plain_file(recording->source);
+}
+
 struct error *recording_next(struct recording *recording, struct perf_record *record, bool *found)
 {
-    struct error *error = order_next(recording->order, record, found);
+    struct error *error = batches_next(&recording->batches, record, found);
     return error ? name_the_file(recording, error) : NULL;
+}
+
+const struct perf_record *recording_peek(const struct recording *recording)
+{
+    return batches_peek(&recording->batches);
 }
 
 static enum recording_ending ending_of(const struct recording *recording, enum stream_state state)
@@ -188,7 +200,7 @@ static enum recording_ending ending_of(const struct recording *recording, enum s
 
 struct recording_status recording_status(const struct recording *recording)
 {
-    const struct order_progress progress = order_progress(recording->order);
+    const struct order_progress progress = recording->batches.current.progress;
     return (struct recording_status){ending_of(recording, progress.state),
                                      progress.position,
                                      recording->size,
@@ -202,6 +214,7 @@ void recording_destroy(struct recording *recording)
 {
     if (!recording)
         return;
+    batches_deinit(&recording->batches);
     order_destroy(recording->order);
     facts_deinit(&recording->facts);
     vec_each (fd, &recording->fds)

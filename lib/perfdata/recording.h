@@ -3,8 +3,9 @@
  *
  * header.h reads the file's header into its facts (facts.h) and events (events.h). stream.h cuts
  * each file into records, which stay in shared blocks (chunk.h) while order.h and queue.h put them
- * in time order. The caller parses a record with sample.h, change.h or record.h. emit.h writes
- * records, format.h has perf's numbers, notes.h has our additions, and simpleperf.h has Android's.
+ * in time order, and batches.h does all that ahead of the caller. The caller parses a record with
+ * sample.h, change.h or record.h. emit.h writes records, format.h has perf's numbers, notes.h has
+ * our additions, and simpleperf.h has Android's.
  */
 #pragma once
 
@@ -33,9 +34,15 @@ const char *recording_kallsyms_path(const struct recording *recording);
 /* A pipe's facts grow as it is read. */
 const struct recording_facts *recording_facts(const struct recording *recording);
 
+/* Lets a file be read ahead on another thread. A pipe never is: it could block the thread. */
+void recording_allow_thread(struct recording *recording);
+
 /* In time order. The record lasts until the next call. */
 MUST_CHECK struct error *recording_next(struct recording *recording, struct perf_record *record,
                                         bool *found);
+
+/* A record that will come soon, for prefetching what it will need; or NULL. */
+const struct perf_record *recording_peek(const struct recording *recording);
 
 enum recording_ending {
     ENDING_WHOLE,

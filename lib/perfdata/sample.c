@@ -111,6 +111,13 @@ static bool parse_wait(struct cursor raw, struct perf_sample *sample)
     return !raw.overrun;
 }
 
+uint64_t perf_sample_address(const struct perf_record *record)
+{
+    struct cursor body = record->body;
+    skip_fields(&body, record->event->sample_type & SAMPLE_IDENTIFIER);
+    return field_if(&body, record->event->sample_type & SAMPLE_IP);
+}
+
 bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample)
 {
     const struct recorded_event *event = record->event;

@@ -20,6 +20,8 @@ struct perf_sample {
 
 /* False if the record is shorter than its fields. The record has an event. */
 bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample);
+/* The sampled address alone, or 0. */
+uint64_t perf_sample_address(const struct perf_record *record);
 
 /* What one event of a group had counted in all when the leader was sampled. */
 struct counter_value {

@@ -11,7 +11,7 @@ import pytest
 
 from harness import PERFPORT, TESTDATA, perfport, pprof, run
 from harness.converting import WORKLOAD, convert, small_process, stacks
-from harness.perfdata import Event
+from harness.perfdata import USUAL, Event, Field
 
 SECOND = 10**9
 REAL = WORKLOAD / "armhf/fp-apcs.perf.data"
@@ -47,6 +47,26 @@ def test_thread_count_does_not_change_the_bytes():
     recording.write()
     outputs = {perfport("convert", "-qj", jobs, "-o-", text=False).stdout for jobs in (1, 2, 7)}
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_jobs_agree_on_events_that_are_declared_along_the_way(is_compressed):
+    events = [Event(f"event-{n}", type=4, config=n, fields=USUAL | Field.IDENTIFIER, id=n)
+              for n in range(1, 5)]
+    recording = small_process(events[0])
+    for event, count in zip(events, (20000, 8192, 1, 30000)):
+        if event is not events[0]:
+            recording.raw(64, recording.attribute(event) + recording.words([event.id]))
+        for index in range(count):
+            recording.sample(10, 0x401001 + index % 500, event=event)
+            if index % 3000 == 0:
+                recording.end_round()
+    if is_compressed:
+        recording.compress(60000)
+    Path("perf.data").write_bytes(recording.as_pipe())
+    output, = {perfport("convert", "-qj", jobs, "-o-", text=False).stdout for jobs in (1, 2)}
+    counts = [sum(column) for column in zip(*(each.values for each in pprof.read(output).samples))]
+    assert counts[0:8:2] == [20000, 8192, 1, 30000]
 
 
 def test_lost_samples_count_once_at_the_mean_weight():
