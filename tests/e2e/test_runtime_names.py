@@ -46,6 +46,16 @@ def test_kallsyms_names_code_alone_however_it_was_saved():
             {"schedule": 1, None: 1, "snd_pcm_open": 1}
 
 
+def test_kallsyms_may_be_in_any_order():
+    lines = kallsyms().splitlines(keepends=True)
+    for moved in range(len(lines)):
+        rest = lines[:moved] + lines[moved + 1:]
+        for order in [lines[moved], *rest], [*rest, lines[moved]]:
+            Path("kallsyms").write_text("".join(order))
+            assert convert(kernel_recording(), "--kallsyms", "kallsyms").leaves() == \
+                {"schedule": 1, None: 1, "snd_pcm_open": 1}
+
+
 def test_kallsyms_keeps_a_dollar_name_and_skips_a_mapping_symbol():
     Path("kallsyms").write_text(kallsyms().replace("schedule", "$s4Shop5totalyyF") +
                                 f"{TEXT + 0x108:x} t $x\n")
