@@ -11,7 +11,7 @@
 static void empty(struct record_batch *batch)
 {
     vec_each (held, &batch->records)
-        chunk_release(held->chunk);
+        chunk_return(held->chunk);
     batch->records.count = 0;
 }
 
@@ -20,12 +20,13 @@ static void fill(struct record_order *order, struct record_batch *batch, bool ma
 {
     empty(batch);
     vec_reserve(&batch->records, BATCH_RECORDS);
-    for (size_t bytes = 0; batch->records.count < BATCH_RECORDS && bytes < BATCH_BYTES;) {
+    /* Chunks count, and not records, since a small record may be all that keeps a chunk. */
+    const size_t most_lent = order_bytes_lent(order) + BATCH_BYTES;
+    while (batch->records.count < BATCH_RECORDS && order_bytes_lent(order) < most_lent) {
         struct ordered_record *next = &batch->records.items[batch->records.count];
         batch->failure = order_next(order, may_learn && !batch->records.count, next, &batch->end);
         if (batch->failure || batch->end != ORDER_RECORD)
             break;
-        bytes += next->record.body.left;
         batch->records.count++;
     }
     batch->progress = order_progress(order);

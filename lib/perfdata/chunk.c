@@ -5,8 +5,8 @@
 
 #include "lib/base/memory.h"
 
-static struct input_chunk *lend(struct chunk_pool *pool, struct input_chunk *chunk, uint8_t *bytes,
-                                size_t size)
+static struct input_chunk *hand_out(struct chunk_pool *pool, struct input_chunk *chunk,
+                                    uint8_t *bytes, size_t size)
 {
     *chunk = (struct input_chunk){.pool = pool, .references = 1, .bytes = bytes, .size = size};
     pool->bytes_in_use += size;
@@ -20,20 +20,17 @@ struct input_chunk *chunk_create(struct chunk_pool *pool)
         pool->spares = chunk->next_spare;
     else
         chunk = xmalloc(sizeof *chunk + CHUNK_SIZE);
-    return lend(pool, chunk, chunk->storage, CHUNK_SIZE);
+    return hand_out(pool, chunk, chunk->storage, CHUNK_SIZE);
 }
 
 struct input_chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, size_t size)
 {
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, (off_t)offset);
-    return bytes == MAP_FAILED ? NULL : lend(pool, NEW(struct input_chunk), bytes, size);
+    return bytes == MAP_FAILED ? NULL : hand_out(pool, NEW(struct input_chunk), bytes, size);
 }
 
-void chunk_release(struct input_chunk *chunk)
+static void recycle(struct input_chunk *chunk)
 {
-    if (!chunk || --chunk->references)
-        return;
-    chunk->pool->bytes_in_use -= chunk->size;
     if (chunk->bytes != chunk->storage) {
         munmap(chunk->bytes, chunk->size);
         free(chunk);
@@ -41,6 +38,31 @@ void chunk_release(struct input_chunk *chunk)
     }
     chunk->next_spare = chunk->pool->spares;
     chunk->pool->spares = chunk;
+}
+
+void chunk_release(struct input_chunk *chunk)
+{
+    if (!chunk || --chunk->references)
+        return;
+    chunk->pool->bytes_in_use -= chunk->size;
+    if (chunk->loans)
+        chunk->pool->bytes_lent += chunk->size;
+    else
+        recycle(chunk);
+}
+
+void chunk_lend(struct input_chunk *chunk)
+{
+    chunk->loans++;
+    chunk_release(chunk);
+}
+
+void chunk_return(struct input_chunk *chunk)
+{
+    if (--chunk->loans || chunk->references)
+        return;
+    chunk->pool->bytes_lent -= chunk->size;
+    recycle(chunk);
 }
 
 void chunk_pool_deinit(struct chunk_pool *pool)

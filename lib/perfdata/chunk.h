@@ -11,13 +11,14 @@
 /* A zeroed pool is ready. It outlives its chunks. */
 struct chunk_pool {
     struct input_chunk *spares;
-    size_t bytes_in_use;
+    size_t bytes_in_use; /* In chunks that have references. */
+    size_t bytes_lent;   /* In those that have only loans. */
 };
 
 struct input_chunk {
     struct chunk_pool *pool;
     struct input_chunk *next_spare;
-    size_t references;
+    size_t references, loans;
     uint8_t *bytes;
     size_t size;
     uint8_t storage[]; /* Unless it is mapped. */
@@ -34,5 +35,9 @@ struct input_chunk *chunk_map(struct chunk_pool *pool, int fd, uint64_t offset, 
 
 /* NULL is allowed. */
 void chunk_release(struct input_chunk *chunk);
+
+/* Turns a reference into a loan, which keeps the bytes for a record that has had its turn. */
+void chunk_lend(struct input_chunk *chunk);
+void chunk_return(struct input_chunk *chunk);
 
 void chunk_pool_deinit(struct chunk_pool *pool);

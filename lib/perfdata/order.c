@@ -169,14 +169,21 @@ struct error *order_next(struct record_order *order, bool may_learn, struct orde
             }
             TRY(facts_read_record(order->facts, &unsorted->record));
         }
-        if ((unsorted->chunk && sort_in(order, next)) || take_if_due(order, next))
+        if ((unsorted->chunk && sort_in(order, next)) || take_if_due(order, next)) {
+            chunk_lend(next->chunk);
             return NULL;
+        }
         if (order->slowest->floor == UINT64_MAX) {
             *step = ORDER_ENDED;
             return NULL;
         }
         TRY(read_unsorted(order));
     }
+}
+
+size_t order_bytes_lent(const struct record_order *order)
+{
+    return order->pool.bytes_lent;
 }
 
 struct order_progress order_progress(const struct record_order *order)

@@ -21,7 +21,7 @@ struct record_order *order_create(struct recording_facts *facts);
 /* All streams are added before the first record is asked for, the header's own first. */
 void order_add_stream(struct record_order *order, struct stream_origin origin);
 
-/* The record lasts until its chunk is released, which only the order's user of the time may do. */
+/* The record lasts until chunk_return, which must not run beside any function of the order. */
 struct ordered_record {
     struct perf_record record;
     struct input_chunk *chunk;
@@ -35,6 +35,9 @@ enum order_step {
 
 MUST_CHECK struct error *order_next(struct record_order *order, bool may_learn,
                                     struct ordered_record *next, enum order_step *step);
+
+/* The memory that would be freed if every chunk were returned. */
+size_t order_bytes_lent(const struct record_order *order);
 
 struct order_progress {
     enum stream_state state; /* The worst of the streams'. */

@@ -1,11 +1,10 @@
 """A runtime that reuses addresses, or lists its functions late, never causes a wrong name."""
 
-import re
 from pathlib import Path
 
 import pytest
 
-from harness import SANITIZED, need, run
+from harness import SANITIZED, need, peak_kib, run
 from harness.churn import LABELS, churn, judge, record_churn, symbolize_without_lists
 from harness.churn import tidy_maps  # noqa: F401
 from harness.converting import perf_record, symbolize
@@ -103,10 +102,6 @@ def test_forked_processes_have_their_own_names_at_one_address(recorded, listing)
                              f"fork label=1 {listing} run=50 exit"))
     assert not verdict.wrong and not verdict.unnamed
     assert set(verdict.right) == {"jit_0", "jit_1"}
-
-
-def peak_kib(pid):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def test_a_large_perf_map_that_is_rewritten_keeps_giving_names_in_bounded_memory():

@@ -221,3 +221,16 @@ def test_a_large_file_without_rounds_is_still_sorted():
     recording.records *= 600
     recording.map(10, 0x401000, 0x1000, "/bin/early", time=100)
     assert stacks(convert(recording, "--strict")) == {"early+234": 600}
+
+
+def test_a_pipe_without_rounds_is_sorted_over_its_whole_window():
+    recording = Recording(Event(fields=USUAL | Field.STACK_USER))
+    count = (63 << 20) // 8264
+    for time, repeats in (100, count // 2), (300, count), (500, count):
+        address = time << 16
+        recording.sample(10, address + 0x234, time=time, memory=bytes(8192))
+        recording.records += recording.records[-1:] * (repeats - 1)
+        recording.map(10, address, 0x1000, "/bin/early", time=time - 1)
+    profile = convert("-", "--strict", input=recording.as_pipe(), text=False)
+    assert sum(n for stack, n in stacks(profile).items() if stack.startswith("early+")) == \
+        count // 2 + 2 * count

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PERFPORT, SANITIZED, perfport, pprof
+from harness import PERFPORT, SANITIZED, peak_kib, perfport, pprof
 from harness.binaries import build_id
 from harness.converting import WORKLOAD, small_process
 from harness.perfdata import Recording
@@ -84,6 +84,22 @@ def test_a_decompression_bomb_is_refused():
     inner = packer.compress(b"\x0a\x00" + b"\x12\x00" * (60 << 20)) + packer.flush()
     Path("bomb").write_bytes(inner)
     assert "of memory" in perfport("info", "bomb", status=1).stderr
+
+
+def test_samples_far_apart_do_not_keep_what_lies_between_them():
+    recording = small_process()
+    process = subprocess.Popen([PERFPORT, "convert", "-q", "-", "-o", "out"], stdin=subprocess.PIPE)
+    process.stdin.write(recording.as_pipe())
+    skippable_frame = recording.framed(81, recording.pack("II", 0x184d2a50, 65000) + bytes(65000))
+    for _ in range(1000):
+        recording.records = []
+        recording.sample(10, 0x401234)
+        recording.end_round()
+        process.stdin.write(b"".join(recording.records) + 4 * skippable_frame)
+    peak = peak_kib(process.pid)
+    process.stdin.close()
+    assert process.wait() == 0 and pprof.read("out").total() == 1000
+    assert peak < 128 * 1024
 
 
 def endless_conversion(**options):

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -47,6 +48,10 @@ def need(*tools):
 def need_root(reason):
     if os.geteuid() != 0:
         pytest.skip(f"{reason} needs root")
+
+
+def peak_kib(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def shared_folder(variable):
