@@ -266,6 +266,12 @@ static struct error *check_progress(const struct sample_stream *stream)
                       remedy);
 }
 
+/* A short conversion waits for kallsyms in the end, so reading ahead must not slow that down. */
+static bool has_idle_core(const struct sample_stream *stream)
+{
+    return stream->options->jobs > 1U + system_is_loading_kallsyms(stream->system);
+}
+
 static struct error *read_records(struct sample_stream *stream)
 {
     for (uint64_t count = 1;; count++) {
@@ -276,6 +282,8 @@ static struct error *read_records(struct sample_stream *stream)
             return NULL;
         stack_prefetch(&stream->stacks, recording_peek(stream->recording));
         stream->account->unreadable_records += !take_record(stream, &record);
+        if (count % RECORDS_BETWEEN_CHECKS == 0)
+            recording_allow_thread(stream->recording, has_idle_core(stream));
         if (count % RECORDS_BETWEEN_CHECKS == 0 || record.type == RECORD_FORK)
             TRY(check_progress(stream));
     }
@@ -328,8 +336,6 @@ void sample_stream_destroy(struct sample_stream *stream)
 struct error *sample_stream_run(struct sample_stream *stream, struct sample_consumer consumer)
 {
     stream->consumer = consumer;
-    if (stream->options->jobs > 1)
-        recording_allow_thread(stream->recording);
     TRY(read_records(stream));
     deferred_flush(&stream->deferred);
     waits_flush(&stream->waits);

@@ -372,6 +372,11 @@ void system_name_kernel(struct recorded_system *system, struct profile *profile)
                                      options->observer);
 }
 
+bool system_is_loading_kallsyms(const struct recorded_system *system)
+{
+    return system->host_kallsyms.is_loading;
+}
+
 void system_shut_down(struct recorded_system *system)
 {
     tasks_deinit(&system->tasks);

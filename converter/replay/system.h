@@ -31,4 +31,6 @@ void system_note_sample(struct recorded_system *system, struct process *process,
 void system_shut_down(struct recorded_system *system);
 /* From the recording's own kallsyms, and then from the running kernel's. */
 void system_name_kernel(struct recorded_system *system, struct profile *profile);
+/* Whether a thread is reading the running kernel's symbols just now. */
+bool system_is_loading_kallsyms(const struct recorded_system *system);
 uint64_t system_memory(const struct recorded_system *system);

@@ -4,14 +4,16 @@ static void *load(void *argument)
 {
     struct host_kallsyms *host = argument;
     host->error = kallsyms_load(HOST_KALLSYMS, &host->kallsyms);
+    host->is_loading = false;
     return NULL;
 }
 
 void host_kallsyms_start(struct host_kallsyms *host)
 {
-    if (!host->has_started)
-        background_start(&host->background, load, host);
-    host->has_started = true;
+    if (host->has_started)
+        return;
+    host->has_started = host->is_loading = true;
+    background_start(&host->background, load, host);
 }
 
 void host_kallsyms_finish(struct host_kallsyms *host)

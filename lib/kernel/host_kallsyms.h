@@ -1,6 +1,8 @@
 /* The running kernel's symbols. It takes some 50 ms to list them, so that can start early. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "lib/base/background.h"
 #include "lib/kernel/kallsyms.h"
 
@@ -9,6 +11,7 @@
 /* A zeroed one has not started. It must not move once it has. */
 struct host_kallsyms {
     bool has_started;
+    atomic_bool is_loading;
     struct background background;
     struct kallsyms *kallsyms;
     struct error *error;

@@ -166,10 +166,10 @@ const struct recording_facts *recording_facts(const struct recording *recording)
     return &recording->facts;
 }
 
-void recording_allow_thread(struct recording *recording)
+void recording_allow_thread(struct recording *recording, bool is_allowed)
 {
     recording->batches.may_use_thread =
-        recording->format == FORMAT_FILE || source_is_plain_file(recording->source);
+        is_allowed && (recording->format == FORMAT_FILE || source_is_plain_file(recording->source));
 }
 
 struct error *recording_next(struct recording *recording, struct perf_record *record, bool *found)

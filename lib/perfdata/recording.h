@@ -35,7 +35,7 @@ const char *recording_kallsyms_path(const struct recording *recording);
 const struct recording_facts *recording_facts(const struct recording *recording);
 
 /* Lets a file be read ahead on another thread. A pipe never is: it could block the thread. */
-void recording_allow_thread(struct recording *recording);
+void recording_allow_thread(struct recording *recording, bool is_allowed);
 
 /* In time order. The record lasts until the next call. */
 MUST_CHECK struct error *recording_next(struct recording *recording, struct perf_record *record,
