@@ -12,7 +12,8 @@ void host_kallsyms_start(struct host_kallsyms *host)
 {
     if (host->has_started)
         return;
-    host->has_started = host->is_loading = true;
+    host->has_started = true;
+    host->is_loading = true;
     background_start(&host->background, load, host);
 }
 
