@@ -2,8 +2,6 @@
 
 #include "lib/elf/symbols.h"
 
-#define SMALLEST_PAGE 4096
-
 bool binary_is_findable(const struct profile_binary *binary)
 {
     /* The kernel and what it lends have no segments by which to check a match by name. */
@@ -54,7 +52,7 @@ static const char *place_kernel(struct address_placement *placement,
         !(files->code && elf_symbol_address(files->code, symbol, &placement->anchor)))
         return "it lacks the symbol by which KASLR is undone";
     /* KASLR moves the kernel by whole pages. */
-    return (mapping->file_offset - placement->anchor) % SMALLEST_PAGE
+    return (mapping->file_offset - placement->anchor) % SMALLEST_PAGE_BYTES
                ? "the recorded load address does not fit it"
                : NULL;
 }
@@ -72,7 +70,7 @@ const char *placement_init(struct address_placement *placement, const struct pro
     /* s390 puts tables of its own before a module's code, and only perf's mappings skip them. */
     const bool starts_at_tables =
         is_object && elf_file_header(placement->layout)->e_machine == EM_S390 &&
-        profile_mapping(profile, binary->first_mapping)->start % SMALLEST_PAGE == 0;
+        profile_mapping(profile, binary->first_mapping)->start % SMALLEST_PAGE_BYTES == 0;
     return starts_at_tables ? "the recording does not tell where the module's code starts" : NULL;
 }
 

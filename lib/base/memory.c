@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define SMALLEST_PAGE_BYTES 4096
-
 static void *checked(void *allocation)
 {
     if (!allocation)

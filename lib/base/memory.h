@@ -16,6 +16,7 @@
 #define MUST_CHECK __attribute__((warn_unused_result))
 
 #define CACHE_LINE_BYTES 64
+#define SMALLEST_PAGE_BYTES 4096
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))

@@ -60,13 +60,17 @@ static void advance(struct record_batches *batches)
         fill_next(batches);
 }
 
+static void free_records(struct record_batch *batch)
+{
+    empty(batch);
+    vec_free(&batch->records);
+}
+
 /* What the caller does next needs the most memory. */
 static struct error *finish(struct record_batches *batches)
 {
-    empty(&batches->current);
-    empty(batches->next);
-    vec_free(&batches->current.records);
-    vec_free(&batches->next->records);
+    free_records(&batches->current);
+    free_records(batches->next);
     batches->used_count = 0;
     return TAKE(batches->current.failure);
 }
@@ -102,8 +106,7 @@ const struct perf_record *batches_peek(const struct record_batches *batches)
 
 static void batch_deinit(struct record_batch *batch)
 {
-    empty(batch);
-    vec_free(&batch->records);
+    free_records(batch);
     error_destroy(batch->failure);
 }
 

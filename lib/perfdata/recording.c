@@ -17,7 +17,6 @@ struct recording {
     enum recording_format format;
     struct file_layout layout;
     struct recording_facts facts;
-    struct record_order *order;
     struct record_batches batches;
     VEC(int) fds;
     uint64_t size;
@@ -70,7 +69,7 @@ static struct error *open_pipe(struct recording *recording)
         TRY(source_read(recording->source, header, sizeof header, &got));
     origin.start = PERFDATA_PIPE_HEADER_SIZE;
     origin.end = MAX_OF(origin.end, origin.start);
-    order_add_stream(recording->order, origin);
+    order_add_stream(recording->batches.order, origin);
     return NULL;
 }
 
@@ -83,10 +82,10 @@ static struct error *open_file(struct recording *recording)
     origin.start = recording->layout.prelude_start;
     origin.end = recording->layout.prelude_end;
     if (origin.end > origin.start)
-        order_add_stream(recording->order, origin);
+        order_add_stream(recording->batches.order, origin);
     origin.start = recording->layout.data_start;
     origin.end = recording->layout.data_end;
-    order_add_stream(recording->order, origin);
+    order_add_stream(recording->batches.order, origin);
     return NULL;
 }
 
@@ -101,7 +100,7 @@ static struct error *open_thread_files(struct recording *recording, const char *
         struct stream_origin origin = {0};
         TRY(source_open(path, &source));
         TRY(keep_file(recording, source, &origin));
-        order_add_stream(recording->order, origin);
+        order_add_stream(recording->batches.order, origin);
     }
     return error_new(ERROR_LIMIT, "it has over %d files", LIMIT_RECORDING_FILES);
 }
@@ -145,7 +144,7 @@ struct error *recording_open(struct source *source, const char *path, struct rec
 {
     AUTO(recording_destroy) struct recording *opened = NEW(struct recording);
     opened->source = source;
-    opened->batches.order = opened->order = order_create(&opened->facts);
+    opened->batches.order = order_create(&opened->facts);
     TRY(name_the_file(opened, open_streams(opened, path)));
     *recording = TAKE(opened);
     return NULL;
@@ -215,7 +214,7 @@ void recording_destroy(struct recording *recording)
     if (!recording)
         return;
     batches_deinit(&recording->batches);
-    order_destroy(recording->order);
+    order_destroy(recording->batches.order);
     facts_deinit(&recording->facts);
     vec_each (fd, &recording->fds)
         file_close(fd);

@@ -6,7 +6,6 @@
 
 /* Other unwinders read a little further than ours. */
 #define STORED_MARGIN_BYTES 32
-#define SMALLEST_PAGE_BYTES 4096
 /* What the kernel may take from a copy, to fit a record's other fields into 64 KiB. */
 #define OTHER_FIELDS_BYTES (2 * KIB)
 
